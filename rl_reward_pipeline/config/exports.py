@@ -1,0 +1,7 @@
+"""The `[exports]` section."""
+
+from rl_reward_pipeline.config.base import Settings
+
+
+class ExportSettings(Settings):
+    pass

@@ -1,0 +1,74 @@
+"""What every scorer offers, and what it is given."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Literal, Protocol
+
+from rl_reward_pipeline.trajectory import StepScore, Task
+
+Scores = dict[str, list[StepScore]]
+"""By trajectory id: one score for each of its steps."""
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    """All that a scorer takes from other tasks. `Model()` is any scorer's prior."""
+
+    data: bytes = b""  # JSON or safetensors, never a pickle; equal history gives equal bytes
+    summary: str = "not trained: the scorer's prior"
+    figures: dict[str, float] = field(default_factory=dict)
+
+
+class Cache(Protocol):
+    """Costly answers by content key. Each belongs to a task, and is forgotten with it."""
+
+    def get(self, keys: Collection[str]) -> dict[str, bytes]: ...
+
+    def put(self, task_id: str, entries: Mapping[str, bytes]) -> None: ...
+
+
+class MemoryCache:
+    """A cache for work that has no store."""
+
+    def __init__(self) -> None:
+        self._entries: dict[str, bytes] = {}
+
+    def get(self, keys: Collection[str]) -> dict[str, bytes]:
+        return {key: self._entries[key] for key in keys if key in self._entries}
+
+    def put(self, task_id: str, entries: Mapping[str, bytes]) -> None:
+        self._entries.update(entries)
+
+
+@dataclass(frozen=True, slots=True)
+class Workbench:
+    """What a scorer may use besides trajectories."""
+
+    cache: Cache = field(default_factory=MemoryCache)
+    checkpoint_dir: Path | None = None  # None: training keeps no checkpoints
+    notify: Callable[[str], None] = lambda message: None  # tells the user, on standard error
+
+
+class Scorer(Protocol):
+    """Built as `SomeScorer(settings, workbench)`, which must be quick and import no torch.
+
+    A task's scores depend on that task, the settings and the model alone. A scorer that
+    learns nothing inherits `train` and `held_out_losses`.
+    """
+
+    name: ClassVar[str]
+    version: ClassVar[int]  # raise it with any change that moves a score
+    measures: ClassVar[Literal["quality", "novelty"]] = "quality"
+
+    def score(self, tasks: Sequence[Task], model: Model) -> Scores:
+        """Score every step, each task with the model of its own fold (`fold_of`)."""
+        ...
+
+    def train(self, tasks: Sequence[Task]) -> Model:
+        """Fit one model for each fold, on the other folds' tasks."""
+        return Model(summary="fixed: it learns nothing from history")
+
+    def held_out_losses(self, tasks: Sequence[Task], model: Model) -> list[float]:
+        """A loss for each task that has one, the same tasks under any model. Lower is better."""
+        return []
