@@ -1,11 +1,26 @@
 """The `[scorers.hindsight]` and `[scorers.process]` sections."""
 
+from pydantic import Field
+
 from rl_reward_pipeline.config.base import Settings
 
 
 class HindsightSettings(Settings):
-    pass
+    min_tasks: int = Field(
+        default=50,
+        ge=5,
+        description="Tasks with both a success and a failure needed before the weights adapt.",
+    )
+    prior_strength: float = Field(
+        default=1.0,
+        gt=0,
+        description="How firmly the fit to outcomes is pulled back to the prior weights.",
+    )
 
 
 class ProcessSettings(Settings):
-    pass
+    error_penalty: float = Field(default=1.0, ge=0, description="Cost of a step that fails.")
+    repeat_penalty: float = Field(default=0.5, ge=0, description="Cost of repeating a step.")
+    empty_penalty: float = Field(
+        default=0.25, ge=0, description="Cost of a look-up that returns nothing."
+    )

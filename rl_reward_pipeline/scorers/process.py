@@ -1,0 +1,41 @@
+"""Fixed rules that need no history: an error, a repeat, an empty result."""
+
+from collections.abc import Sequence
+
+from rl_reward_pipeline.config.hindsight import ProcessSettings
+from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
+from rl_reward_pipeline.scorers.moves import NOT_REACHED, Move, moves_of
+from rl_reward_pipeline.trajectory import StepScore, Task, Trajectory
+
+
+class ProcessScorer(Scorer):
+    """A step's value is minus the cost of the rules that it breaks."""
+
+    name = "process"
+    version = 1
+
+    def __init__(self, settings: ProcessSettings, workbench: Workbench) -> None:
+        self._settings = settings
+
+    def score(self, tasks: Sequence[Task], model: Model) -> Scores:
+        return {run.id: self._score_run(run) for task in tasks for run in task}
+
+    def _score_run(self, run: Trajectory) -> list[StepScore]:
+        scores = [StepScore.unscored(NOT_REACHED)] * len(run.steps)
+        first_made: dict[str, int] = {}
+        for move in moves_of(run):
+            scores[move.index] = self._score_move(move, first_made.get(move.call))
+            first_made.setdefault(move.call, move.index)
+        return scores
+
+    def _score_move(self, move: Move, repeats: int | None) -> StepScore:
+        costs = {}
+        if move.error:
+            costs["ended in an error"] = self._settings.error_penalty
+        if repeats is not None:
+            costs[f"repeats step {repeats}"] = self._settings.repeat_penalty
+        if move.empty:
+            costs["returned nothing"] = self._settings.empty_penalty
+        cost = sum(costs.values())
+        reason = "; ".join(costs) or "no error, repeat or empty result"
+        return StepScore(0.0 - cost, 8.0**-cost, reason, blame=cost + 0.01, blame_reason=reason)
