@@ -1,0 +1,33 @@
+"""Coarse kinds of task and step, and the runs that count as history for novelty."""
+
+import re
+from pathlib import PurePosixPath
+
+from rl_reward_pipeline.trajectory import Step, Task, Trajectory
+
+_PROGRAM = re.compile(r'"(?:command|cmd|query|sql|action|code)"\s*:\s*"\s*([\w./-]{1,40})')
+_FIRST_WORD = re.compile(r"\s*([\w./-]{1,40})")
+
+
+def task_kind(run: Trajectory) -> str:
+    """The kinds of step that the run is made of, such as `bash+search_replace`."""
+    return "+".join(sorted({step.kind for step in run.steps}))
+
+
+def step_kind(step: Step) -> str:
+    """The step's kind with its program, statement, tool or file type, such as `bash git`."""
+    detail = ""
+    if step.kind in ("bash", "sql"):
+        text = step.calls[0].arguments if step.calls else step.text
+        match = _FIRST_WORD.match(text) or _PROGRAM.search(text, 0, 500)
+        detail = match[1].lower() if match else ""
+    elif step.kind == "tool_call":
+        detail = step.calls[0].name if step.calls else step.target or ""
+    elif step.target:
+        detail = PurePosixPath(step.target).suffix.lower()
+    return f"{step.kind} {detail[:60]}" if detail else step.kind
+
+
+def history_runs(task: Task) -> list[Trajectory]:
+    """Novelty needs no outcome, but a cancelled, suspect or unfinished run is no experience."""
+    return [run for run in task if run.steps and run.label in ("success", "failure", "unknown")]
