@@ -1,0 +1,13 @@
+"""The synthetic history that ships with the package. `examples/make_history.py` makes it."""
+
+import shutil
+from pathlib import Path
+
+_DATA = Path(__file__).parent
+
+
+def write_example_history(folder: Path) -> None:
+    """Copy the logs to `folder/logs`, and the planted mistakes to `folder/labels.csv`."""
+    (folder / "logs").mkdir(parents=True, exist_ok=True)
+    for source in (*_DATA.glob("logs/*.jsonl"), _DATA / "labels.csv"):
+        shutil.copyfile(source, folder / source.relative_to(_DATA))
