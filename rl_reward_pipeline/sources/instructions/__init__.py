@@ -1,0 +1,1 @@
+"""Markdown instructions, as their author meant them and as the executor ran them."""
