@@ -1,0 +1,1 @@
+"""NeMo-RL's outcome penalties and effort shaping, with or without its quirks."""

@@ -1,0 +1,64 @@
+"""One run's final reward as NeMo-RL logs it, and the tables of full results."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from rl_reward_pipeline.config.shaping import ShapingSettings
+from rl_reward_pipeline.shaping.items import rollout_of
+from rl_reward_pipeline.shaping.outcome import Shaping
+from rl_reward_pipeline.trajectory import Trajectory
+
+_Name = Annotated[str, Field(min_length=1)]
+UNNAMED_AGENT = "unnamed"
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", defer_build=True)
+
+
+class LogContext(_Strict):
+    agent_name: _Name
+    full_result_json: str | None
+
+    @field_validator("full_result_json")
+    @classmethod
+    def _holds_an_object(cls, text: str | None) -> str | None:
+        if text is not None and not isinstance(json.loads(text), dict):
+            raise ValueError("must hold a JSON object")
+        return text
+
+
+class Observation(_Strict):
+    sample_id: _Name
+    rollout_id: _Name
+    reward: int | float
+    log_context: LogContext | None
+
+
+def observe(run: Trajectory, shaping: Shaping, settings: ShapingSettings) -> Observation | None:
+    """None for a run without an outcome, which belongs in no mean."""
+    if shaping.final is None:
+        return None
+    full_result = None
+    if settings.full_results:
+        columns = {"shaping": asdict(shaping)} if settings.careful else {}
+        full_result = json.dumps(rollout_of(run) | columns)
+    context = LogContext(agent_name=run.agent or UNNAMED_AGENT, full_result_json=full_result)
+    return Observation(
+        sample_id=run.task_id, rollout_id=run.id, reward=shaping.final, log_context=context
+    )
+
+
+def result_rows(observations: Iterable[Observation]) -> Iterator[tuple[str, str]]:
+    """For each stored result, its table's name and its one cell."""
+    for seen in observations:
+        if (context := seen.log_context) and context.full_result_json is not None:
+            result = json.loads(context.full_result_json)
+            result.update(
+                reward=seen.reward, ng_rollout_id=seen.rollout_id, sample_id=seen.sample_id
+            )
+            yield f"{context.agent_name}/full_result", json.dumps(result, separators=(",", ":"))
