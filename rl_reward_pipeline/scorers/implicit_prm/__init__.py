@@ -1,0 +1,1 @@
+"""PRIME: a process reward model that is trained on outcomes alone."""

@@ -1,0 +1,1 @@
+"""A language model that grades steps, or ranks the attempts at a task."""

@@ -1,0 +1,1 @@
+"""Log-probabilities of given text under a local causal language model."""
