@@ -3,8 +3,11 @@
 from rl_reward_pipeline.config.consumers import RetrySettings
 from rl_reward_pipeline.trajectory import RetryAdvice, Step
 
-WOULD_DUPLICATE = "would_duplicate"
-"""In `Step.details`: this edit may have landed, and applying it again would repeat its text."""
+REPEATS_TEXT = "repeats_text"
+"""In `Step.details`: applying this edit a second time would duplicate its text."""
+
+RAN_BEFORE = "ran_before"
+"""In `Step.details`: an earlier attempt may have applied this edit."""
 
 WARNINGS = "warnings"
 """In `Step.details`: what a check found wrong with a step that reported success."""
@@ -12,7 +15,8 @@ WARNINGS = "warnings"
 
 def retry_advice(step: Step, reward: float | None, settings: RetrySettings) -> RetryAdvice | None:
     """None for a step that does nothing, or about which nothing is known."""
-    if step.details.get(WOULD_DUPLICATE):
+    may_have_landed = step.status != "not_reached" or step.details.get(RAN_BEFORE)
+    if step.details.get(REPEATS_TEXT) and may_have_landed:
         return "skip" if step.status == "ok" else "verify_first"
     if step.status in ("failed", "not_reached"):
         return "retry"

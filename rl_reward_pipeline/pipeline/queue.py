@@ -1,0 +1,57 @@
+"""Reading queue rows in the light of the attempts that are already stored."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from rl_reward_pipeline.config.queue import QueueSource
+from rl_reward_pipeline.errors import SourceError
+from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.sources.queue.attempts import place_attempt
+from rl_reward_pipeline.sources.queue.reader import read_queue, read_queue_task
+from rl_reward_pipeline.store.trajectories import load_tasks
+from rl_reward_pipeline.trajectory import Rejection, Task, Trajectory
+
+_BATCH_ROWS = 500
+
+
+def queue_records(project: Project, source: QueueSource) -> Iterator[Trajectory | Rejection]:
+    """Each row as the attempt that it now stands for, and what could not be read."""
+    records, others = read_queue(source), other_queues(project, source)
+    while batch := list(islice(records, _BATCH_ROWS)):
+        stored = _stored(project, [one.task_id for one in batch if isinstance(one, Trajectory)])
+        for record in batch:
+            if isinstance(record, Trajectory):
+                record = place_attempt(record, stored.get(record.task_id, ()), others)
+            yield record
+
+
+def live_attempt(project: Project, task_id: str) -> Trajectory | None:
+    """The latest attempt at the queue task with this id, read now; None if no queue has it."""
+    if not task_id.isdecimal() or len(task_id) > 19:
+        return None
+    unreachable = None
+    for source in project.config.queue_sources:
+        try:
+            run = read_queue_task(source, int(task_id))
+        except SourceError as error:
+            unreachable = error
+            continue
+        if run is not None:
+            for cause in run.details["unread"]:
+                project.progress.warn(f"Row {task_id} of {source.name}: {cause}.")
+            stored = _stored(project, [run.task_id]).get(run.task_id, ())
+            return place_attempt(run, stored, other_queues(project, source))
+    if unreachable:
+        raise unreachable
+    return None
+
+
+def other_queues(project: Project, source: QueueSource) -> set[str]:
+    return {queue.name for queue in project.config.queue_sources} - {source.name}
+
+
+def _stored(project: Project, task_ids: Sequence[str]) -> dict[str, Task]:
+    if not project.has_store:
+        return {}
+    with project.store.read() as connection:
+        return {task[0].task_id: task for task in load_tasks(connection, task_ids)}

@@ -1,0 +1,53 @@
+"""Sending the stored rewards back to each queue's database."""
+
+from collections.abc import Sequence
+
+from rl_reward_pipeline.config.queue import QueueSource
+from rl_reward_pipeline.errors import SourceError, UsageError
+from rl_reward_pipeline.exports.write_back import WriteBack, write_rewards
+from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.pipeline.queue import other_queues
+from rl_reward_pipeline.rewards.exploration import exploration_entry
+from rl_reward_pipeline.sources.queue.attempts import latest_attempt
+from rl_reward_pipeline.sources.queue.reader import queued_ids
+from rl_reward_pipeline.store.scored_runs import load_scored_tasks
+from rl_reward_pipeline.trajectory import StepRow
+
+_BATCH_TASKS = 500
+
+
+def write_back(project: Project) -> list[WriteBack]:
+    """One result for each queue, or none unless it is turned on. A failed queue stops no other."""
+    settings, queues = project.config.write_back, project.config.queue_sources
+    if not (settings.enabled or settings.dry_run):
+        return []
+    if settings.url and len(queues) > 1:
+        raise UsageError("[write_back] url fits one queue; leave it out to use each source's own.")
+    results, failures = [], []
+    for source in queues:
+        try:
+            result = _write_queue(project, source)
+        except SourceError as error:
+            failures.append(str(error))
+            continue
+        (project.progress.warn if result.needed_sql else project.progress.say)(result.describe())
+        results.append(result)
+    if failures:
+        raise SourceError(" ".join(failures))
+    return results
+
+
+def _write_queue(project: Project, source: QueueSource) -> WriteBack:
+    config, others = project.config, other_queues(project, source)
+    # A row that has been deleted is left out, since the rewards' table may point at the queue.
+    ids = sorted(queued_ids(source))
+    steps: dict[int, Sequence[StepRow]] = {}
+    bonuses = []
+    for start in range(0, len(ids), _BATCH_TASKS):
+        for task in load_scored_tasks(project.store, ids[start : start + _BATCH_TASKS]):
+            latest = latest_attempt((run.trajectory for run in task), others)
+            for run in (run for run in task if run.trajectory is latest):
+                steps[int(run.trajectory.task_id)] = run.rows
+                if run.trajectory.succeeded is not None and run.trajectory.finished_at:
+                    bonuses.append(exploration_entry(run, config.exploration))
+    return write_rewards(source, config.write_back, steps, list(filter(None, bonuses)))

@@ -1,0 +1,1 @@
+"""The work queue: rows of a SQL table become trajectories."""

@@ -1,0 +1,99 @@
+"""One row as a trajectory, in the executor's view."""
+
+from collections.abc import Sequence
+
+from rl_reward_pipeline.config.queue import QueueSource
+from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.masking import mask, mask_identifier
+from rl_reward_pipeline.sources.instructions.actions import Action
+from rl_reward_pipeline.sources.instructions.author import authors_actions
+from rl_reward_pipeline.sources.instructions.executor import executors_actions
+from rl_reward_pipeline.sources.instructions.findings import compare_views
+from rl_reward_pipeline.sources.queue.alignment import aligned_steps
+from rl_reward_pipeline.sources.queue.attempts import FORMAT, after_earlier_run, attempt_id
+from rl_reward_pipeline.sources.queue.failures import excuse_for
+from rl_reward_pipeline.sources.queue.families import Families
+from rl_reward_pipeline.sources.queue.instruction import instruction_text, other_route
+from rl_reward_pipeline.sources.queue.outcomes import Ending, ending_of, label_of
+from rl_reward_pipeline.sources.queue.rows import DeadLetter, QueueRow
+from rl_reward_pipeline.trajectory import Message, Step, Trajectory
+
+
+def trajectory_of(
+    row: QueueRow, letter: DeadLetter | None, families: Families, source: QueueSource
+) -> Trajectory:
+    """The row as a first attempt. `details["unread"]` says which parts of it could not be read."""
+    ending = ending_of(row, letter)
+    unread, text = list(row.problems), ""
+    try:
+        text = instruction_text(row, source)
+    except DataError as error:
+        unread.append(mask(str(error)))
+    agent = mask_identifier(row.agent) or None
+    actions, findings = _plan(row, ending, text)
+    steps, result_findings = aligned_steps(row, ending, actions, agent)
+    if letter or row.escalated or row.result != ending.result:
+        steps = [after_earlier_run(step) for step in steps]
+    label, reason = label_of(row, ending, families.child_statuses(row.id), source)
+    excuse = _excuse(ending, steps) if label == "failure" else None
+    task_id, root = str(row.id), families.root(row.id)
+    prompt = "\n\n".join(part for part in (row.title, row.description, text) if part)
+    ended_at = row.completed_at or (letter and letter.sent_at) or row.started_at
+    return Trajectory(
+        id=attempt_id(task_id, 1),
+        task_id=task_id,
+        steps=tuple(steps),
+        context=(Message("user", mask(prompt)),),
+        outcome={"success": 1.0, "failure": 0.0}.get(label),
+        label=label,
+        label_reason=f"{reason} (not the agent's fault: {excuse})" if excuse else reason,
+        error=ending.error or None,
+        agent_at_fault=excuse is None,
+        parent_family=None if root == row.id else str(root),
+        agent=agent,
+        finished_at=ended_at if ending.ran_to_an_end else None,
+        format=FORMAT,
+        details={
+            "queue": source.name,
+            "attempt": 1,
+            "state": ending.state,
+            "started_at": row.started_at and row.started_at.isoformat(),
+            "completed_at": row.completed_at and row.completed_at.isoformat(),
+            "findings": findings + result_findings,
+            "unread": unread,
+        },
+    )
+
+
+def _plan(row: QueueRow, ending: Ending, text: str) -> tuple[list[Action], list[str]]:
+    """The written steps that the executor runs for this row, and findings about them."""
+    if not text:
+        return [], []
+    if not ending.entries and (
+        row.parameters.get("teg_expanded") or ending.result.get("executed_by")
+    ):
+        return [], []  # the work is its children's, or the daemon's, which keeps no steps
+    if route := _route_taken(row, ending, text):
+        return [], [f"Rerouted: the executor gives this task to {route}, and runs no written step."]
+    actions = executors_actions(text)
+    findings = compare_views(authors_actions(text), actions)
+    if ending.entries and not actions:
+        findings.append("Invented: the executor found no step to run, so a model made some up.")
+    return actions, findings
+
+
+def _route_taken(row: QueueRow, ending: Ending, text: str) -> str | None:
+    """What the results show outranks what the routing rules predict."""
+    kinds = {entry.kind for entry in ending.entries}
+    if "tool_call" in kinds:
+        return other_route(row, text) or "a tool of its own"
+    if ending.result.get("execution_mode") in ("rlm", "dual-model"):
+        return "a model that writes files"
+    return None if kinds else other_route(row, text)
+
+
+def _excuse(ending: Ending, steps: Sequence[Step]) -> str | None:
+    outputs = (entry.output for entry in ending.entries if entry.ok is False)
+    evidence = "\n".join([ending.error, str(ending.result.get("blocker_type")), *outputs])
+    writes_files = not steps or any(step.kind not in ("bash", "sql") for step in steps)
+    return excuse_for(evidence, writes_files=writes_files)

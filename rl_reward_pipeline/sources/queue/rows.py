@@ -1,0 +1,123 @@
+"""A queue row and its dead letter, whatever types the database gave their columns."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from dateutil import parser
+
+from rl_reward_pipeline.errors import DataError
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class DeadLetter:
+    reason: str
+    sent_at: datetime | None
+
+    @classmethod
+    def of(cls, values: Mapping[str, Any]) -> "DeadLetter":
+        times = (_time(values.get(name)) for name in ("created_at", "updated_at"))
+        return cls(_text(values.get("failure_reason")), max(filter(None, times), default=None))
+
+
+@dataclass(frozen=True, slots=True)
+class QueueRow:
+    """Its text is not yet masked. A column that the table lacks is empty."""
+
+    id: int
+    status: str
+    title: str
+    description: str
+    agent: str
+    instruction_content: str
+    instruction_file: str
+    tags: str
+    use_rlm: bool
+    parameters: Json
+    result: Json
+    has_artifacts: bool
+    error_message: str
+    status_message: str
+    escalated: bool
+    created_at: datetime | None
+    started_at: datetime | None
+    completed_at: datetime | None
+    problems: tuple[str, ...]  # columns that could not be read
+
+    @classmethod
+    def of(cls, row_id: int, values: Mapping[str, Any]) -> "QueueRow":
+        objects, problems = {}, []
+        for name in ("parameters", "result"):
+            try:
+                objects[name] = json_object(values.get(name))
+            except DataError as error:
+                problems.append(f"its {name} {error}, so it was left out")
+        return cls(
+            id=row_id,
+            status=status_of(values.get("status")),
+            title=_text(values.get("title")),
+            description=_text(values.get("description")),
+            agent=_text(values.get("assigned_jr")).strip(),
+            instruction_content=_text(values.get("instruction_content")),
+            instruction_file=_text(values.get("instruction_file")).strip(),
+            tags=_text(values.get("tags")),
+            use_rlm=_text(values.get("use_rlm")).lower() in ("1", "t", "true", "yes"),
+            parameters=objects.get("parameters", {}),
+            result=objects.get("result", {}),
+            has_artifacts=_text(values.get("artifacts")).strip("[]{} ") not in ("", "null"),
+            error_message=_text(values.get("error_message")).strip(),
+            status_message=_text(values.get("status_message")).strip(),
+            escalated=bool(whole_number(values.get("escalation_count"))),
+            created_at=_time(values.get("created_at")),
+            started_at=_time(values.get("started_at")),
+            completed_at=_time(values.get("completed_at")),
+            problems=tuple(problems),
+        )
+
+
+def json_object(value: object) -> Json:
+    """An object from a JSON column, from JSON text, or from JSON text inside a JSON string."""
+    try:
+        for _ in range(2):
+            if isinstance(value, str | bytes):
+                value = json.loads(value) if value.strip() else None
+    except (ValueError, RecursionError) as error:
+        raise DataError("is not valid JSON") from error
+    if value is not None and not isinstance(value, dict):
+        raise DataError("is not a JSON object")
+    return value or {}
+
+
+def status_of(value: object) -> str:
+    return _text(value).strip().lower()
+
+
+def whole_number(value: object) -> int | None:
+    digits = _text(value).strip().removesuffix(".0")
+    return int(digits) if digits.removeprefix("-").isdecimal() and len(digits) < 20 else None
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return "" if value is None else str(value)
+
+
+def _time(value: object) -> datetime | None:
+    """A time with no zone is taken as UTC, since the table does not say."""
+    if value is None:
+        return None
+    try:
+        if isinstance(value, int | float):
+            return datetime.fromtimestamp(value, UTC)
+        try:
+            time = datetime.fromisoformat(_text(value))
+        except ValueError:
+            time = parser.parse(_text(value)[:60])
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError, OSError):
+        return None

@@ -1,0 +1,67 @@
+"""The queries that read the queue."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from rl_reward_pipeline.config.queue import QueueSource
+from rl_reward_pipeline.errors import DataError, SourceError
+from rl_reward_pipeline.sources.queue.database import find_table
+from rl_reward_pipeline.sources.queue.families import LINK_COLUMNS
+from rl_reward_pipeline.sources.queue.rows import DeadLetter, QueueRow, whole_number
+
+_PAGE_ROWS = 200  # short queries, so that a SQLite queue's workers are never kept waiting
+
+
+class QueueTables:
+    def __init__(self, connection: sa.Connection, source: QueueSource) -> None:
+        queue = find_table(connection, source.table)
+        if queue is None:
+            raise SourceError(
+                f"Cannot read {source.name}: it has no table {source.table}; "
+                "name the right one with `table`."
+            )
+        if missing := [name for name in ("id", "status") if name not in queue.c]:
+            raise SourceError(
+                f"Cannot read {source.name}: {source.table} has no column {' or '.join(missing)}."
+            )
+        self._connection, self._source, self._queue = connection, source, queue
+
+    def links(self) -> list[dict[str, Any]]:
+        """Every row's id, with the few columns that place it in a family."""
+        names = [name for name in ("id", *LINK_COLUMNS) if name in self._queue.c]
+        return self._select(self._queue, names)
+
+    def rows(self, ids: Sequence[Any]) -> Iterator[QueueRow]:
+        """The rows with these values of `id`, as `links` gave them."""
+        for start in range(0, len(ids), _PAGE_ROWS):
+            wanted = self._queue.c.id.in_(ids[start : start + _PAGE_ROWS])
+            page = self._select(self._queue, self._queue.c.keys(), wanted)
+            rows = (QueueRow.of(whole_number(values["id"]) or 0, values) for values in page)
+            yield from sorted(rows, key=lambda row: row.id)
+
+    def dead_letters(self) -> dict[int | None, DeadLetter]:
+        """Each task's last, or a DataError if the table is there and this role cannot read it."""
+        table = find_table(self._connection, self._source.dead_letter_table)
+        if table is None or "original_task_id" not in table.c:
+            return {}
+        useful = ("created_at", "id", "original_task_id", "failure_reason", "updated_at")
+        try:
+            found = self._select(table, [name for name in useful if name in table.c])
+        except sa.exc.ProgrammingError:
+            self._connection.rollback()
+            raise DataError(
+                f"{table.name} cannot be read, so its failures look unfinished; grant SELECT on it"
+            ) from None
+        return {whole_number(one["original_task_id"]): DeadLetter.of(one) for one in found}
+
+    def _select(
+        self, table: sa.TableClause, names: Sequence[str], *where: sa.ColumnElement[bool]
+    ) -> list[dict[str, Any]]:
+        """Ordered by the first column."""
+        columns = [table.c[name] for name in names]
+        found = self._connection.execute(sa.select(*columns).where(*where).order_by(columns[0]))
+        rows = [dict(zip(names, row, strict=True)) for row in found]
+        self._connection.rollback()
+        return rows
