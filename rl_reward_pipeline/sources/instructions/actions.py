@@ -1,16 +1,16 @@
 """One action of an instruction, and the step that stands for it."""
 
-from dataclasses import dataclass
-
 import msgspec
 
 from rl_reward_pipeline.masking import mask
 from rl_reward_pipeline.trajectory import Step, StepKind, ToolCall
 
 
-@dataclass(frozen=True, slots=True)
-class Action:
-    """Its text is as written, not yet masked."""
+class Action(msgspec.Struct, frozen=True):
+    """Its text is as written, not yet masked.
+
+    The parser's records are structs, which are made several times faster than frozen dataclasses.
+    """
 
     kind: StepKind
     target: str | None

@@ -1,6 +1,7 @@
 """The author's view: the actions that an instruction was meant to ask for, in its own order."""
 
-from dataclasses import dataclass, field, replace
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from rl_reward_pipeline.sources.instructions import wording
 from rl_reward_pipeline.sources.instructions.actions import Action
@@ -21,10 +22,10 @@ from rl_reward_pipeline.trajectory import StepKind
 _NOT_CODE = frozenset({"", "text", "txt", "plaintext", "console", "output", "log", "mermaid"})
 _LINES_BETWEEN_PAIR = 3
 _LEAD_IN_LINES = 6
+_LONGEST_FRAGMENT = 30  # lines
 
 
-@dataclass(slots=True)
-class _Section:
+class _Section(Struct):
     level: int
     title: str
     purpose: wording.Purpose
@@ -34,8 +35,7 @@ class _Section:
     lines: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True, slots=True)
-class _EarlierFence:
+class _EarlierFence(Struct, frozen=True):
     """The last fence, which the next may show to be the old half of an edit."""
 
     fence: Fence
@@ -83,8 +83,8 @@ class _Reader:
             _Section(heading.level, heading.text, purpose, len(self.actions), is_step, in_step)
         )
         self._targets.pass_heading(heading.level)
-        self._lead_in, self._since_label = [heading.text], []
         label = label_in(heading.text, heading=True)
+        self._lead_in, self._since_label = [heading.text], [] if label else [heading.text]
         if label and (not is_title or "/" in label.path):
             self._targets.see(label, heading.level)
 
@@ -154,14 +154,16 @@ class _Reader:
         is_shell = fence.language in SHELLS
         heredoc = written_file(fence.body) if is_shell else None
         path = self._written_path(fence, lead_in)
+        created = self._targets.current is not None and self._targets.current.role == "create"
         if heredoc and not (path and fence.body.startswith("#!")):
             self._add("file_write", heredoc[0], fence.line, heredoc[1])
             self._targets.use(heredoc[0])
             return
-        if path and not (is_shell and f"> {path}" in fence.body):
+        if path:
             self._add("file_write", path, fence.line, fence.body)
             self._targets.use(path)
-            self._earlier = earlier if called_old else None
+            # Under a label that only names the file, "Replace with" may yet follow.
+            self._earlier = earlier if called_old or not created else None
             return
         self._earlier = earlier
         if self._section.purpose == "background":
@@ -196,16 +198,19 @@ class _Reader:
             said = [] if looks_whole(fence) else said[-1:]
             return comment.path if self._is_content(comment, fence, said) else None
         shown = wording.ILLUSTRATES.match(lead_in) or wording.ASKS_TO_RUN.match(lead_in)
-        if label or shown or self._section.purpose != "work" or not looks_whole(fence):
+        title = wording.plain(self._section.title)
+        if label or shown or self._section.purpose != "work" or wording.ASKS_TO_RUN.match(title):
             return None
-        return self._targets.announced_for(fence)
+        introduced = fence.body.startswith("#!") or wording.INTRODUCES_CONTENT.search(title)
+        return self._targets.announced_for(fence) if introduced and looks_whole(fence) else None
 
     def _is_content(self, label: FileLabel, fence: Fence, said: list[str]) -> bool:
         """`said` is the prose between the label and the fence."""
         last = said[-1] if said else ""
         if wording.ASKS_FOR_WHOLE_FILE.search(last):
             return True
-        if wording.ILLUSTRATES.match(last) or wording.ASKS_TO_RUN.match(last):
+        to_run = wording.ASKS_TO_RUN.match(last) and fence.language != "sql"
+        if to_run or wording.ILLUSTRATES.match(last):
             return fence.body.startswith("#!") and label.role != "change"
         if label.role == "create":
             return fence.language not in _NOT_CODE or len(said) < _LEAD_IN_LINES
@@ -215,7 +220,6 @@ class _Reader:
             return True
         if wording.SHOWS_PLACE.match(last) or any(map(wording.ASKS_FOR_CHANGE.search, said)):
             return False
-        if looks_whole(fence):
-            return True
-        changes = wording.NAMES_A_CHANGE.match(wording.plain(self._section.title))
-        return not (changes or fence.body.startswith(" ") or (said and not label.firm))
+        if wording.NAMES_A_CHANGE.match(wording.plain(self._section.title)):
+            return looks_whole(fence) and fence.body.count("\n") > _LONGEST_FRAGMENT
+        return looks_whole(fence) or not (fence.body.startswith(" ") or (said and not label.firm))

@@ -5,7 +5,8 @@ fence inside it, and lets one stray closer turn the rest of a document inside ou
 """
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from rl_reward_pipeline.sources.instructions.edits import OPENER, Edit, dedented, read_edit
 from rl_reward_pipeline.sources.instructions.heredocs import heredoc_end
@@ -13,30 +14,26 @@ from rl_reward_pipeline.sources.instructions.heredocs import heredoc_end
 SHELLS = frozenset({"bash", "sh", "shell", "zsh"})
 _MARKDOWN = frozenset({"markdown", "md"})
 
-_FENCE = re.compile(r"([ \t]*+(?:[-*] +|\d{1,3}[.)] +)?)(`{3,}+|~{3,}+|(?:\\`){3,}+)([^`]*+)$")
-_LANGUAGE = re.compile(r"[\w+#-]*")
+_FENCE = re.compile(
+    r"([ \t]*+(?:[-*] +|\d{1,3}[.)] +)?)(`{3,}+|~{3,}+|(?:\\`){3,}+)( *+([\w+#-]*+)[^`]*+)$"
+)
 _STRUCTURE = re.compile(r"#{2,6} |---|\*\*")
+_COMMENT_MARK = re.compile(r"^\s*(?:#|//|--) ")
 _WRAPPER_NOTE = re.compile(r"(?:#(?!!)|//|--|\W*(?:file|path)\b).*|\S*[./]\w+\S*|", re.IGNORECASE)
 _WRAPPER_NOTE_LINES = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Fence:
+class Fence(Struct, frozen=True):
     line: int
     language: str
     body: str
 
 
-@dataclass(frozen=True, slots=True)
-class _FenceLine:
+class _FenceLine(Struct, frozen=True):
     indent: int
     marks: str
     info: str
-
-    @property
-    def language(self) -> str:
-        word = _LANGUAGE.match(self.info)
-        return word[0].lower() if word else ""
+    language: str
 
 
 def lift_blocks(text: str) -> tuple[list[str], dict[int, Edit | Fence]]:
@@ -45,8 +42,8 @@ def lift_blocks(text: str) -> tuple[list[str], dict[int, Edit | Fence]]:
 
 
 def _fence_line(line: str) -> _FenceLine | None:
-    match = _FENCE.match(line)
-    return _FenceLine(len(match[1]), match[2], match[3].strip()) if match else None
+    match = _FENCE.match(line) if "`" in line or "~" in line else None
+    return match and _FenceLine(len(match[1]), match[2], match[3].strip(), match[4].lower())
 
 
 class _Lifter:
@@ -68,12 +65,9 @@ class _Lifter:
                 index = self._lift_fence(index, fence)
             else:
                 # In a wrapper, "# File: x" is a comment and no heading.
-                self._prose.append(line.lstrip("#/- ") if self._is_note(line) else line)
+                self._prose.append(_COMMENT_MARK.sub("", line) if self._wrapper else line)
                 index += 1
         return self._prose, self._blocks
-
-    def _is_note(self, line: str) -> bool:
-        return self._wrapper is not None and not _STRUCTURE.match(line)
 
     def _keep(self, block: Edit | Fence) -> None:
         self._blocks[len(self._prose)] = block
@@ -138,7 +132,7 @@ class _Lifter:
                 if "<<" in line and fence.language in SHELLS:
                     index = heredoc_end(self._lines, index) or index
             elif inner.language or (
-                not depth and (is_document or in_string) and self._opens_bare(index)
+                not depth and (is_document or in_string) and self._opens_bare(index, in_string)
             ):
                 if not (self._balanced or is_document):
                     return index, index
@@ -156,8 +150,9 @@ class _Lifter:
         self._balanced = False
         return first_inner, first_inner
 
-    def _opens_bare(self, index: int) -> bool:
+    def _opens_bare(self, index: int, in_string: bool) -> bool:
         """An opener follows a blank line or a lead-in and has code under it; a closer does not."""
         above, below = self._line(index - 1), self._line(index + 1)
         introduced = not above or above.endswith((":", "**")) or above.startswith("#")
-        return introduced and bool(below) and not _STRUCTURE.match(below) and "```" not in below
+        is_code = bool(below) and "```" not in below and (in_string or not _STRUCTURE.match(below))
+        return introduced and is_code

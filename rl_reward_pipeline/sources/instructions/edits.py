@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 OPENER = re.compile(r"( *)<{3,9} ?SEARCH\b")
 _MARKER = re.compile(
@@ -11,8 +12,7 @@ _MARKER = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Edit:
+class Edit(Struct, frozen=True):
     line: int
     search: str
     replacement: str

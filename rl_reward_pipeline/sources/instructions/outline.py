@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
+from msgspec import Struct
 
 from rl_reward_pipeline.sources.instructions.blocks import Fence, lift_blocks
 from rl_reward_pipeline.sources.instructions.edits import Edit
@@ -15,44 +16,52 @@ _PARSER = (
     .enable(["heading", "lheading", "hr", "html_block"])
     .disable(["inline", "text_join"])
 )
+_MAY_BE_STRUCTURE = re.compile(r"\s*+(?:#|<!--|(?P<underline>=++|-++)\s*+$|.*-->)")
 _BOLD_STEP = re.compile(r"\*\*(?:Step|Task|Phase) \d", re.IGNORECASE)
 _BELOW_ALL_HEADINGS = 7
 
 
-@dataclass(frozen=True, slots=True)
-class Heading:
+class Heading(Struct, frozen=True):
     level: int
     text: str
 
 
-Part = Heading | Fence | Edit | str
-
-
-def outline(text: str) -> Iterator[Part]:
-    """The parts in order. What an HTML comment hides is left out."""
+def outline(text: str) -> Iterator[Heading | Fence | Edit | str]:
+    """The parts in order. Rules, and whatever an HTML comment hides, are left out."""
     prose, blocks = lift_blocks(text)
-    waiting = sorted(blocks, reverse=True)
-    level = 0
-    for token in _PARSER.parse("\n".join(prose)):
-        if token.map is None:
+    headings, hidden = _structure(prose)
+    for index, line in enumerate(prose):
+        if index in hidden:
             continue
-        start, end = token.map
-        while waiting and waiting[-1] < start:
-            yield blocks[waiting.pop()]
-        if token.type in ("heading_open", "paragraph_open"):
-            level = int(token.tag[1]) if token.type == "heading_open" else 0
-        elif token.type == "html_block" and token.content.lstrip().startswith("<!--"):
-            while waiting and waiting[-1] < end:
-                waiting.pop()
-        elif token.type == "inline" and level:
-            *above, title = token.content.split("\n")
-            yield from _lines(above)
-            yield Heading(level, title)
-        elif token.content:
-            yield from _lines(token.content.split("\n"))
-    yield from (blocks[index] for index in reversed(waiting))
+        if part := headings.get(index) or blocks.get(index):
+            yield part
+        elif line := line.strip():
+            yield Heading(_BELOW_ALL_HEADINGS, line) if _BOLD_STEP.match(line) else line
 
 
-def _lines(lines: list[str]) -> Iterator[Part]:
-    for line in filter(None, map(str.strip, lines)):
-        yield Heading(_BELOW_ALL_HEADINGS, line) if _BOLD_STEP.match(line) else line
+def _structure(prose: list[str]) -> tuple[dict[int, Heading], set[int]]:
+    """The headings by line, and the lines that hold nothing to read.
+
+    Plain paragraphs are kept from the parser, where they would take most of the time.
+    """
+    candidates: dict[int, str] = {}
+    for index, match in enumerate(map(_MAY_BE_STRUCTURE.match, prose)):
+        if match:
+            if match["underline"] and index:
+                candidates[index - 1] = prose[index - 1]
+            candidates[index] = prose[index]
+    lines = list(candidates)
+    headings: dict[int, Heading] = {}
+    hidden: set[int] = set()
+    for token, following in pairwise([*_PARSER.parse("\n".join(candidates.values())), None]):
+        if token is None or token.map is None:
+            continue
+        first, last = lines[token.map[0]], lines[token.map[1] - 1]
+        if token.type == "heading_open" and following:
+            if first < last:  # the underline
+                hidden.add(last)
+                last -= 1
+            headings[last] = Heading(int(token.tag[1]), following.content.rpartition("\n")[2])
+        elif token.type == "hr" or (token.type == "html_block" and "<!--" in token.content):
+            hidden.update(range(first, last + 1))
+    return headings, hidden

@@ -21,6 +21,7 @@ _SUFFIXES = {
 _FAMILY = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _FAMILY |= {name: name for name in _SUFFIXES} | dict.fromkeys(SHELLS, "bash")
 _FAMILY |= {"typescript": "javascript", "python3": "python", "postgresql": "sql", "psql": "sql"}
+_UNMISTAKABLE = {"bash", "sql", "python", "markdown"}  # other tags stand in for one another
 _OTHER_SUFFIXES = "txt conf cfg env properties csv j2 jinja tf nft rules proto graphql example"
 
 _NAME = re.compile(
@@ -28,7 +29,7 @@ _NAME = re.compile(
     r"|(?:Docker|Container|Make|Caddy|Proc|Model)file(?:\.\w+)?|\.\w+(?:ignore|rc)|\.env\.\w+"
 )
 _WORD = re.compile(r"`([^`]+)`|([\w~$./][\w~${}@./+-]*+)")
-_QUOTED_PATH = re.compile(r"[\w~${}@./+\[\]<>-]+|/[\w ./-]+\.\w+")
+_QUOTED_PATH = re.compile(r"(?:[\w~${}@./+\[\]<>-]|/\(\w+\)(?=/))+|/[\w ./-]+\.\w+")
 _LINE_NUMBERS = re.compile(r":L?\d+(?:-\d+)?$")
 _SUFFIX = re.compile(r"\.[A-Za-z]\w{0,11}$")
 _PRODUCT = re.compile(r"[A-Z]\w*\.js")
@@ -45,7 +46,7 @@ def paths_in(line: str, *, expected: bool = False) -> Iterator[tuple[str, int, i
     for match in _WORD.finditer(line):
         quoted = match[1] is not None
         word = _LINE_NUMBERS.sub("", match[1].strip()) if quoted else match[2].rstrip(".")
-        name = word.rpartition("/")[2]
+        name = name_of(word)
         if not name or word.startswith("//") or (quoted and not _QUOTED_PATH.fullmatch(word)):
             continue
         rooted = word.startswith(("/", "~/", "./"))
@@ -59,6 +60,10 @@ def paths_in(line: str, *, expected: bool = False) -> Iterator[tuple[str, int, i
             yield word, match.start(), match.end() if quoted else match.start() + len(word)
 
 
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
 def family_of(path: str) -> str | None:
     """The language that the file's suffix stands for, if it stands for one."""
     return _FAMILY.get(path.rpartition(".")[2].lower())
@@ -70,13 +75,12 @@ def matches_language(path: str, language: str) -> bool:
 
 def could_hold(path: str, fence: Fence) -> bool:
     """False where the languages disagree, as with a command that follows a Python file's name."""
-    file, block = family_of(path), _FAMILY.get(fence.language)
-    if block is None or file == block:
-        return True
-    if file is None:
-        name = path.rpartition("/")[2]
-        return block != "bash" or "." in name or fence.body.startswith("#!") or "/etc/" in path
-    return not {file, block} & {"bash", "sql", "python"}
+    file, block, name = family_of(path), _FAMILY.get(fence.language), name_of(path)
+    if block == "bash" and not fence.body.startswith("#!"):
+        commands = (line for line in fence.body.split("\n") if not line.startswith("#"))
+        if any(name in line for line in commands) or not ("." in name or "/etc/" in path):
+            return False
+    return None in (file, block) or file == block or not {file, block} & _UNMISTAKABLE
 
 
 def looks_whole(fence: Fence) -> bool:

@@ -1,10 +1,12 @@
 """Following a document's file labels, to know which file each block is for."""
 
-from dataclasses import replace
+from collections import defaultdict
+
+from msgspec.structs import replace
 
 from rl_reward_pipeline.sources.instructions.blocks import Fence
 from rl_reward_pipeline.sources.instructions.labels import FileLabel
-from rl_reward_pipeline.sources.instructions.paths import family_of, matches_language
+from rl_reward_pipeline.sources.instructions.paths import family_of, matches_language, name_of
 
 
 class Targets:
@@ -16,23 +18,25 @@ class Targets:
         self._adjacent = False  # no heading or block has come since `current`
         self._edited_is_firm = False
         self._full_paths: dict[str, str] = {}  # by file name
-        self._announced: dict[str | None, set[str]] = {}  # files still to be created, by language
+        self._announced: dict[str | None, set[str]] = defaultdict(set)  # new files, by language
+        self._written: set[str] = set()  # file names
 
     def see(self, label: FileLabel, level: int) -> None:
-        if "/" in label.path:
-            self._full_paths[label.path.rpartition("/")[2]] = label.path
-        elif label.role != "create" or self._adjacent:
-            label = replace(label, path=self._full_paths.get(label.path, label.path))
+        name = name_of(label.path)
+        if name != label.path:
+            self._full_paths[name] = label.path
+        elif label.role != "create" or self._adjacent or name not in self._written:
+            label = replace(label, path=self._full_paths.get(name, name))
         if self.current and self._adjacent:
-            if label.path == self.current.path:
+            if name == name_of(self.current.path):
                 role = self.current.role if label.role == "name" else label.role
                 label = FileLabel(label.path, role, label.firm or self.current.firm)
             elif self.current.firm and not label.firm:
                 return
         self.current, self.unused, self._adjacent, self._level = label, True, True, level
-        if label.role == "create":
-            self._announced.setdefault(family_of(label.path), set()).add(label.path)
-        points_elsewhere = label.role != "name" and "/" in label.path
+        if label.role == "create" and name != label.path and name not in self._written:
+            self._announced[family_of(name)].add(label.path)
+        points_elsewhere = label.role == "change" and name != label.path
         if label.firm or points_elsewhere or not self._edited_is_firm:
             self.edited, self._edited_is_firm = label.path, label.firm
 
@@ -47,7 +51,8 @@ class Targets:
 
     def use(self, path: str) -> None:
         self.unused = False
-        self._announced.get(family_of(path), set()).discard(path)
+        self._written.add(name_of(path))
+        self._announced[family_of(path)].discard(path)
 
     def announced_for(self, fence: Fence) -> str | None:
         """The only file in the fence's language that was announced as new and is not written."""

@@ -1,6 +1,7 @@
 """What headings and lead-ins say about the blocks under them."""
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 Purpose = Literal["work", "background", "aside"]
@@ -30,13 +31,15 @@ _ASIDE = _pattern(
     r"|retry context|manual(?: (?:\S+ )?(?:step|action|deploy|install|follow|setup)| ?[(:]|$)"
     r"|(?:notes? )?for (?:the |a )?(?:operator|human|admin|tpm)"
     r"|(?:operator|human|admin|tpm) (?:step|action|task|only|manual)"
-    r"|.*(?:[(,\u2014-] ?(?:manual(?:ly)?(?! (?:test|verif|check))|(?:operator|human|tpm) only)\b"
+    r"|(?!create).*(?:[(,\u2014-] ?(?:manual(?:ly| steps?| only)?(?: ?[),\u2014-]|$)"
+    r"|(?:operator|human|tpm) only)"
     r"|\bnot for (?:the )?(?:agent|jr|executor)\b)"
 )
 _BACKGROUND = _pattern(
-    r"(?:the )?(?:background|context|problem|root cause|symptom|evidence|diagnosis|motivation"
-    r"|current (?:state|code|behaviou?r|flow|impl)|existing (?:code|schema)|expected|references?\b"
-    r"|examples?\b|sample (?:output|data))"
+    r"(?:the )?(?:(?:background|context|problem|symptom|evidence|diagnosis|motivation|reference"
+    r"|example)s?(?: (?:statement|summary|analysis|usage|output|and|&)\b| ?[(:/]|$)|root cause"
+    r"|current (?:state|code|behaviou?r|flow|impl)|existing (?:code|schema)|expected"
+    r"|sample (?:output|data))"
 )
 
 CHANGE_VERBS = (
@@ -53,6 +56,7 @@ ASKS_FOR_WHOLE_FILE = _pattern(
     r"|\bcreate (?:this|the|a) (?:new )?(?:file|script|module)\b"
     r"|\b(?:this|following) contents?\b|\breplace (?:the |its )?(?:file )?contents?\b"
 )
+INTRODUCES_CONTENT = _pattern(r"\b(?:implementation|contents?|code|script|module|source)\b")
 ASKS_TO_RUN = _pattern(
     r"(?:then |now )?(?:run|execute|verify|test|check|confirm|restart|install|usage|make it)\b"
 )
@@ -76,6 +80,7 @@ NEW_TEXT = _pattern(
 )
 
 
+@lru_cache(maxsize=16)  # several readers ask about each line
 def plain(line: str) -> str:
     """The line without bold marks, bullet or step number."""
     line = line[:_LONGEST_LINE].replace("**", "")
