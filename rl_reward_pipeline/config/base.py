@@ -1,7 +1,7 @@
 """What all sections of `rl_reward.toml` share."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
@@ -16,8 +16,12 @@ class Settings(BaseModel):
     # Fields that change no result (time limits, batch sizes), so changing them rescores nothing.
     operational: ClassVar[frozenset[str]] = frozenset()
 
+    def decisive(self) -> dict[str, Any]:
+        """The fields that can change a result, as JSON values."""
+        return self.model_dump(mode="json", exclude=set(self.operational))
+
     def fingerprint(self) -> str:
-        return digest(self.model_dump(mode="json", exclude=set(self.operational)))
+        return digest(self.decisive())
 
 
 def _from_project_root(path: Path, info: ValidationInfo) -> Path:

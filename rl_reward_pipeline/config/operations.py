@@ -1,0 +1,39 @@
+"""The `[store]` and `[automation]` sections."""
+
+from datetime import date
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, field_validator
+
+from rl_reward_pipeline.config.base import Settings
+
+
+class StoreSettings(Settings):
+    url: str | None = Field(
+        None, repr=False, description="A SQLite or PostgreSQL URL; else .rl_reward/store.db."
+    )
+
+
+class AutomationSettings(Settings):
+    nightly: str = Field("0 2 * * *", description="When every source is read (cron).")
+    retrain: str = Field("0 3 * * 0", description="When the models are trained again (cron).")
+    timezone: str = Field("UTC", description="The time zone of both schedules.")
+    first_day: date = Field(
+        date(2025, 1, 1), description="The first daily partition. It also holds all older runs."
+    )
+    sensor_seconds: int = Field(30, ge=1, description="How often the sensors look for work.")
+    shard_steps: int = Field(
+        100_000, ge=1, description="A range of days is split into shards of about this size."
+    )
+    max_rejected_share: float = Field(
+        0.05, ge=0, le=1, description="A larger share of rejected records fails the check."
+    )
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_time_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, OSError) as error:
+            raise ValueError(f"{name!r} is not a time zone such as 'Europe/Paris'") from error
+        return name

@@ -1,0 +1,34 @@
+"""Which scorers take part, and which of them fill `reward` and `novelty`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rl_reward_pipeline.config.scorers import ScorerSettings
+from rl_reward_pipeline.scorers.registry import FALLBACK_NOVELTY, scorer_class
+
+
+@dataclass(frozen=True, slots=True)
+class Panel:
+    shown: tuple[str, ...]  # the keys of a step row's `scores`
+    reward: str
+    novelty: str
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.shown, self.novelty)))
+
+    def adding(self, names: Sequence[str]) -> "Panel":
+        return Panel(tuple(sorted({*self.shown, *names})), self.reward, self.novelty)
+
+
+def choose_panel(settings: ScorerSettings, chosen: str | None = None) -> Panel:
+    """The configured scorers, with `chosen` first in line for whichever thing it measures."""
+    first = [chosen.strip().lower()] if chosen else []
+    in_line = [*first, settings.default, *settings.enabled]
+
+    def filling(measure: str, fallback: str) -> str:
+        return next((name for name in in_line if scorer_class(name).measures == measure), fallback)
+
+    reward = filling("quality", "hindsight")
+    shown = {*in_line, reward} - {FALLBACK_NOVELTY}
+    return Panel(tuple(sorted(shown)), reward, filling("novelty", FALLBACK_NOVELTY))
