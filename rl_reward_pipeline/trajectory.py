@@ -13,6 +13,8 @@ StepStatus = Literal["ok", "failed", "not_reached", "unknown"]
 Label = Literal["success", "failure", "suspect", "excluded", "unfinished", "unknown"]
 RetryAdvice = Literal["skip", "verify_first", "retry"]
 
+SUCCEEDED = {"success": True, "failure": False}  # the labels that a model may learn from
+
 
 @dataclass(frozen=True, slots=True)
 class Message:
@@ -98,7 +100,7 @@ class Trajectory:
     @property
     def succeeded(self) -> bool | None:
         """None unless the outcome is one that a model may learn from."""
-        return {"success": True, "failure": False}.get(self.label)
+        return SUCCEEDED.get(self.label)
 
     @property
     def prompt(self) -> str:
@@ -191,3 +193,20 @@ class ScoredRun:
         """The step with the most blame; None unless the run failed."""
         blamed = [row for row in self.rows if row.blame]
         return max(blamed, key=lambda row: row.blame or 0.0, default=None)
+
+
+@dataclass(frozen=True, slots=True)
+class ScoredTask:
+    """A task's scored attempts, and by scorer and run the scores that were worked out anew."""
+
+    task_id: str
+    runs: list[ScoredRun]
+    fresh: dict[str, dict[str, list[StepScore]]]
+
+    @property
+    def unfinished_scorers(self) -> list[str]:
+        return [
+            name
+            for name, scores in self.fresh.items()
+            if any(score.try_again for steps in scores.values() for score in steps)
+        ]
