@@ -1,0 +1,190 @@
+"""Opening the store, and its transactions and locks, on SQLite and PostgreSQL."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from rl_reward_pipeline.errors import StoreError, UsageError
+from rl_reward_pipeline.hashing import bucket
+from rl_reward_pipeline.store import schema
+
+_WAIT_SECONDS = 1800  # a writer waits for its turn rather than fail with "database is locked"
+_KEYS_PER_QUERY = 5000  # well below either database's limit on parameters
+
+
+class Store:
+    """Readers see one snapshot and never wait. The schema is brought up to date on opening."""
+
+    def __init__(self, url: sa.URL) -> None:
+        self.on_sqlite = url.get_backend_name() == "sqlite"
+        self.name = str(url.database) if self.on_sqlite else str(url.set(query={}))
+        self._engine = _sqlite_engine(url) if self.on_sqlite else _postgres_engine(url)
+        if self._revision() != schema.REVISION:
+            self._migrate()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        with self._connect() as connection:
+            if self.on_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def write(self, *, beside_others: bool = False) -> Iterator[sa.Connection]:
+        """One writer at a time. On PostgreSQL, those `beside_others` may overlap each other."""
+        with self._connect() as connection:
+            if self.on_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                lock = "pg_advisory_xact_lock_shared" if beside_others else "pg_advisory_xact_lock"
+                connection.execute(sa.select(getattr(sa.func, lock)(_lock_number("write"))))
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        """Wait for a named lock. The system frees it if its holder dies."""
+        if self.on_sqlite:
+            from filelock import FileLock
+
+            with FileLock(f"{self.name}.{name}.lock"):
+                yield
+        else:
+            with self._connect() as connection:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_lock_number(name))))
+                yield
+
+    def upsert(
+        self, connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]
+    ) -> None:
+        if not rows:
+            return
+        insert: Any
+        if self.on_sqlite:
+            from sqlalchemy.dialects import sqlite
+
+            insert = sqlite.insert(table)
+        else:
+            from sqlalchemy.dialects import postgresql
+
+            insert = postgresql.insert(table)
+        statement = insert.on_conflict_do_update(
+            index_elements=list(table.primary_key),
+            set_={name: insert.excluded[name] for name in rows[0]},
+        )
+        connection.execute(statement, rows)
+
+    @contextmanager
+    def _connect(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except sa.exc.DBAPIError as error:
+            # SQLAlchemy's own message would quote the statement's values.
+            cause = " ".join(str(error.orig).strip().splitlines()[:1])
+            raise StoreError(
+                f"The store at {self.name} cannot be used: {cause}. "
+                "What was stored before is kept; mend the cause and run again."
+            ) from None
+
+    def _revision(self) -> str | None:
+        with self.read() as connection:
+            if not sa.inspect(connection).has_table(schema.VERSION_TABLE):
+                return None
+            versions = sa.table(schema.VERSION_TABLE, sa.column("version_num"))
+            found: str | None = connection.scalar(sa.select(versions.c.version_num))
+            return found
+
+    def _migrate(self) -> None:
+        from rl_reward_pipeline.store import migrate
+
+        revision = self._revision()
+        if revision is not None and not migrate.is_known(revision):
+            raise StoreError(
+                f"The store at {self.name} was written by a newer release (format {revision}; "
+                f"this one reads up to {schema.REVISION}). It is untouched. Upgrade to open it."
+            )
+        with self.lock("migration"):
+            if self.on_sqlite:
+                with self._connect() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            with self.write() as connection:
+                migrate.upgrade(connection)
+
+
+def store_url(configured: str | None, root: Path, state_dir: Path) -> sa.URL:
+    if configured is None:
+        return sa.URL.create("sqlite", database=str(state_dir / "store.db"))
+    try:
+        url = sa.make_url(configured)
+    except (sa.exc.ArgumentError, ValueError):
+        raise UsageError("store.url is not a database URL.") from None
+    if url.get_backend_name() == "sqlite" and url.database:
+        return url.set(database=str(root / url.database))
+    if url.get_backend_name() != "postgresql":
+        raise UsageError("store.url must name a SQLite file or a PostgreSQL database.")
+    # SQLAlchemy 2.1 reads a bare postgresql:// as psycopg 3; our extra, like Dagster, has 2.
+    return url.set(drivername="postgresql+psycopg2") if url.drivername == "postgresql" else url
+
+
+def chunks(keys: Iterable[str]) -> Iterator[list[str]]:
+    """Sorted keys, few enough at a time for an IN clause."""
+    ordered = sorted(set(keys))
+    for start in range(0, len(ordered), _KEYS_PER_QUERY):
+        yield ordered[start : start + _KEYS_PER_QUERY]
+
+
+def select_in(
+    connection: sa.Connection,
+    query: sa.Select[Any],
+    column: sa.ColumnElement[Any],
+    keys: Iterable[str],
+) -> Iterator[sa.Row[Any]]:
+    for chunk in chunks(keys):
+        yield from connection.execute(query.where(column.in_(chunk))).all()
+
+
+def delete_in(connection: sa.Connection, column: sa.Column[Any], keys: Iterable[str]) -> None:
+    for chunk in chunks(keys):
+        connection.execute(sa.delete(column.table).where(column.in_(chunk)))
+
+
+def insert_all(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]
+) -> None:
+    if rows:
+        connection.execute(table.insert(), rows)
+
+
+def _lock_number(name: str) -> int:
+    return bucket(name, 2**62, "rl_reward lock")
+
+
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
+    # With no isolation level the driver leaves BEGIN to us, so migrations are atomic too.
+    engine = sa.create_engine(url, connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None})
+
+    @sa.event.listens_for(engine, "connect")
+    def tune(driver_connection: Any, _record: object) -> None:
+        driver_connection.execute("PRAGMA synchronous = NORMAL")
+        driver_connection.execute("PRAGMA cache_size = -65536")
+
+    return engine
+
+
+def _postgres_engine(url: sa.URL) -> sa.Engine:
+    try:
+        return sa.create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 10})
+    except (ImportError, sa.exc.NoSuchModuleError):
+        raise UsageError(
+            "A PostgreSQL store needs its driver: pip install '.[postgres]' in the checkout."
+        ) from None

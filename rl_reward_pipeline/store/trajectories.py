@@ -1,0 +1,161 @@
+"""Writing runs, and reading them back as whole tasks."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+
+from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.sampling import TaskHeader, training_sample
+from rl_reward_pipeline.store.staleness import list_tasks
+from rl_reward_pipeline.store import schema
+from rl_reward_pipeline.store.database import Store, delete_in, insert_all, select_in
+from rl_reward_pipeline.store.documents import count_change
+from rl_reward_pipeline.store.schema import bodies, tasks, trajectories
+from rl_reward_pipeline.trajectory import Task, Trajectory, group_tasks
+
+decode_trajectory = msgspec.json.Decoder(Trajectory).decode
+
+
+@dataclass(frozen=True, slots=True)
+class EncodedRun:
+    """A run made ready for the store, which is done before the write lock is taken."""
+
+    run: Trajectory
+    source: str
+    body: str
+    content_hash: str
+
+    @classmethod
+    def of(cls, run: Trajectory, source: str) -> "EncodedRun":
+        body = msgspec.json.encode(run)
+        return cls(run, source, body.decode(), hashlib.sha256(body).hexdigest()[:32])
+
+
+def save_runs(
+    store: Store, connection: sa.Connection, batch: Sequence[EncodedRun], now: datetime
+) -> tuple[int, int]:
+    """Store what is new or changed, and make its tasks stale. Returns those two counts."""
+    latest = {entry.run.id: entry for entry in batch}
+    columns = trajectories.c["id", "task_id", "content_hash", "day", "day_basis"]
+    stored = {
+        row.id: row for row in select_in(connection, sa.select(columns), trajectories.c.id, latest)
+    }
+    changed = [
+        entry
+        for run_id, entry in latest.items()
+        if run_id not in stored or stored[run_id].content_hash != entry.content_hash
+    ]
+    if not changed:
+        return 0, 0
+    replaced = [stored[entry.run.id] for entry in changed if entry.run.id in stored]
+    _delete_rows(connection, [row.id for row in replaced])
+    days = {row.id: (row.day, row.day_basis) for row in replaced}
+    last = connection.scalar(sa.select(sa.func.max(trajectories.c.sequence))) or 0
+    rows = [
+        _row(entry, sequence, days.get(entry.run.id) or _day(entry.run, now), now)
+        for sequence, entry in enumerate(changed, start=last + 1)
+    ]
+    insert_all(connection, trajectories, rows)
+    insert_all(connection, bodies, [{"trajectory_id": e.run.id, "body": e.body} for e in changed])
+    touched = {entry.run.task_id for entry in changed} | {row.task_id for row in replaced}
+    _refresh_tasks(store, connection, touched)
+    return len(changed) - len(replaced), len(replaced)
+
+
+def delete_runs(store: Store, connection: sa.Connection, run_ids: Collection[str]) -> None:
+    """Remove runs with their scores. The other attempts at their tasks become stale."""
+    found = select_in(connection, sa.select(trajectories.c.task_id), trajectories.c.id, run_ids)
+    touched = {row.task_id for row in found}
+    if touched:
+        _delete_rows(connection, run_ids)
+        _refresh_tasks(store, connection, touched)
+
+
+def load_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> list[Task]:
+    """The tasks as they were ingested, before shaping."""
+    query = sa.select(bodies.c.body).join_from(
+        trajectories, bodies, bodies.c.trajectory_id == trajectories.c.id
+    )
+    rows = select_in(connection, query, trajectories.c.task_id, task_ids)
+    return group_tasks(decode_trajectory(row.body) for row in rows)
+
+
+def sample_tasks(store: Store, max_steps: int) -> list[Task]:
+    chosen = training_sample(list_tasks(store), max_steps)
+    with store.read() as connection:
+        return load_tasks(connection, chosen)
+
+
+def find_task(store: Store, wanted: str) -> str | None:
+    """The task of the run with this id, else the task with this id."""
+    with store.read() as connection:
+        for column in (trajectories.c.id, trajectories.c.task_id):
+            query = sa.select(trajectories.c.task_id).where(column == wanted).limit(1)
+            if (task_id := connection.scalar(query)) is not None:
+                return str(task_id)
+    return None
+
+
+def _day(run: Trajectory, now: datetime) -> tuple[date, str]:
+    today = now.astimezone(UTC).date()
+    if run.finished_at is None:
+        return today, "undated"
+    day = run.finished_at.astimezone(UTC).date()
+    return (today, "future") if day > today else (day, "finished")
+
+
+def _row(entry: EncodedRun, sequence: int, day: tuple[date, str], now: datetime) -> dict[str, Any]:
+    run = entry.run
+    return {
+        "id": run.id,
+        "task_id": run.task_id,
+        "family_id": run.family_id,
+        "source": entry.source,
+        "format": run.format,
+        "content_hash": entry.content_hash,
+        "sequence": sequence,
+        "day": day[0],
+        "day_basis": day[1],
+        "changed_at": now.timestamp(),
+        "agent": run.agent,
+        "outcome": run.outcome,
+        "label": run.label,
+        "agent_at_fault": run.agent_at_fault,
+        "step_count": len(run.steps),
+    }
+
+
+def _delete_rows(connection: sa.Connection, run_ids: Collection[str]) -> None:
+    delete_in(connection, trajectories.c.id, run_ids)
+    for table in (bodies, schema.shaped_outcomes, schema.scored_runs, schema.step_rows):
+        delete_in(connection, table.c.trajectory_id, run_ids)
+
+
+def _refresh_tasks(store: Store, connection: sa.Connection, task_ids: set[str]) -> None:
+    attempts = defaultdict(list)
+    query = sa.select(trajectories.c["task_id", "family_id", "content_hash", "step_count"])
+    for row in select_in(connection, query, trajectories.c.task_id, task_ids):
+        attempts[row.task_id].append(row)
+    rows = []
+    for task_id, own in attempts.items():
+        header = TaskHeader.of_attempts(task_id, [(row.family_id, row.step_count) for row in own])
+        rows.append(
+            {
+                "task_id": task_id,
+                "inputs_key": digest(sorted(row.content_hash for row in own)),
+                "lot": header.lot,
+                "size": header.size,
+                "scored_with": None,
+                "incomplete": False,
+            }
+        )
+    store.upsert(connection, tasks, rows)
+    delete_in(connection, tasks.c.task_id, task_ids - attempts.keys())
+    delete_in(connection, schema.scorer_scores.c.task_id, task_ids)
+    count_change(connection)
