@@ -1,0 +1,46 @@
+"""Scoring tasks in memory: the part that stored, live and loose runs have in common."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from rl_reward_pipeline.config.project import Config
+from rl_reward_pipeline.config.shaping import ShapingSettings
+from rl_reward_pipeline.rewards.step_rows import assemble
+from rl_reward_pipeline.scorers.base import Model, Scorer, Scores
+from rl_reward_pipeline.scorers.panel import Panel
+from rl_reward_pipeline.shaping.shape import shape, with_shaping
+from rl_reward_pipeline.trajectory import ScoredTask, Task
+
+
+def shaped(tasks: Iterable[Task], settings: ShapingSettings) -> list[Task]:
+    """Shaping is cheap, so it is redone on reading: no task ever carries other settings' result."""
+    if not settings.enabled:
+        return list(tasks)
+    return [tuple(with_shaping(run, shape(run, settings)) for run in task) for task in tasks]
+
+
+def score_tasks(
+    tasks: Sequence[Task],
+    scorers: Mapping[str, tuple[Scorer, Model]],
+    panel: Panel,
+    config: Config,
+    known: Mapping[str, Scores] | None = None,
+) -> list[ScoredTask]:
+    """Score shaped tasks. A scorer is not asked about those that it has in `known`."""
+    scores = {name: dict((known or {}).get(name, {})) for name in panel.names}
+    fresh: dict[str, Scores] = {}
+    for name, (scorer, model) in scorers.items():
+        unscored = [task for task in tasks if task[0].id not in scores[name]]
+        fresh[name] = scorer.score(unscored, model) if unscored else {}
+        scores[name].update(fresh[name])
+    return [
+        ScoredTask(
+            task[0].task_id,
+            assemble(task, scores, panel, config),
+            {
+                name: {run.id: own[run.id] for run in task}
+                for name, own in fresh.items()
+                if task[0].id in own
+            },
+        )
+        for task in tasks
+    ]

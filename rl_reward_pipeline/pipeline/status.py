@@ -1,0 +1,83 @@
+"""What is stored, what is stale, and how the last run ended."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from typing import Literal
+
+from rl_reward_pipeline.errors import StoreError
+from rl_reward_pipeline.masking import mask
+from rl_reward_pipeline.pipeline.ingest import last_ingest, unread_files
+from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.pipeline.score import stale_days
+from rl_reward_pipeline.store.documents import load_document, save_document
+from rl_reward_pipeline.store.models import ModelInfo
+from rl_reward_pipeline.store.sources import list_rejections
+from rl_reward_pipeline.store.totals import totals
+from rl_reward_pipeline.trajectory import Rejection
+
+_DOCUMENT = "last_run"
+Ending = Literal["unfinished", "succeeded", "failed"]
+
+
+@dataclass(frozen=True, slots=True)
+class LastRun:
+    job: str
+    ending: Ending
+    at: datetime
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    trajectories: int
+    steps: int
+    tasks: int
+    labels: dict[str, int]
+    stale: int  # runs
+    stale_days: list[date]
+    incomplete: int  # runs on which a scorer failed; the next run asks it again
+    unread_files: list[str]
+    unreachable: list[str]
+    models: list[ModelInfo]
+    last_run: LastRun | None
+    rejected: int
+    rejections: list[Rejection]
+
+
+def note_run(project: Project, job: str, ending: Ending, error: str | None = None) -> None:
+    save_document(project.store, _DOCUMENT, LastRun(job, ending, datetime.now(UTC), error))
+
+
+@contextmanager
+def noting_failure(project: Project, job: str) -> Iterator[None]:
+    note_run(project, job, "unfinished")
+    try:
+        yield
+    except Exception as error:
+        with suppress(StoreError):  # the store may be the very thing that failed
+            note_run(project, job, "failed", mask(str(error)))
+        raise
+
+
+def status(project: Project) -> Status:
+    unread = [file.name for file in unread_files(project)]
+    if not project.has_store:
+        return Status(0, 0, 0, {}, 0, [], 0, unread, [], [], None, 0, [])
+    counts, waiting = totals(project.store), stale_days(project)
+    return Status(
+        trajectories=counts.trajectories,
+        steps=counts.steps,
+        tasks=counts.tasks,
+        labels=counts.labels,
+        stale=sum(waiting.values()),
+        stale_days=list(waiting),
+        incomplete=counts.incomplete,
+        unread_files=unread,
+        unreachable=list(last_ingest(project).unreachable),
+        models=[info for name in project.panel.names for info in project.model_history(name)[:1]],
+        last_run=load_document(project.store, _DOCUMENT, LastRun),
+        rejected=counts.rejected,
+        rejections=list_rejections(project.store),
+    )

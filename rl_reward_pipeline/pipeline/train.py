@@ -1,0 +1,91 @@
+"""Training each scorer's model when it is due, and keeping the better of old and new."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from math import sqrt
+from statistics import fmean, stdev
+
+from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.pipeline.scoring import shaped
+from rl_reward_pipeline.scorers.base import Model, Scorer
+from rl_reward_pipeline.store import models
+from rl_reward_pipeline.store.totals import totals
+from rl_reward_pipeline.store.trajectories import sample_tasks
+from rl_reward_pipeline.trajectory import Task
+
+_STANDARD_ERRORS = 2  # how far above the old model's loss counts as clearly worse
+
+
+@dataclass(frozen=True, slots=True)
+class Training:
+    model: models.ModelInfo
+    decision: str
+
+
+def train(
+    project: Project, *, retrain: bool = False, names: Sequence[str] | None = None
+) -> list[Training]:
+    """Bring the models of `names`, or of all enabled scorers, up to date."""
+    store = project.store
+
+    @cache
+    def history() -> list[Task]:
+        sample = sample_tasks(store, project.config.scorers.training_steps)
+        return shaped(sample, project.config.shaping)
+
+    with store.lock("training"):
+        runs = totals(store).trajectories
+        return [
+            _update(project, name, runs, retrain, history) for name in names or project.panel.names
+        ]
+
+
+def why_due(current: models.ModelInfo | None, runs: int) -> str | None:
+    if current is None:
+        return "it had no model for these settings"
+    if runs > 0 and runs >= 2 * current.history_runs:
+        return "the history has doubled"
+    return None
+
+
+def clearly_worse(scorer: Scorer, tasks: Sequence[Task], new: Model, old: Model) -> bool:
+    """Whether the new model's held-out losses exceed the old one's by more than chance."""
+    old_losses = scorer.held_out_losses(tasks, old)
+    new_losses = scorer.held_out_losses(tasks, new)
+    if len(old_losses) != len(new_losses) or len(old_losses) < 2:
+        return False
+    gaps = [after - before for after, before in zip(new_losses, old_losses, strict=True)]
+    return fmean(gaps) > _STANDARD_ERRORS * stdev(gaps) / sqrt(len(gaps))
+
+
+def _update(
+    project: Project, name: str, runs: int, retrain: bool, history: Callable[[], list[Task]]
+) -> Training:
+    current = next(iter(project.model_history(name)), None)
+    why = "retraining was asked for" if retrain else why_due(current, runs)
+    decision = "up to date"
+    if why:
+        project.progress.say(f"Training {name}: {why}.")
+        decision = f"{_train(project, name, runs, history())}: {why}"
+    return Training(project.model_history(name)[0], decision)
+
+
+def _train(project: Project, name: str, runs: int, tasks: Sequence[Task]) -> str:
+    scorer, store = project.scorer(name), project.store
+    new = scorer.train(tasks)
+    for current in project.model_history(name):
+        try:
+            old = models.load_model(store, current)
+        except models.DamagedModelError:
+            models.drop_model(store, current)
+            continue
+        if old.data == new.data:
+            models.keep_model(store, current, runs, new.summary)
+            return "trained, with no change"
+        if clearly_worse(scorer, tasks, new, old):
+            models.keep_model(store, current, runs, old.summary)
+            return "kept, since the new model was clearly worse on held-out folds"
+        break
+    models.save_model(store, name, project.settings_key(name), new, runs)
+    return "trained"
