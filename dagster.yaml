@@ -1,0 +1,19 @@
+telemetry:
+  enabled: false
+
+concurrency:
+  runs:
+    max_concurrent_runs: 2
+
+# Steps log through Dagster's event log, so their standard streams need no capturing.
+compute_logs:
+  module: dagster.core.storage.noop_compute_log_manager
+  class: NoOpComputeLogManager
+
+retention:
+  sensor:
+    purge_after_days:
+      skipped: 2
+
+nux:
+  enabled: false

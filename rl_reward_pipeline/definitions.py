@@ -1,0 +1,8 @@
+"""Dagster's code location, for the file in `RL_REWARD_CONFIG`, or else `./rl_reward.toml`."""
+
+import os
+
+from rl_reward_pipeline.config.project import CONFIG_VARIABLE, load_config
+from rl_reward_pipeline.defs.graph import build_definitions
+
+defs = build_definitions(load_config(os.environ.get(CONFIG_VARIABLE), required=False))

@@ -1,0 +1,44 @@
+"""The whole graph for one configuration."""
+
+import importlib.util
+from importlib import import_module
+
+import dagster as dg
+
+from rl_reward_pipeline.config.project import Config
+from rl_reward_pipeline.defs import (
+    agent_credit,
+    automation,
+    history,
+    jobs,
+    models,
+    reports,
+    score_checks,
+    shaping,
+)
+from rl_reward_pipeline.defs.resources import project_resource
+from rl_reward_pipeline.defs.step_scores import step_scores_asset
+
+_MODULES = [history, shaping, models, agent_credit, reports, score_checks]
+_MODULES += [
+    import_module(f"{__package__}.{name}")
+    for name in ("evaluation", "exports", "queue")
+    if importlib.util.find_spec(f"{__package__}.{name}")
+]
+
+
+def build_definitions(config: Config) -> dg.Definitions:
+    scoring = dg.Definitions(
+        assets=[*dg.load_assets_from_modules(_MODULES), step_scores_asset(config)],
+        asset_checks=dg.load_asset_checks_from_modules(_MODULES),
+        jobs=[jobs.ingest_job, jobs.retrain_job, jobs.scoring_job, jobs.results_job],
+        schedules=automation.schedules(config),
+        sensors=automation.sensors(config),
+        resources={"project": project_resource(config.file)},
+        executor=dg.in_process_executor,
+    )
+    if not importlib.util.find_spec(f"{__package__}.survey"):
+        return scoring
+    return dg.Definitions.merge(
+        scoring, import_module(f"{__package__}.survey").survey_definitions(config)
+    )

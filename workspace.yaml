@@ -1,0 +1,4 @@
+load_from:
+  - python_module:
+      module_name: rl_reward_pipeline.definitions
+      location_name: rl_reward_pipeline
