@@ -1,0 +1,3 @@
+from rl_reward_pipeline.cli.main import main
+
+main()

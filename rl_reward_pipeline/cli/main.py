@@ -1,0 +1,35 @@
+"""The `rl-reward` command. Commands import what they need when run, so `--help` is quick."""
+
+import importlib
+import importlib.util
+import sys
+
+import typer
+
+from rl_reward_pipeline.cli import init, run, score, status, task, ui
+from rl_reward_pipeline.cli.terminal import print_error
+from rl_reward_pipeline.errors import RewardPipelineError
+
+app = typer.Typer(
+    help="Give every step of an agent's run a reward, from logs and pass/fail outcomes.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (init.init, run.run, status.status, ui.ui, score.score, task.task):
+    app.command()(command)
+for name in ("evaluate", "survey", "export", "forget"):
+    if importlib.util.find_spec(f"{__package__}.{name}"):
+        app.command()(getattr(importlib.import_module(f"{__package__}.{name}"), name))
+
+
+def main() -> None:
+    try:
+        app(prog_name="rl-reward")
+    except RewardPipelineError as error:
+        print_error(str(error))
+        sys.exit(error.exit_code)
+    except OSError as error:  # a full disk or a folder that may not be written is no bug of ours
+        print_error(str(error))
+        sys.exit(1)

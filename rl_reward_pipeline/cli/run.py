@@ -1,0 +1,138 @@
+"""`rl-reward run`."""
+
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rl_reward_pipeline.cli.options import ConfigOption, JsonOption, StrictOption
+from rl_reward_pipeline.cli.terminal import (
+    TerminalProgress,
+    print_error,
+    print_json,
+    warn_of_rejections,
+)
+from rl_reward_pipeline.plain_text import counted, printable
+
+if TYPE_CHECKING:
+    from rl_reward_pipeline.defs.local_run import FailedCheck
+    from rl_reward_pipeline.pipeline.project import Project
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    trajectories: int
+    steps: int
+    scored: int
+    rejected: int
+    added: int
+    changed: int
+    incomplete: int  # runs on which a scorer failed; the next run asks it again
+    unreachable_sources: list[str]
+    unreachable_repositories: list[str]
+    failed_checks: "list[FailedCheck]"
+    trust: str | None
+    reports: list[str]
+    seconds: float
+
+
+def run(
+    retrain: Annotated[bool, typer.Option("--retrain", help="Train the models again.")] = False,
+    strict: StrictOption = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Read the sources, score what is stale, and write the reports."""
+    from rl_reward_pipeline.config.project import load_config
+    from rl_reward_pipeline.pipeline.ingest import configured_files
+    from rl_reward_pipeline.pipeline.project import Project
+    from rl_reward_pipeline.pipeline.status import note_run, noting_failure
+
+    started = time.monotonic()
+    with Project(load_config(config), TerminalProgress()) as project:
+        # A wrong path or scorer is reported before anything is written.
+        configured_files(project.config)
+        project.check_scorers()
+        with noting_failure(project, "rl-reward run"):
+            summary = _materialize(project, retrain, started)
+        failures = _failures(summary, strict)
+        ending = "failed" if failures else "succeeded"
+        note_run(project, "rl-reward run", ending, " ".join(failures) or None)
+    if as_json:
+        print_json(summary)
+    else:
+        _print_summary(summary)
+    for failure in failures:
+        print_error(failure)
+    raise typer.Exit(1 if failures else 0)
+
+
+def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
+    from rl_reward_pipeline.defs.local_run import local_run
+    from rl_reward_pipeline.pipeline.ingest import last_ingest
+    from rl_reward_pipeline.store.sources import list_rejections
+    from rl_reward_pipeline.store.totals import totals
+
+    say = project.progress.say
+    with local_run(project) as graph:
+        say("Reading the sources.")
+        graph.ingest(retrain=retrain)
+        ingested, counts = last_ingest(project), totals(project.store)
+        warn_of_rejections(list_rejections(project.store, limit=100), counts.rejected)
+        scored = graph.score()
+        graph.survey()
+        say("Writing the reports.")
+        graph.report()
+    pages = [project.config.reports_dir / name for name in ("index.html", "RESEARCH_REPORT.md")]
+    return Summary(
+        trajectories=counts.trajectories,
+        steps=counts.steps,
+        scored=scored,
+        rejected=counts.rejected,
+        added=ingested.added,
+        changed=ingested.changed,
+        incomplete=totals(project.store).incomplete,
+        unreachable_sources=list(ingested.unreachable),
+        unreachable_repositories=[],
+        failed_checks=graph.failed_checks,
+        trust=None,
+        reports=[str(page) for page in pages if page.exists()],
+        seconds=round(time.monotonic() - started, 1),
+    )
+
+
+def _failures(summary: Summary, strict: bool) -> list[str]:
+    """Why the run exits with 1."""
+    failures = summary.unreachable_sources or [
+        f"The check {check.name} failed. {check.message}"
+        for check in summary.failed_checks
+        if check.is_error
+    ]
+    if strict and summary.rejected:
+        failures = [*failures, f"--strict: rejected {counted(summary.rejected, 'record')}."]
+    if strict and summary.unreachable_repositories:
+        names = ", ".join(summary.unreachable_repositories)
+        failures = [*failures, f"--strict: could not survey {names}."]
+    return failures
+
+
+def _print_summary(summary: Summary) -> None:
+    runs, steps = counted(summary.trajectories, "run"), counted(summary.steps, "step")
+    lines = [
+        ("Stored", f"{runs}, {steps} ({summary.added:,} new, {summary.changed:,} changed)"),
+        ("Scored", f"{counted(summary.scored, 'run')} in {summary.seconds:g} s"),
+    ]
+    if summary.rejected:
+        lines.append(("Rejected", f"{counted(summary.rejected, 'record')}; see rl-reward status"))
+    if summary.incomplete:
+        waiting = counted(summary.incomplete, "run")
+        lines.append(("Waiting", f"a scorer failed on {waiting}; the next run asks it again"))
+    if summary.unreachable_repositories:
+        lines.append(("Unreached", ", ".join(summary.unreachable_repositories)))
+    if summary.trust:
+        lines.append(("Trust", summary.trust))
+    lines += [("Warning", check.message) for check in summary.failed_checks if not check.is_error]
+    lines += [("Report", page) for page in summary.reports]
+    for title, text in lines:
+        print(f"{title:<10}{printable(text)}")

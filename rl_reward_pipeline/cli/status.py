@@ -1,0 +1,55 @@
+"""`rl-reward status`."""
+
+from typing import TYPE_CHECKING
+
+from rl_reward_pipeline.cli.options import ConfigOption, JsonOption
+from rl_reward_pipeline.cli.terminal import describe_rejection, print_json
+from rl_reward_pipeline.plain_text import counted, printable
+
+if TYPE_CHECKING:
+    from rl_reward_pipeline.pipeline.status import LastRun, Status
+
+_SHOWN_REJECTIONS = 200
+
+
+def status(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Show what is stored, what is stale, how the last run ended, and what was rejected."""
+    from rl_reward_pipeline.config.project import load_config
+    from rl_reward_pipeline.pipeline import status as stage
+    from rl_reward_pipeline.pipeline.project import Project
+
+    with Project(load_config(config)) as project:
+        found = stage.status(project)
+    if as_json:
+        print_json(found)
+        return
+    for title, text in _lines(found):
+        print(f"{title:<10}{printable(text)}")
+
+
+def _lines(found: "Status") -> list[tuple[str, str]]:
+    stored = f"{counted(found.trajectories, 'run')} of {counted(found.tasks, 'task')}"
+    lines = [("Stored", f"{stored}, {counted(found.steps, 'step')}")]
+    if found.labels:
+        lines.append(("Outcomes", ", ".join(f"{n:,} {name}" for name, n in found.labels.items())))
+    stale = f"{counted(found.stale, 'run')} to score, {counted(len(found.unread_files), 'file')} to read"
+    lines.append(("Stale", stale if found.stale or found.unread_files else "nothing"))
+    if found.incomplete:
+        lines.append(("Waiting", f"a scorer failed on {counted(found.incomplete, 'run')}"))
+    lines += [("Model", f"{one.scorer} {one.version}: {one.summary}") for one in found.models]
+    lines.append(("Last run", _last_run(found.last_run)))
+    lines += [("Unreached", cause) for cause in found.unreachable]
+    lines.append(("Rejected", counted(found.rejected, "record")))
+    lines += [("", describe_rejection(one)) for one in found.rejections[:_SHOWN_REJECTIONS]]
+    if found.rejected > _SHOWN_REJECTIONS:
+        lines.append(("", "and more; --json lists them all"))
+    return lines
+
+
+def _last_run(last: "LastRun | None") -> str:
+    if last is None:
+        return "none yet; start one with rl-reward run"
+    when = f"{last.at:%Y-%m-%d %H:%M} UTC"
+    if last.ending == "unfinished":
+        return f"{last.job} started at {when}, and is still running or was interrupted"
+    return f"{last.job} {last.ending} at {when}" + (f": {last.error}" if last.error else "")

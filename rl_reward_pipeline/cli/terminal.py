@@ -1,0 +1,73 @@
+"""Results go to standard output; progress, warnings and errors to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from rl_reward_pipeline.pipeline.progress import Progress
+from rl_reward_pipeline.plain_text import counted, printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from rl_reward_pipeline.trajectory import Rejection
+
+T = TypeVar("T")
+_PIPED_WIDTH = 140
+_SHOWN_REJECTIONS = 10
+_TENTHS_FROM = 20  # without a terminal, work of this many parts reports each tenth
+
+
+class TerminalProgress(Progress):
+    def say(self, message: str) -> None:
+        print(printable(message), file=sys.stderr)
+
+    def warn(self, message: str) -> None:
+        self.say(f"Warning: {message}")
+
+    def track(self, items: Iterable[T], doing: str, total: int | None = None) -> Iterable[T]:
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import track
+
+            return track(items, doing, total, console=Console(stderr=True), transient=True)
+        return self._by_tenths(items, doing, total) if total and total >= _TENTHS_FROM else items
+
+    def _by_tenths(self, items: Iterable[T], doing: str, total: int) -> Iterable[T]:
+        for done, item in enumerate(items, start=1):
+            yield item
+            if 10 * done // total > 10 * (done - 1) // total:
+                self.say(f"{doing}: {done / total:.0%}")
+
+
+def results_console() -> "Console":
+    """Reads no markup, so that text from a log stays text."""
+    from rich.console import Console
+
+    width = None if sys.stdout.isatty() else _PIPED_WIDTH
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+def print_json(value: object) -> None:
+    """One line of ASCII, which no terminal or encoding can misread."""
+    import msgspec
+
+    print(json.dumps(msgspec.to_builtins(value)))
+
+
+def print_error(message: str) -> None:
+    print(f"Error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+
+
+def describe_rejection(rejection: "Rejection") -> str:
+    place = rejection.origin if rejection.line is None else f"{rejection.origin}:{rejection.line}"
+    return printable(f"{place}: {' '.join(rejection.cause.splitlines())}")
+
+
+def warn_of_rejections(rejected: Sequence["Rejection"], total: int | None = None) -> None:
+    progress = TerminalProgress()
+    for rejection in rejected[:_SHOWN_REJECTIONS]:
+        progress.warn(f"rejected {describe_rejection(rejection)}")
+    if (more := (total or len(rejected)) - _SHOWN_REJECTIONS) > 0:
+        progress.warn(f"rejected {counted(more, 'more record')}.")

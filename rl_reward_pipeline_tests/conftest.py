@@ -1,0 +1,79 @@
+"""Fixtures for real parts: the command line, a PostgreSQL server and the public samples."""
+
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+from rl_reward_pipeline_tests.servers import postgres_server
+
+CHECKOUT = Path(__file__).parent.parent
+_databases = count()
+
+
+@dataclass
+class Output:
+    returncode: int
+    stdout: str
+    stderr: str
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.stdout.splitlines()]
+
+    @property
+    def json(self):
+        return json.loads(self.stdout)
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """`cli("run", "--json", cwd=folder)`. Asserts the exit code, unless `expect` is None."""
+
+    def run(*arguments, cwd=None, expect=0, env=None):
+        done = subprocess.run(
+            [sys.executable, "-m", "rl_reward_pipeline", *map(str, arguments)],
+            cwd=cwd,
+            env={**os.environ, **(env or {})},
+            capture_output=True,
+            text=True,
+            timeout=600,
+            check=False,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert expect in (None, done.returncode), done.stderr
+        return Output(done.returncode, done.stdout, done.stderr)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public samples and benchmark data, which lies beside the checkout."""
+    folder = CHECKOUT.parent / "shared"
+    if not (folder / "samples").is_dir():
+        pytest.skip("the public samples are not beside the checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def postgres_admin_url():
+    with postgres_server() as url:
+        yield url
+
+
+@pytest.fixture
+def postgres_url(postgres_admin_url):
+    """A new, empty database, as its superuser. Roles with a password must give it."""
+    name = f"test_{next(_databases)}"
+    engine = sa.create_engine(postgres_admin_url, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+    engine.dispose()
+    return sa.make_url(postgres_admin_url).set(database=name).render_as_string(hide_password=False)

@@ -1,0 +1,79 @@
+"""Real servers on loopback, each in a folder of its own, for as long as a test needs them."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+HOST = "127.0.0.1"
+POSTGRES_PASSWORD = "test-server-password"
+
+
+def free_port():
+    with socket.create_server((HOST, 0)) as server:
+        return server.getsockname()[1]
+
+
+def wait_for(condition, what, seconds=240):
+    """The condition's first true value. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.25)
+    return found
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+def missing(what):
+    """Skip where a program is not installed, but never in CI, which installs them all."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is not installed")
+
+
+@contextmanager
+def background(command, *, stop_with=signal.SIGINT, **options):
+    """A process in a group of its own, so that its children end with it."""
+    process = subprocess.Popen([str(part) for part in command], start_new_session=True, **options)
+    try:
+        yield process
+    finally:
+        process.send_signal(stop_with)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(30)
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@contextmanager
+def postgres_server():
+    """Yields the URL of a new PostgreSQL server."""
+    debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
+    initdb = shutil.which("initdb", path=os.pathsep.join([*debian, os.environ["PATH"]]))
+    if initdb is None:
+        missing("PostgreSQL")
+    programs, port = Path(initdb).parent, free_port()
+    user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+    with TemporaryDirectory() as folder:
+        data, password = Path(folder, "data"), Path(folder, "password")
+        password.write_text(POSTGRES_PASSWORD)
+        if user:
+            shutil.chown(folder, user)
+        quiet = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
+        login = ["-U", "postgres", "-A", "scram-sha-256", "--pwfile", password]
+        subprocess.run([initdb, "-D", data, "-E", "UTF8", "-N", *login], check=True, **quiet)
+        serve = [programs / "postgres", "-D", data, "-h", HOST, "-p", port, "-k", folder, "-F"]
+        with background(serve, stderr=subprocess.DEVNULL, **quiet):
+            ready = [programs / "pg_isready", "-q", "-h", HOST, "-p", str(port)]
+            wait_for(lambda: subprocess.call(ready) == 0, "PostgreSQL")
+            yield f"postgresql+psycopg2://postgres:{POSTGRES_PASSWORD}@{HOST}:{port}/postgres"
