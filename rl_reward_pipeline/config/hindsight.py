@@ -7,7 +7,7 @@ from rl_reward_pipeline.config.base import Settings
 
 class HindsightSettings(Settings):
     min_tasks: int = Field(
-        default=50,
+        default=20,
         ge=5,
         description="Tasks with both a success and a failure needed before the weights adapt.",
     )

@@ -1,26 +1,29 @@
 """What the rule-based scorers read in a step: what was tried, and what came of it."""
 
-import re
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import msgspec
 
-from rl_reward_pipeline.trajectory import Step, ToolCall, Trajectory
+from rl_reward_pipeline.scorers import cues
+from rl_reward_pipeline.trajectory import Step, Trajectory
 
 NOT_REACHED = "the run ended before this step"
 
-_ERROR = re.compile(
-    r"\berror\b|exception\b|traceback|no such file|not found|permission denied|\binvalid\b|"
-    r"\bfailed\b|\bcannot\b|doesn't exist|timed out",
-    re.IGNORECASE,
-)
-_WRITING_VERBS = frozenset(
-    re.findall(
-        r"\w+",
-        "create update delete remove insert write edit set add send book cancel modify replace "
-        "put post submit apply move copy drop alter",
-    )
-)
+_CLIP = 2000
+_COMMAND_KEYS = ("command", "cmd", "sql", "query", "keystrokes", "action", "input")
+_EDITS = ("search_replace", "file_write")
+
+
+class Call(NamedTuple):
+    """One or more calls, or the code that a message asks to have run."""
+
+    text: str  # the tool and its argument values, spelled the same way whatever the key order
+    tool: str  # for a command, its program
+    free_form: bool  # a command or an edit, which can be written in many ways
+    writes: bool
+    idle: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,19 +31,121 @@ class Move:
     """A step that was reached."""
 
     index: int
-    action: str
-    call: str
+    step: Step
+    action: str  # the message and the call, clipped
+    call: Call | None  # None for a step that only talks
+    key: str  # equal for steps that do the same
     result: str | None
+    reply: str  # what a person said next
     error: bool
     writes: bool
 
     @property
     def empty(self) -> bool:
-        return not self.writes and self.result in ("", "[]", "{}", "null", "None")
+        """A look-up that found nothing. A change often has nothing to say."""
+        return not self.writes and self.result is not None and cues.is_nothing(self.result)
+
+    @property
+    def idle(self) -> bool:
+        return self.call.idle if self.call else not self.key
+
+
+def moves_of(run: Trajectory) -> list[Move]:
+    dialogue = _is_dialogue(run)
+    return [
+        _move(run, index, dialogue)
+        for index, step in enumerate(run.steps)
+        if step.status != "not_reached"
+    ]
 
 
 def clip(text: str) -> str:
-    return text if len(text) <= 2000 else f"{text[:1000]} {text[-1000:]}"
+    return text if len(text) <= _CLIP else f"{text[: _CLIP // 2]} {text[-_CLIP // 2 :]}"
+
+
+def _is_dialogue(run: Trajectory) -> bool:
+    """Whether a person writes the user's turns. Some harnesses return results as the user."""
+    answered = [step for step in run.steps if step.replies and step.reply is not None]
+    if not answered or any(step.result is not None for step in run.steps):
+        return True
+    personal = sum(
+        step.text.rstrip().endswith(("?", "\N{FULLWIDTH QUESTION MARK}"))
+        or bool(cues.PERSONAL.search(step.reply or "", 0, 60))
+        for step in answered
+    )
+    return personal * 2 >= len(answered)
+
+
+def _move(run: Trajectory, index: int, dialogue: bool) -> Move:
+    step = run.steps[index]
+    result, reply = step.result, (step.reply or "") if step.replies else ""
+    if result is None:
+        result, reply = _indirect_result(run, index, dialogue)
+    if step.calls:
+        call = _merged([_call(call.name, call.arguments) for call in step.calls])
+        action = f"{step.text} {call.text}"
+    else:
+        call = None if result is None else _command("", _code_in(step.text))
+        action = step.text
+    result = None if result is None else result.strip()
+    error = step.status == "failed" or (result is not None and cues.is_error(result))
+    writes = step.kind in _EDITS or (call is not None and call.writes)
+    key = call.text if call else step.text.strip()
+    return Move(index, step, clip(action), call, key, result, reply, error, writes)
+
+
+def _indirect_result(run: Trajectory, index: int, dialogue: bool) -> tuple[str | None, str]:
+    """The result and a person's reply, for a step that no tool answered."""
+    step = run.steps[index]
+    if (reply := step.reply) is not None:
+        from_program = not dialogue or cues.PROGRAM_OUTPUT.match(reply)
+        return (reply, "") if from_program else (None, reply)
+    # Among several agents, one may do nothing but run the others' code.
+    following = run.steps[index + 1].text if index + 1 < len(run.steps) else ""
+    return (following if cues.PROGRAM_OUTPUT.match(following) else None), ""
+
+
+def _code_in(text: str) -> str:
+    return "\n".join(cues.CODE_BLOCK.findall(text)) or text
+
+
+def _call(name: str, arguments: str) -> Call:
+    return (_short_call if len(arguments) <= _CLIP else _read_call)(name, arguments)
+
+
+def _read_call(name: str, arguments: str) -> Call:
+    try:
+        values = msgspec.json.decode(arguments)
+        text = " ".join([name, *_leaves(values)])
+    except (ValueError, RecursionError):
+        return _command(name, arguments)
+    fields = values if isinstance(values, dict) else {}
+    command = next((fields[key] for key in _COMMAND_KEYS if key in fields), None)
+    if not isinstance(command, str):
+        return Call(text, name, False, cues.name_writes(name), False)
+    if cues.name_writes(name):
+        # An editor's `command` says whether it views or changes the file.
+        return Call(text, name, True, command not in ("view", "read"), False)
+    return _command(name, command)._replace(text=text)
+
+
+_short_call = lru_cache(maxsize=4096)(_read_call)
+
+
+def _command(tool: str, command: str) -> Call:
+    program = command[:40].split(maxsplit=1)[:1]
+    writes = cues.name_writes(tool) or cues.command_writes(clip(command))
+    text = f"{tool} {command}".strip()
+    idle = cues.command_idles(command) and not (tool and not command)
+    return Call(text, " ".join([tool, *program]).strip(), True, writes, idle)
+
+
+def _merged(calls: list[Call]) -> Call:
+    if len(calls) == 1:
+        return calls[0]
+    main = next((call for call in calls if call.writes), calls[0])
+    text = " ".join(call.text for call in calls)
+    return main._replace(text=text, idle=all(call.idle for call in calls))
 
 
 def _leaves(value: object) -> list[str]:
@@ -49,24 +154,3 @@ def _leaves(value: object) -> list[str]:
     if isinstance(value, list):
         return [leaf for item in value for leaf in _leaves(item)]
     return [str(value)]
-
-
-def _call_text(call: ToolCall) -> str:
-    try:
-        return " ".join([call.name, *_leaves(msgspec.json.decode(call.arguments))])
-    except (msgspec.DecodeError, RecursionError):
-        return f"{call.name} {call.arguments}"
-
-
-def _move(index: int, step: Step) -> Move:
-    call = " ".join(map(_call_text, step.calls))
-    names = " ".join(call.name for call in step.calls)
-    verbs = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+", names)}
-    result = None if step.result is None else step.result.strip()
-    error = step.status == "failed" or bool(_ERROR.search((result or "")[:200]))
-    writes = bool(verbs & _WRITING_VERBS)
-    return Move(index, clip(f"{step.text} {call}"), call or step.text, result, error, writes)
-
-
-def moves_of(run: Trajectory) -> list[Move]:
-    return [_move(i, step) for i, step in enumerate(run.steps) if step.status != "not_reached"]

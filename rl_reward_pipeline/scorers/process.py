@@ -24,8 +24,8 @@ class ProcessScorer(Scorer):
         scores = [StepScore.unscored(NOT_REACHED)] * len(run.steps)
         first_made: dict[str, int] = {}
         for move in moves_of(run):
-            scores[move.index] = self._score_move(move, first_made.get(move.call))
-            first_made.setdefault(move.call, move.index)
+            scores[move.index] = self._score_move(move, first_made.get(move.key))
+            first_made.setdefault(move.key, move.index)
         return scores
 
     def _score_move(self, move: Move, repeats: int | None) -> StepScore:

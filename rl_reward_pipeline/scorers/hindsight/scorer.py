@@ -1,27 +1,37 @@
-"""Step credit as a signed sum of signals from a step's own run and the task's other attempts."""
+"""Step credit as a signed sum of signals from a step's run, other attempts and other tasks."""
 
-import math
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
-from numpy.typing import NDArray
+import msgspec
 
 from rl_reward_pipeline.config.hindsight import HindsightSettings
+from rl_reward_pipeline.hashing import FOLDS, digest, fold_of
+from rl_reward_pipeline.plain_text import counted
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
-from rl_reward_pipeline.scorers.moves import NOT_REACHED, clip, moves_of
+from rl_reward_pipeline.scorers.hindsight.findings import findings_of
+from rl_reward_pipeline.scorers.hindsight.fit import contrast, fit_weights, loss
+from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
+from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord, usage
+from rl_reward_pipeline.scorers.hindsight.weighing import step_scores
+from rl_reward_pipeline.scorers.moves import NOT_REACHED, moves_of
 from rl_reward_pipeline.trajectory import StepScore, Task
 
+_TRAINING_STEPS = 6000  # enough for a few dozen bounded factors
+_TRAINING_ATTEMPTS = 10
 
-def _likeness(texts: list[str]) -> NDArray[np.float64]:
-    sets = [dict.fromkeys(re.findall(r"\w+", text.lower())) for text in texts]
-    columns = {word: i for i, word in enumerate({w: None for words in sets for w in words})}
-    table = np.zeros((len(texts), len(columns)))
-    for row, words in enumerate(sets):
-        table[row, [columns[word] for word in words]] = 1
-    table *= 1 + np.log((len(texts) + 1) / (table.sum(0) + 1))
-    table /= np.linalg.norm(table, axis=1, keepdims=True) + 1e-12
-    return table @ table.T
+
+@dataclass(frozen=True, slots=True)
+class FoldModel:
+    """What scores one fold's tasks, learned from the other folds."""
+
+    weights: dict[str, float] = field(default_factory=dict)  # the prior holds for the rest
+    record: ToolRecord = field(default_factory=ToolRecord)
+
+
+def fold_models(model: Model) -> list[FoldModel]:
+    folds = msgspec.json.decode(model.data, type=list[FoldModel]) if model.data else []
+    return [FoldModel(PRIOR | fold.weights, fold.record) for fold in folds or [FoldModel()] * FOLDS]
 
 
 class HindsightScorer(Scorer):
@@ -32,29 +42,67 @@ class HindsightScorer(Scorer):
         self._settings = settings
 
     def score(self, tasks: Sequence[Task], model: Model) -> Scores:
-        return {key: scores for task in tasks for key, scores in self._score_task(task).items()}
-
-    def _score_task(self, task: Task) -> Scores:
-        scores = {run.id: [StepScore.unscored(NOT_REACHED)] * len(run.steps) for run in task}
-        steps = [(run, move) for run in task for move in moves_of(run)]
-        owner = np.array([run.id for run, _ in steps])
-        ending = np.array(
-            [bool(run.succeeded) * 0.5 ** (len(run.steps) - 1 - move.index) for run, move in steps]
-        )
-        action = _likeness([move.action for _, move in steps])
-        result = _likeness([clip(move.result or "") for _, move in steps])
-        for row, (run, move) in enumerate(steps):
-            earlier = np.flatnonzero(owner[:row] == run.id)
-            alike = action[row, earlier].max(initial=0) ** 2
-            alike += result[row, earlier].max(initial=0) ** 2
-            winning = ((action[row] + result[row]) * ending * (owner != run.id)).max()
-            parts = {
-                "ended in an error": -2.0 * move.error,
-                "resembles an earlier step": -3.0 * alike,
-                "resembles how a successful attempt ended": 5.0 * winning * (not move.error),
-            }
-            value = float(sum(parts.values()))
-            reason = "; ".join(k for k, v in parts.items() if abs(v) > 0.5) or "nothing stands out"
-            scaled = 1 / (1 + math.exp(-value / 2))
-            scores[run.id][move.index] = StepScore(value, scaled, reason, 1 - scaled, reason)
+        folds = fold_models(model)
+        unreached = StepScore.unscored(NOT_REACHED)
+        scores = {run.id: [unreached] * len(run.steps) for task in tasks for run in task}
+        for task in tasks:
+            fold = folds[_fold(task)]
+            for attempt, findings in findings_of(task, fold.record):
+                scores[attempt.run.id] = step_scores(attempt, findings, fold.weights)
         return scores
+
+    def train(self, tasks: Sequence[Task]) -> Model:
+        sample = [(_fold(task), task) for task in _training_sample(tasks, self._settings.min_tasks)]
+        usages = [
+            (fold, usage(moves_of(run), run.succeeded))
+            for fold, task in sample
+            for run in task
+            if run.succeeded is not None
+        ]
+        found = ((fold, contrast(task, ToolRecord())) for fold, task in sample)
+        contrasts = [(fold, difference) for fold, difference in found if difference is not None]
+        folds = []
+        for held_out in range(FOLDS):
+            others = [difference for fold, difference in contrasts if fold != held_out]
+            enough = len(others) >= self._settings.min_tasks
+            weights = fit_weights(others, self._settings.prior_strength) if enough else {}
+            record = ToolRecord.of(used for fold, used in usages if fold != held_out)
+            folds.append(FoldModel(weights, record))
+        figures = {"runs": float(len(usages)), "contrasts": float(len(contrasts))}
+        summary = self._summary(folds, len(contrasts))
+        return Model(msgspec.json.encode(folds, order="deterministic"), summary, figures)
+
+    def held_out_losses(self, tasks: Sequence[Task], model: Model) -> list[float]:
+        folds = fold_models(model)
+        return [
+            loss(difference, folds[_fold(task)].weights)
+            for task in _training_sample(tasks, self._settings.min_tasks)
+            if (difference := contrast(task, folds[_fold(task)].record)) is not None
+        ]
+
+    def _summary(self, folds: Sequence[FoldModel], contrasts: int) -> str:
+        tasks = f"{counted(contrasts, 'task')} with both a success and a failure"
+        fitted = sum(bool(fold.weights) for fold in folds)
+        summary = (
+            f"weights adapted in {fitted} of {FOLDS} folds, from {tasks}"
+            if fitted
+            else f"too little history, so the weights are the prior: {tasks}, and each fold "
+            f"needs {self._settings.min_tasks} in the other folds"
+        )
+        tools = len({key for fold in folds for key in fold.record.tools})
+        return f"{summary}; outcomes recorded for {counted(tools, 'tool')}" if tools else summary
+
+
+def _fold(task: Task) -> int:
+    return fold_of(task[0].family_id)
+
+
+def _training_sample(tasks: Sequence[Task], min_tasks: int) -> Iterator[Task]:
+    """Chosen without a look at outcomes, so that a fold's own cannot shape its model."""
+    steps = 0
+    for count, task in enumerate(sorted(tasks, key=lambda task: digest(task[0].task_id))):
+        if steps >= _TRAINING_STEPS and count >= 4 * min_tasks:
+            return
+        kept = sorted(task, key=lambda run: digest(run.id))[:_TRAINING_ATTEMPTS]
+        steps += sum(len(run.steps) for run in kept)
+        yield tuple(kept)

@@ -1,0 +1,32 @@
+"""All signals of a task's steps."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from rl_reward_pipeline.scorers.hindsight import own_run
+from rl_reward_pipeline.scorers.hindsight.attempts import Attempt, attempts_of
+from rl_reward_pipeline.scorers.hindsight.changes import changes
+from rl_reward_pipeline.scorers.hindsight.conversation import conversation
+from rl_reward_pipeline.scorers.hindsight.evidence import evidence
+from rl_reward_pipeline.scorers.hindsight.other_attempts import OtherAttempts
+from rl_reward_pipeline.scorers.hindsight.signals import Finding
+from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord
+from rl_reward_pipeline.trajectory import Task
+
+_FROM_THE_RUN = (
+    own_run.results,
+    own_run.repetition,
+    own_run.progress,
+    own_run.errors,
+    own_run.outcome,
+    changes,
+    evidence,
+    conversation,
+)
+
+
+def findings_of(task: Task, record: ToolRecord) -> Iterator[tuple[Attempt, list[Finding]]]:
+    attempts = attempts_of(task)
+    finders = (*_FROM_THE_RUN, OtherAttempts(attempts).findings, record.findings)
+    for attempt in attempts:
+        yield attempt, list(chain.from_iterable(find(attempt) for find in finders))

@@ -1,0 +1,68 @@
+"""Adapting the weights to a team's outcomes, with every sign held.
+
+Each task with a success and a failure gives one contrast: the mean signals of its successful
+attempts minus those of its failed ones. A contrast within a task cancels the task's difficulty.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from rl_reward_pipeline.scorers.hindsight.findings import findings_of
+from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
+from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord
+from rl_reward_pipeline.scorers.hindsight.words import Floats
+from rl_reward_pipeline.trajectory import Task
+
+_COLUMN = {name: column for column, name in enumerate(PRIOR)}
+_MOST_CHANGE = math.log(1.5)
+_ROUNDS = 60
+_RATE = 0.3
+_PRIOR_TASKS = 100  # the prior counts as much as this many contrasts, before `prior_strength`
+
+
+def is_mixed(task: Task) -> bool:
+    return {True, False} <= {run.succeeded for run in task}
+
+
+def contrast(task: Task, record: ToolRecord) -> Floats | None:
+    """Read with the task's outcomes hidden, or the signals that use them would give it away."""
+    if not is_mixed(task):
+        return None
+    outcomes = {run.id: run.succeeded for run in task}
+    means: dict[bool | None, list[Floats]] = {True: [], False: [], None: []}
+    for attempt, findings in findings_of(tuple(run.without_outcome() for run in task), record):
+        totals = [0.0] * len(_COLUMN)
+        for _, name, strength, _ in findings:
+            totals[_COLUMN[name]] += strength
+        means[outcomes[attempt.run.id]].append(np.array(totals) / len(attempt.moves))
+    if not means[True] or not means[False]:
+        return None
+    difference: Floats = np.mean(means[True], axis=0) - np.mean(means[False], axis=0)
+    return difference
+
+
+def loss(difference: Floats, weights: Mapping[str, float]) -> float:
+    """The log loss of calling the attempts with the higher mean value the successful ones."""
+    return float(np.logaddexp(0, -difference @ np.array([weights[name] for name in PRIOR])))
+
+
+def fit_weights(contrasts: Sequence[Floats], prior_strength: float) -> dict[str, float]:
+    """Each prior weight times a positive factor, which stays within a half of 1 either way."""
+    import torch
+
+    prior = torch.tensor(list(PRIOR.values()), dtype=torch.float64)
+    parts = torch.from_numpy(np.array(contrasts)) * prior
+    pull = prior_strength * (1 + _PRIOR_TASKS / len(contrasts))
+    free = torch.zeros_like(prior, requires_grad=True)
+    for _ in range(_ROUNDS):
+        factors = torch.exp(_MOST_CHANGE * torch.tanh(free))
+        misfit = torch.nn.functional.softplus(-parts @ factors).mean()
+        (slope,) = torch.autograd.grad(misfit / pull + _STIFFNESS * free.square().sum(), free)
+        free = (free - _RATE / _STIFFNESS / 2 * slope).detach().requires_grad_()
+    weights = prior * torch.exp(_MOST_CHANGE * torch.tanh(free.detach()))
+    return {name: round(weight, 4) for name, weight in zip(PRIOR, weights.tolist(), strict=True)}
+
+
+_STIFFNESS = 0.02

@@ -1,0 +1,65 @@
+"""Signals from the task's other attempts and their outcomes."""
+
+from collections.abc import Iterator
+
+from rl_reward_pipeline.scorers.hindsight.attempts import Attempt, Tally
+from rl_reward_pipeline.scorers.hindsight.signals import Finding
+from rl_reward_pipeline.scorers.moves import Move
+
+
+class OtherAttempts:
+    def __init__(self, attempts: list[Attempt]) -> None:
+        self._all = Tally(attempts)
+        self._winners = Tally([attempt for attempt in attempts if attempt.run.succeeded])
+        commands = [
+            self._all.others_making(attempt, move.key) > 0
+            for attempt in attempts
+            for move in attempt.moves
+            if move.writes and _is_free_form(move) and not move.error
+        ]
+        # A command can be written in many ways, so its absence elsewhere says only as much as
+        # this task's attempts tend to write the same ones.
+        self._repeatable = sum(commands) / len(commands) if commands else 0.0
+
+    def findings(self, attempt: Attempt) -> Iterator[Finding]:
+        if not self._all.others(attempt):
+            return
+        winners = self._winners.others(attempt)
+        departed = not winners
+        for at, move in enumerate(attempt.moves):
+            if attempt.fresh[at]:
+                action, result = attempt.likeness[at]
+                yield at, "winning_action", action.winning, ()
+                yield at, "winning_result", result.winning, ()
+                yield at, "shared_result", result.shared, ()
+            if move.writes:
+                yield from self._change(attempt, at)
+            if not move.call or move.idle or not winners:
+                continue
+            if not (made := self._winners.others_making(attempt, move.key)):
+                if not departed:
+                    yield at, "departure", 1.0, ()
+                departed = True
+            elif attempt.fresh[at] and not move.writes:
+                yield at, "winning_call", made / winners, (made, winners)
+
+    def _change(self, attempt: Attempt, at: int) -> Iterator[Finding]:
+        move = attempt.moves[at]
+        telling = self._repeatable if _is_free_form(move) else 1.0
+        doubt = 0.0 if attempt.run.succeeded and not move.error else telling
+        support = telling if attempt.fresh[at] else 0.0
+        others, made = self._all.others(attempt), self._all.others_making(attempt, move.key)
+        lead = 2 * made / others - 1
+        if lead > 0:
+            yield at, "common_change", support * lead, (made, others)
+        else:
+            yield at, "rare_change", doubt * -lead, (made, others)
+        if winners := self._winners.others(attempt):
+            if made := self._winners.others_making(attempt, move.key):
+                yield at, "winning_change", support, (made, winners)
+            else:
+                yield at, "losing_change", doubt, (winners,)
+
+
+def _is_free_form(move: Move) -> bool:
+    return move.call is None or move.call.free_form or move.step.kind != "tool_call"

@@ -1,0 +1,125 @@
+"""Signals from a step's own run: its result, repetition, progress and the outcome."""
+
+import math
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
+from rl_reward_pipeline.scorers.hindsight.signals import Finding
+from rl_reward_pipeline.scorers.hindsight.words import distinct_words, stems
+from rl_reward_pipeline.scorers.moves import Move, clip
+from rl_reward_pipeline.trajectory import Trajectory
+
+_FULL_RESULT = 2000
+_SAME_INTENT = 0.4  # the likeness from which a step counts as another try at an earlier one
+_LITERAL = re.compile(r"""(?<!\w)["'`]([^"'`\n]{1,80})["'`]|(?<!\S)(/\S+)|\b(\d\w*)""")
+_MOST_LITERALS = 12  # a longer request is not one that a single step could carry out
+
+
+def results(attempt: Attempt) -> Iterator[Finding]:
+    for at, move in enumerate(attempt.moves):
+        if move.error:
+            yield at, "error", 1.0, ()
+            if move.writes:
+                yield at, "refused_change", 1.0, ()
+            if _is_fatal(attempt.run, move, last=at == len(attempt.moves) - 1):
+                yield at, "fatal", 1.0, ()
+        elif move.idle:
+            yield at, "idle", 1.0, ()
+        elif move.empty:
+            yield at, "empty", 1.0, ()
+        elif attempt.fresh[at]:
+            if move.result:
+                size = min(len(move.result), _FULL_RESULT)
+                yield at, "informative", math.log1p(size) / math.log1p(_FULL_RESULT), ()
+            if move.step.status == "ok" and (move.result is None or _is_script(attempt.run)):
+                yield at, "confirmed", 1.0, ()
+            elif move.writes and move.result == "":
+                yield at, "went_through", 1.0, ()
+
+
+def _is_script(run: Trajectory) -> bool:
+    """A queue task is written in advance, and each of its steps has to pass."""
+    return run.format == "queue"
+
+
+def _is_fatal(run: Trajectory, move: Move, *, last: bool) -> bool:
+    stopped = last and (run.error is not None or move.index < len(run.steps) - 1)
+    return move.step.status == "failed" and not run.succeeded and (stopped or _is_script(run))
+
+
+def repetition(attempt: Attempt) -> Iterator[Finding]:
+    last_change = -1
+    for at, (move, (action, result)) in enumerate(
+        zip(attempt.moves, attempt.likeness, strict=True)
+    ):
+        same_call, same_result = attempt.same_call[at], attempt.same_result[at]
+        fresh = attempt.fresh[at]
+        # Running a check again after a change, with a new result, is how work is verified.
+        if same_call is not None and not (fresh and last_change > same_call):
+            how = " after the same error" if move.error and same_result is not None else ""
+            yield at, "same_call", 1.0, (same_call, how)
+        # Two changes that are acknowledged alike are a repeat only as far as they are alike.
+        telling = action.earlier if move.writes and fresh else 1.0
+        if same_result is not None:
+            yield at, "same_result", telling, ("error" if move.error else "result", same_result)
+        if action.earlier:
+            yield at, "like_earlier_action", action.earlier**2, (action.earlier_step,)
+            yield at, "like_previous_action", action.previous**2, ()
+        if result.earlier:
+            yield at, "like_earlier_result", telling * result.earlier**2, (result.earlier_step,)
+            yield at, "like_previous_result", telling * result.previous**2, ()
+        if move.writes and not move.error:
+            last_change = move.index
+
+
+def progress(attempt: Attempt) -> Iterator[Finding]:
+    request = clip(attempt.run.prompt)
+    asked, literals = stems(request), _literals(request)
+    for at, move in enumerate(attempt.moves):
+        if move.call and literals:
+            used = distinct_words(move.action)
+            if missing := [word for word in literals if word not in used]:
+                yield at, "omits_request", len(missing) / len(literals), (repr(missing[0]),)
+        if not attempt.fresh[at]:
+            continue
+        said = stems(move.action)
+        if overlap := len(asked & said):
+            yield at, "on_request", overlap / math.sqrt(len(asked) * len(said)), ()
+        action, result = attempt.likeness[at]
+        if move.call and action.failed and move.result is not None:
+            yield at, "repairs", action.failed, (action.failed_step,)
+        if result.following and attempt.moves[at + 1].key != move.key:
+            yield at, "holds_up", result.following, ()
+
+
+@lru_cache(maxsize=256)
+def _literals(request: str) -> tuple[str, ...]:
+    """The quoted words, paths and numbers of a short request."""
+    found = distinct_words(" ".join(map("".join, _LITERAL.findall(request))))
+    return found if len(found) <= _MOST_LITERALS else ()
+
+
+def errors(attempt: Attempt) -> Iterator[Finding]:
+    """An error that the run got past is seldom why it failed."""
+    repaired = {
+        likeness.action.failed_step: move.index
+        for move, likeness in zip(attempt.moves, attempt.likeness, strict=True)
+        if not move.error and likeness.action.failed >= _SAME_INTENT
+    }
+    for at, move in enumerate(attempt.moves):
+        if move.index in repaired:
+            yield at, "recovered", 1.0, (repaired[move.index],)
+        elif move.error:
+            yield at, "unrepaired", 1.0, ()
+
+
+def outcome(attempt: Attempt) -> Iterator[Finding]:
+    if (won := attempt.run.succeeded) is None:
+        return
+    busy = [at for at, move in enumerate(attempt.moves) if not move.idle]
+    for at in busy:
+        yield at, "succeeded" if won else "failed", 1.0, ()
+    if busy and (attempt.fresh[busy[-1]] or not won):
+        yield busy[-1], "finishes" if won else "falls_short", 1.0, ()

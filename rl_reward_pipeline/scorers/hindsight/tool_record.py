@@ -1,0 +1,56 @@
+"""How runs of other tasks fared after changing something with each tool."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.plain_text import shorten
+from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
+from rl_reward_pipeline.scorers.hindsight.signals import Finding
+from rl_reward_pipeline.scorers.moves import Move
+
+_MOST_TOOLS = 200
+_DOUBT = 4  # imagined runs at the overall rate, so that a few real ones say little
+
+Usage = tuple[frozenset[str], bool]
+"""The tools with which one run changed something, and whether it succeeded."""
+
+
+def _key(tool: str) -> str:
+    """A hash, so that the model holds no text from the logs."""
+    return digest(tool)[:12]
+
+
+def usage(moves: list[Move], succeeded: bool) -> Usage:
+    tools = {move.call.tool for move in moves if move.call and move.writes and not move.error}
+    return frozenset(map(_key, tools)), succeeded
+
+
+@dataclass(frozen=True, slots=True)
+class ToolRecord:
+    rate: float = 0.5  # of success, over all runs
+    tools: dict[str, tuple[int, int]] = field(default_factory=dict)  # successes and runs
+
+    @classmethod
+    def of(cls, usages: Iterable[Usage]) -> "ToolRecord":
+        known = list(usages)
+        runs = Counter(key for keys, _ in known for key in keys)
+        wins = Counter(key for keys, won in known if won for key in keys)
+        common = sorted(runs, key=lambda key: (-runs[key], key))[:_MOST_TOOLS]
+        rate = sum(won for _, won in known) / max(1, len(known))
+        return cls(rate, {key: (wins[key], runs[key]) for key in common})
+
+    def findings(self, attempt: Attempt) -> Iterator[Finding]:
+        if not 0 < self.rate < 1:
+            return
+        for at, move in enumerate(attempt.moves):
+            if not (move.writes and move.call and attempt.fresh[at]):
+                continue
+            wins, runs = self.tools.get(_key(move.call.tool), (0, 0))
+            lift = (wins - self.rate * runs) / (runs + _DOUBT)
+            details = (wins, runs, shorten(move.call.tool, 40))
+            if lift > 0:
+                yield at, "safe_tool", lift / (1 - self.rate), details
+            elif lift < 0 and not attempt.run.succeeded:
+                yield at, "risky_tool", -lift / self.rate, details
