@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from rl_reward_pipeline.config.base import Settings
+from rl_reward_pipeline.config.model_source import ModelSource
 
 
 class AtGrpoSettings(Settings):
@@ -32,14 +33,13 @@ class CuriositySettings(Settings):
         default="hashed",
         description="How text becomes a state. Embeddings need the `models` extra.",
     )
-    embedding_model: str = Field(
+    embedding_model: ModelSource = Field(
         default="sentence-transformers/all-MiniLM-L6-v2",
-        min_length=1,
         description="A Hugging Face name or a folder, for features = 'embeddings'.",
     )
     passes: int = Field(default=5, ge=1, le=1000, description="Passes over the history.")
     max_training_steps: int = Field(
-        default=20_000, ge=100, description="The most steps that training reads."
+        default=10_000, ge=100, description="The most steps that training reads."
     )
 
 
@@ -52,14 +52,16 @@ class IcmSettings(CuriositySettings):
 
 
 class AdvantageSettings(Settings):
-    method: Literal["grpo", "art", "rloo", "gae"] = Field(
+    method: Literal["grpo", "art", "rloo", "gae", "prime"] = Field(
         default="grpo",
-        description="grpo, art and rloo give each step its run's advantage; gae gives it its own.",
+        description="grpo, art and rloo give each step its run's value; gae and prime, its own.",
     )
     divide_by_std: bool = Field(
         default=True, description="For grpo and art: divide by the spread of the task's outcomes."
     )
-    gamma: float = Field(default=1.0, ge=0, le=1, description="For gae: the discount per step.")
+    gamma: float = Field(
+        default=1.0, ge=0, le=1, description="For gae and prime: the discount per step."
+    )
     gae_lambda: float = Field(
         default=0.8, ge=0, le=1, description="For gae: 0 trusts the value estimate, 1 the return."
     )
@@ -78,6 +80,10 @@ class AdvantageSettings(Settings):
         """The formula in words, since trainers disagree on what an advantage is."""
         if self.method == "gae":
             return f"gae: over steps, gamma {self.gamma:g}, lambda {self.gae_lambda:g}, unwhitened"
+        if self.method == "prime":
+            return (
+                f"prime: RLOO of step rewards and outcome, gamma {self.gamma:g}, whitened by task"
+            )
         if self.method == "rloo":
             return "rloo: outcome - mean of the other attempts"
         if not self.divide_by_std:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from rl_reward_pipeline.config.methods import AdvantageSettings
 from rl_reward_pipeline.plain_text import counted
 from rl_reward_pipeline.rewards.group_baseline import group_advantages, has_spread
+from rl_reward_pipeline.rewards.prime_rloo import prime_advantages
 from rl_reward_pipeline.rewards.step_mdp import step_advantages
 from rl_reward_pipeline.trajectory import Task, Trajectory
 
@@ -30,11 +31,15 @@ def advantages(
     if len(group) == 1:
         reason = "a group of one: no other attempt at this task has an outcome to compare with"
         return found | {group[0].id: _for_every_step(group[0], None, reason)}
-    if settings.method == "gae":
-        reason = (
-            f"each step against its state's value in {counted(len(group) - 1, 'other attempt')}"
+    if not group:
+        return found
+    if settings.method == "gae" or settings.method == "prime":
+        by_step = (
+            step_advantages(group, outcomes, rewards, settings)
+            if settings.method == "gae"
+            else prime_advantages(group, outcomes, rewards, settings.gamma)
         )
-        by_step = step_advantages(group, outcomes, rewards, settings)
+        reason = f"each step's return against {counted(len(group) - 1, 'other attempt')}"
         return found | {key: RunAdvantage(values, reason) for key, values in by_step.items()}
     totals = list(outcomes.values())
     values = group_advantages(totals, settings.method, divide_by_std=settings.divide_by_std)

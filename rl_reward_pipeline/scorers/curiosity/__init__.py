@@ -1,0 +1,1 @@
+"""What `rnd` and `icm` share: text as states, small networks, and cross-fitted training."""

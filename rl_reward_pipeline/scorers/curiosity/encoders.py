@@ -1,0 +1,80 @@
+"""Texts as vectors of length 1: hashed words, or sentence embeddings."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rl_reward_pipeline.config.methods import CuriositySettings
+from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.plain_text import shorten
+from rl_reward_pipeline.scorers.base import Cache
+from rl_reward_pipeline.scorers.language_model.extra import require_models_extra
+
+Vectors = NDArray[np.float32]
+Encoder = Callable[[str, Sequence[str]], Vectors]
+"""From a task's id and some of its texts to a row for each text."""
+
+_HASHED_WIDTH = 512
+# Digits are left out, or every id and date would look new. Chinese and Japanese have no spaces.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+")
+
+
+def build_encoder(settings: CuriositySettings, cache: Cache) -> Encoder:
+    if settings.features == "embeddings":
+        return _Embeddings(settings.embedding_model, cache)
+    from sklearn.feature_extraction import FeatureHasher
+
+    hasher = FeatureHasher(_HASHED_WIDTH, input_type="string", dtype=np.float32)
+
+    def hashed(task_id: str, texts: Sequence[str]) -> Vectors:
+        words = (set(_WORD.findall(text.lower())) for text in texts)
+        return unit_rows(hasher.transform(words).toarray())
+
+    return hashed
+
+
+def unit_rows(vectors: Vectors) -> Vectors:
+    lengths: Vectors = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors / np.maximum(lengths, np.float32(1e-9))
+
+
+class _Embeddings:
+    """The mean of a text encoder's last layer, which is how sentence-transformers models pool."""
+
+    def __init__(self, name: str, cache: Cache) -> None:
+        require_models_extra("features = 'embeddings'")
+        from transformers import AutoModel, AutoTokenizer
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        try:
+            self._tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            model = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
+        except (OSError, ValueError) as error:
+            raise UsageError(
+                f"cannot load the embedding model {name!r}; set embedding_model to a Hugging Face "
+                f"name or a folder ({shorten(str(error), 160)})"
+            ) from error
+        self._model, self._name, self._cache = model.float().eval(), name, cache
+
+    def __call__(self, task_id: str, texts: Sequence[str]) -> Vectors:
+        keys = {text: digest("embedding", self._name, task_id, text) for text in texts}
+        known = self._cache.get(keys.values())
+        new = {key: self._embed(text) for text, key in keys.items() if key not in known}
+        if new:
+            self._cache.put(task_id, new)
+        known |= new
+        rows = [np.frombuffer(known[keys[text]], dtype="<f2") for text in texts]
+        return unit_rows(np.array(rows, dtype=np.float32))
+
+    def _embed(self, text: str) -> bytes:
+        """One text at a time, because padding would make a vector depend on its batch."""
+        import torch
+
+        tokens = self._tokenizer(text, truncation=True, max_length=256, return_tensors="pt")
+        with torch.inference_mode():
+            mean = self._model(**tokens).last_hidden_state[0].mean(dim=0)
+        return bytes(mean.numpy().astype("<f2").tobytes())
