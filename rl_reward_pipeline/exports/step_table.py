@@ -1,0 +1,26 @@
+"""The step table: every step row, with nothing left out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from typing import Any
+
+from rl_reward_pipeline.exports.selection import Row, Selection
+from rl_reward_pipeline.trajectory import ScoredRun, StepRow
+
+COLUMNS = tuple(column.name for column in fields(StepRow))
+_NUMBERS = ("outcome", "final_outcome", "reward", "credit", "blame", "advantage", "novelty")
+
+
+def step_rows(task: Sequence[ScoredRun], selection: Selection) -> Iterator[Row]:
+    for scored in task:
+        for row in scored.rows:
+            yield {column: getattr(row, column) for column in COLUMNS}
+
+
+def step_schema(scorers: Sequence[str]) -> Any:
+    """Fixed, so that a column which is all null in one file keeps its type."""
+    import pyarrow as pa
+
+    types = dict.fromkeys(COLUMNS, pa.string()) | dict.fromkeys(_NUMBERS, pa.float64())
+    scores = pa.struct(dict.fromkeys(scorers, pa.float64()))
+    return pa.schema(types | {"step_index": pa.int64(), "scores": scores})
