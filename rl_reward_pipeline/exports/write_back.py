@@ -48,8 +48,11 @@ class WriteBack:
     updated: int = 0
     logged: int = 0  # exploration bonuses
     needed_sql: str | None = None  # set if nothing can be written until someone runs it
+    error: str | None = None
 
     def describe(self) -> str:
+        if self.error:
+            return self.error
         place = f"{self.table} in {self.queue}"
         if self.needed_sql:
             return f"Nothing was written: {place} needs this first: {self.needed_sql}"

@@ -55,3 +55,8 @@ def _stored(project: Project, task_ids: Sequence[str]) -> dict[str, Task]:
         return {}
     with project.store.read() as connection:
         return {task[0].task_id: task for task in load_tasks(connection, task_ids)}
+
+
+def family_tasks(project: Project, run: Trajectory) -> set[str]:
+    """The ids of the rows in this attempt's family."""
+    return {run.task_id}

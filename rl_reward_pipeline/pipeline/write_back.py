@@ -23,17 +23,14 @@ def write_back(project: Project) -> list[WriteBack]:
         return []
     if settings.url and len(queues) > 1:
         raise UsageError("[write_back] url fits one queue; leave it out to use each source's own.")
-    results, failures = [], []
+    results = []
     for source in queues:
         try:
-            result = _write_queue(project, source)
+            results.append(_write_queue(project, source))
         except SourceError as error:
-            failures.append(str(error))
-            continue
-        (project.progress.warn if result.needed_sql else project.progress.say)(result.describe())
-        results.append(result)
-    if failures:
-        raise SourceError(" ".join(failures))
+            results.append(
+                WriteBack(source.name, settings.table, settings.dry_run, error=str(error))
+            )
     return results
 
 
