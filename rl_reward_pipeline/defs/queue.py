@@ -1,5 +1,6 @@
 """The `queue_rewards` asset."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 
 import dagster as dg
@@ -18,7 +19,7 @@ _WRITABLE = dg.AssetCheckSpec(
 @dg.asset(
     deps=["step_scores"], group_name="results", kinds={"python", "sql"}, check_specs=[_WRITABLE]
 )
-def queue_rewards(project: ProjectResource) -> dg.MaterializeResult[None]:
+def queue_rewards(project: ProjectResource) -> Iterator[dg.MaterializeResult[None]]:
     """The reward, status and retry advice of each queue task's steps, in the queue's own database.
 
     Nothing is written unless `[write_back]` turns it on.
@@ -35,6 +36,6 @@ def queue_rewards(project: ProjectResource) -> dg.MaterializeResult[None]:
         severity=dg.AssetCheckSeverity.ERROR if failed else dg.AssetCheckSeverity.WARN,
         description=" ".join(problems) or None,
     )
-    return dg.MaterializeResult(
+    yield dg.MaterializeResult(
         metadata={"queues": table(map(asdict, results))}, check_results=[check]
     )
