@@ -2,14 +2,16 @@
 
 import codecs
 import csv
+import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
 import msgspec
 
 from rl_reward_pipeline.exports.selection import Row
+from rl_reward_pipeline.plain_text import printable
 
 WriteRow = Callable[[Row], object]
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
@@ -18,7 +20,13 @@ _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 @contextmanager
 def json_lines(file: IO[bytes]) -> Iterator[WriteRow]:
     encode = msgspec.json.Encoder().encode
-    yield lambda row: file.write(encode(row) + b"\n")
+
+    def write(row: Row) -> None:
+        line = encode(row)
+        # In ASCII, no character of a log can end the line or speak to a terminal.
+        file.write((line if line.isascii() else json.dumps(row).encode()) + b"\n")
+
+    yield write
 
 
 @contextmanager
@@ -30,28 +38,37 @@ def csv_table(file: IO[bytes], columns: Sequence[str]) -> Iterator[WriteRow]:
 
 
 @contextmanager
-def parquet(file: IO[bytes], schema: Any, group_rows: int) -> Iterator[WriteRow]:
+def parquet(
+    file: IO[bytes], schema_for: Callable[[Sequence[Row]], Any], group_rows: int
+) -> Iterator[WriteRow]:
+    """`schema_for` is given the first group of rows, which may be empty."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     waiting: list[Row] = []
-    with pq.ParquetWriter(file, schema, compression="zstd") as writer:
+    writer = None
+    with ExitStack() as stack:
 
         def flush() -> None:
-            writer.write_table(pa.Table.from_pylist(waiting, schema))
+            nonlocal writer
+            if writer is None:
+                opened = pq.ParquetWriter(file, schema_for(waiting), compression="zstd")
+                writer = stack.enter_context(opened)
+            writer.write_table(pa.Table.from_pylist(waiting, writer.schema))
             waiting.clear()
 
         def write(row: Row) -> None:
-            waiting.append(row)
-            if len(waiting) >= group_rows:
+            if len(waiting) == group_rows:
                 flush()
+            waiting.append(row)
 
         yield write
-        if waiting:
-            flush()
+        flush()
 
 
 def _cell(value: object) -> object:
     if isinstance(value, dict):
         return msgspec.json.encode(value).decode()
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    if not isinstance(value, str):
+        return value
+    return printable(f"'{value}" if _FORMULA.match(value) else value)

@@ -48,6 +48,10 @@ class Written:
     rows: int
     left_out: dict[str, int]
 
+    @property
+    def left_out_text(self) -> str:
+        return "; ".join(f"{what}: {count:,}" for what, count in self.left_out.items())
+
 
 class _Export:
     def __init__(
@@ -76,14 +80,9 @@ def default_targets(name: FormatName, directory: Path, only: Split | None = None
 
 
 def write_stream(
-    tasks: Tasks,
-    file: IO[bytes],
-    name: FormatName,
-    split: Split | None,
-    settings: ExportSettings,
-    scorers: Sequence[str],
+    tasks: Tasks, file: IO[bytes], name: FormatName, split: Split | None, settings: ExportSettings
 ) -> None:
-    with FORMATS[name].encoding(file, scorers) as write:
+    with FORMATS[name].encoding(file) as write:
         export = _Export(name, split, settings, write)
         for task in tasks:
             export.add(task)
@@ -110,7 +109,7 @@ def write_files(
 def _opened(target: Target, settings: ExportSettings, provenance: Provenance) -> Iterator[_Export]:
     with atomic_path(target.path) as partial:
         encoding = FORMATS[target.format].encoding
-        with partial.open("wb") as file, encoding(file, list(provenance.scorers)) as write:
+        with partial.open("wb") as file, encoding(file) as write:
             yield _Export(target.format, target.split, settings, write)
         # A crash may leave a file without a manifest, but never beside another file's.
         target.manifest_path.unlink(missing_ok=True)

@@ -5,21 +5,21 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import IO
 
-from rl_reward_pipeline.config.exports import FormatName
+from rl_reward_pipeline.config.exports import FormatName, plain_spelling
+from rl_reward_pipeline.errors import UsageError
 from rl_reward_pipeline.exports import art, step_table, trl, verl
 from rl_reward_pipeline.exports.encodings import WriteRow, csv_table, json_lines, parquet
 from rl_reward_pipeline.exports.selection import Row, Selection
 from rl_reward_pipeline.trajectory import ScoredRun
 
-Encoding = Callable[[IO[bytes], Sequence[str]], AbstractContextManager[WriteRow]]
-"""Given a file and the scorers' names, it opens a way to write rows."""
+Encoding = Callable[[IO[bytes]], AbstractContextManager[WriteRow]]
 
 
 @dataclass(frozen=True, slots=True)
 class Format:
     rows: Callable[[Sequence[ScoredRun], Selection], Iterable[Row]]
     suffix: str = "jsonl"
-    encoding: Encoding = lambda file, scorers: json_lines(file)
+    encoding: Encoding = json_lines
     for_training: bool = True  # so it is split into train and test
     tagged: bool = True  # each row gets `task_id` and `split`
 
@@ -29,16 +29,21 @@ def _table(suffix: str, encoding: Encoding) -> Format:
 
 
 FORMATS: dict[FormatName, Format] = {
-    "jsonl": _table("jsonl", lambda file, _: json_lines(file)),
-    "parquet": _table(
-        "parquet", lambda file, scorers: parquet(file, step_table.step_schema(scorers), 20_000)
-    ),
-    "csv": _table("csv", lambda file, _: csv_table(file, step_table.COLUMNS)),
+    "jsonl": _table("jsonl", json_lines),
+    "parquet": _table("parquet", lambda file: parquet(file, step_table.step_schema, 20_000)),
+    "csv": _table("csv", lambda file: csv_table(file, step_table.COLUMNS)),
     "trl-stepwise": Format(trl.stepwise_rows),
     "trl-preference": Format(trl.preference_rows),
     "trl-unpaired": Format(trl.unpaired_rows),
     "art": Format(art.group_rows, tagged=False),
     "verl-sft": Format(
-        verl.sft_rows, "parquet", lambda file, _: parquet(file, verl.sft_schema(), 256)
+        verl.sft_rows, "parquet", lambda file: parquet(file, lambda _: verl.sft_schema(), 256)
     ),
 }
+
+
+def format_named(typed: str) -> FormatName:
+    for name in FORMATS:
+        if name == plain_spelling(typed):
+            return name
+    raise UsageError(f"There is no export format {typed!r}. Choose from {', '.join(FORMATS)}.")

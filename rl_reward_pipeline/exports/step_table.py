@@ -17,10 +17,11 @@ def step_rows(task: Sequence[ScoredRun], selection: Selection) -> Iterator[Row]:
             yield {column: getattr(row, column) for column in COLUMNS}
 
 
-def step_schema(scorers: Sequence[str]) -> Any:
+def step_schema(rows: Sequence[Row]) -> Any:
     """Fixed, so that a column which is all null in one file keeps its type."""
     import pyarrow as pa
 
     types = dict.fromkeys(COLUMNS, pa.string()) | dict.fromkeys(_NUMBERS, pa.float64())
-    scores = pa.struct(dict.fromkeys(scorers, pa.float64()))
+    scorers = {name: pa.float64() for row in rows for name in row["scores"]}
+    scores = pa.struct(scorers) if scorers else pa.null()
     return pa.schema(types | {"step_index": pa.int64(), "scores": scores})

@@ -7,13 +7,12 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from rl_reward_pipeline.config.shaping import ShapingSettings
 from rl_reward_pipeline.shaping.items import rollout_of
 from rl_reward_pipeline.shaping.outcome import Shaping
 from rl_reward_pipeline.trajectory import Trajectory
 
 _Name = Annotated[str, Field(min_length=1)]
-UNNAMED_AGENT = "unnamed"
+_UNNAMED_AGENT = "unnamed"
 
 
 class _Strict(BaseModel):
@@ -39,18 +38,16 @@ class Observation(_Strict):
     log_context: LogContext | None
 
 
-def observe(run: Trajectory, shaping: Shaping, settings: ShapingSettings) -> Observation | None:
-    """None for a run without an outcome, which belongs in no mean."""
-    if shaping.final is None:
-        return None
-    full_result = None
-    if settings.full_results:
-        columns = {"shaping": asdict(shaping)} if settings.careful else {}
-        full_result = json.dumps(rollout_of(run) | columns)
-    context = LogContext(agent_name=run.agent or UNNAMED_AGENT, full_result_json=full_result)
-    return Observation(
-        sample_id=run.task_id, rollout_id=run.id, reward=shaping.final, log_context=context
-    )
+def observe(
+    run_id: str, task_id: str, agent: str | None, final: float, result: str | None = None
+) -> Observation:
+    context = LogContext(agent_name=agent or _UNNAMED_AGENT, full_result_json=result)
+    return Observation(sample_id=task_id, rollout_id=run_id, reward=final, log_context=context)
+
+
+def full_result(run: Trajectory, shaping: Shaping, *, careful: bool) -> str:
+    """The run as a NeMo Gym row. Its table overwrites `reward`, so careful mode adds the rest."""
+    return json.dumps(rollout_of(run) | ({"shaping": asdict(shaping)} if careful else {}))
 
 
 def result_rows(observations: Iterable[Observation]) -> Iterator[tuple[str, str]]:

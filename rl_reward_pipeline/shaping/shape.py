@@ -19,7 +19,7 @@ from rl_reward_pipeline.shaping.think_tags import Turn, is_malformed, message_fl
 from rl_reward_pipeline.shaping.tokens import Tokens
 from rl_reward_pipeline.trajectory import Step, Trajectory
 
-__all__ = ["Shaping", "constant_advantage", "shape", "with_shaping"]
+THINK_TAG_IDS = "think_tag_ids"  # the part of the think-tag rule that needs token ids
 
 
 def shape(run: Trajectory, settings: ShapingSettings) -> Shaping:
@@ -40,7 +40,7 @@ def shape(run: Trajectory, settings: ShapingSettings) -> Shaping:
         return _unshaped(run.outcome, settings, "the shaped outcome is not a finite number")
     penalties = settings.reward_penalties
     if penalties.penalize_malformed_think_tag and penalties.think_ids and not tokens.complete:
-        shaping = replace(shaping, not_evaluated=(*shaping.not_evaluated, "think_tag_ids"))
+        shaping = replace(shaping, not_evaluated=(*shaping.not_evaluated, THINK_TAG_IDS))
     return replace(shaping, notes=(*shaping.notes, *notes))
 
 

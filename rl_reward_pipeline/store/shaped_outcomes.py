@@ -1,7 +1,9 @@
 """Each run's outcome before and after shaping."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
+import msgspec
 import sqlalchemy as sa
 
 from rl_reward_pipeline.shaping.outcome import Shaping
@@ -10,6 +12,21 @@ from rl_reward_pipeline.store.documents import to_json
 from rl_reward_pipeline.store.schema import bodies, shaped_outcomes, trajectories
 from rl_reward_pipeline.store.trajectories import decode_trajectory
 from rl_reward_pipeline.trajectory import Trajectory
+
+_decode_shaping = msgspec.json.Decoder(Shaping).decode
+_WITH_OUTCOME = (
+    sa.select(trajectories.c["id", "task_id", "agent"], shaped_outcomes.c.shaping)
+    .join(shaped_outcomes, shaped_outcomes.c.trajectory_id == trajectories.c.id)
+    .where(shaped_outcomes.c.final.is_not(None))
+    .order_by(trajectories.c.id)
+)
+
+
+class ShapedRun(NamedTuple):
+    id: str
+    task_id: str
+    agent: str | None
+    shaping: Shaping
 
 
 def unshaped_runs(store: Store, settings_key: str) -> list[str]:
@@ -41,3 +58,23 @@ def save_shapings(
                 }
             )
         store.upsert(connection, shaped_outcomes, rows)
+
+
+def shaped_runs(store: Store, settings_key: str) -> list[ShapedRun]:
+    """The runs that have an outcome and were shaped under these settings. No text is read."""
+    query = _WITH_OUTCOME.where(shaped_outcomes.c.settings_key == settings_key)
+    with store.read() as connection:
+        rows = connection.execute(query)
+        return [ShapedRun(r.id, r.task_id, r.agent, _decode_shaping(r.shaping)) for r in rows]
+
+
+def shaped_trajectories(store: Store, settings_key: str) -> Iterator[tuple[Trajectory, Shaping]]:
+    """The same runs with their text, a few in memory at a time."""
+    query = (
+        _WITH_OUTCOME.where(shaped_outcomes.c.settings_key == settings_key)
+        .join(bodies, bodies.c.trajectory_id == trajectories.c.id)
+        .add_columns(bodies.c.body)
+    )
+    with store.read() as connection:
+        for row in connection.execute(query.execution_options(yield_per=100)):
+            yield decode_trajectory(row.body), _decode_shaping(row.shaping)

@@ -102,7 +102,17 @@ def test_the_step_table_keeps_every_row_and_its_types(export):
     assert str(pq.read_schema(export("parquet", task)).field("blame").type) == "double"
 
 
-@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\r=1"])
+@pytest.mark.parametrize("name", FORMATS)
+def test_an_empty_history_gives_a_file_with_no_rows(export, name):
+    assert read(export(name)) == []
+
+
+def test_no_character_of_a_log_ends_a_json_line(export):
+    [line] = export("jsonl", [scored("a\u2028b\x85", [0.5])]).read_text().splitlines()
+    assert json.loads(line)["trajectory_id"] == "a\u2028b\x85"
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", " =1", "\n=1"])
 def test_a_csv_cell_is_never_a_formula(export, text):
     [row] = read(export("csv", [scored(text, [-0.5])]))
     assert (row["trajectory_id"], row["reward"]) == (f"'{text}", "-0.5")

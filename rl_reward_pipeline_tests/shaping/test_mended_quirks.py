@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from rl_reward_pipeline.config.shaping import ShapingSettings
 from rl_reward_pipeline.shaping.metrics import pooled_metrics
-from rl_reward_pipeline.shaping.observations import observe, result_rows
+from rl_reward_pipeline.shaping.observations import full_result, observe, result_rows
 from rl_reward_pipeline.shaping.record import settings_record
 from rl_reward_pipeline.shaping.shape import constant_advantage, shape, with_shaping
 from rl_reward_pipeline.trajectory import Step
@@ -67,7 +67,7 @@ def finals(run, rules):
 def pooled(runs, rules, **more):
     config = ShapingSettings(**rules, **more)
     shapings = [(shape(run, config), run) for run in runs]
-    return pooled_metrics([(s, observe(run, s, config)) for s, run in shapings], config)
+    return pooled_metrics([(s, observe("r", "t", r.agent, s.final)) for s, r in shapings], config)
 
 
 def test_a_penalty_does_not_lift_a_negative_outcome():
@@ -151,7 +151,6 @@ def test_a_misspelt_flag_is_refused():
 def test_no_outcome_stays_apart_from_zero_and_none_becomes_infinite():
     run = brief_run([Step()], outcome=None)
     assert finals(run, EMPTY) == (None, None)
-    assert observe(run, careful(run, EMPTY), ShapingSettings(**EMPTY)) is None
     assert careful(brief_run([sampled(1)], outcome=1.7e308), EFFORT).not_evaluated == ("effort",)
 
 
@@ -210,8 +209,9 @@ def test_the_low_effort_mean_counts_penalties_and_results_keep_the_raw_outcome()
     run, rules = brief_run([sampled(50, text="")], agent="a"), EMPTY | EFFORT
     assert pooled([run], rules, mode="nemo")["mean_reward_low"] == 1.25
     assert pooled([run], rules)["mean_reward_low"] == 0.0
-    config = ShapingSettings(**rules, full_results=True)
-    [(table, cell)] = result_rows([observe(run, shape(run, config), config)])
+    shaping = careful(run, rules)
+    stored = full_result(run, shaping, careful=True)
+    [(table, cell)] = result_rows([observe("r", "t", "a", shaping.final, stored)])
     result = json.loads(cell)
     assert (table, result["reward"]) == ("a/full_result", 0.0)
     assert [result["shaping"][key] for key in ("raw", "shaped", "length")] == [1.0, 1.25, 50]

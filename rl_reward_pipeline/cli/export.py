@@ -1,0 +1,67 @@
+"""`rl-reward export`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rl_reward_pipeline.cli.options import ConfigOption
+from rl_reward_pipeline.cli.terminal import TerminalProgress
+from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.plain_text import counted, printable
+
+if TYPE_CHECKING:
+    from rl_reward_pipeline.config.exports import FormatName, Split
+    from rl_reward_pipeline.pipeline.project import Project
+
+_FORMAT_HELP = (
+    "The step table: jsonl, parquet or csv. "
+    "For trainers: trl-stepwise, trl-preference, trl-unpaired, art or verl-sft."
+)
+_OUTPUT_HELP = (
+    "A file; or a folder, which gets train and test apart. "
+    "Without it, standard output, except that Parquet goes to the exports folder."
+)
+_SPLITS: "dict[str | None, Split | None]" = {None: None, "train": "train", "test": "test"}
+
+
+def export(
+    typed_format: Annotated[str, typer.Option("--format", metavar="NAME", help=_FORMAT_HELP)],
+    output: Annotated[str | None, typer.Option(metavar="FILE", help=_OUTPUT_HELP)] = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="SIDE", help="Only the train or only the test families.")
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Write the stored rewards as the step table, or as a set that a trainer reads."""
+    from rl_reward_pipeline.config.project import load_config
+    from rl_reward_pipeline.exports.formats import FORMATS, format_named
+    from rl_reward_pipeline.pipeline.export import export_to
+    from rl_reward_pipeline.pipeline.project import Project
+
+    name = format_named(typed_format)
+    if split not in _SPLITS:
+        raise UsageError(f"--split is train or test, not {split!r}.")
+    with Project(load_config(config), TerminalProgress()) as project:
+        if output is None and FORMATS[name].suffix != "parquet":
+            _print_export(project, name, _SPLITS[split])
+            return
+        path = project.config.exports.directory if output is None else Path(output).expanduser()
+        folder = output is None or output.endswith(("/", os.sep)) or path.is_dir()
+        written = export_to(project, name, _SPLITS[split], path, folder=folder)
+    for file in written:
+        left_out = f" Left out {file.left_out_text}." if file.left_out else ""
+        print(printable(f"Wrote {counted(file.rows, 'row')} to {file.path}.{left_out}"))
+
+
+def _print_export(project: "Project", name: "FormatName", split: "Split | None") -> None:
+    from rl_reward_pipeline.pipeline.export import export_stream
+
+    try:
+        export_stream(project, name, split, sys.stdout.buffer)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has all it wants, as with `| head`. Python's last flush must not fail too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

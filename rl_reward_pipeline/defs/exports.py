@@ -1,0 +1,26 @@
+"""The `training_exports` asset."""
+
+import dagster as dg
+
+from rl_reward_pipeline.defs.metadata import table
+from rl_reward_pipeline.defs.resources import ProjectResource
+from rl_reward_pipeline.pipeline.export import update_exports
+
+
+@dg.asset(deps=["step_scores"], group_name="results", kinds={"python", "parquet"})
+def training_exports(project: ProjectResource) -> dg.MaterializeResult[None]:
+    """The step table and the sets that trainers read, each beside a manifest of what made it.
+
+    Nothing is written until `formats` under `[exports]` names some.
+    """
+    written = update_exports(project)
+    files = table(
+        {"file": file.path, "rows": file.rows, "left out": file.left_out_text} for file in written
+    )
+    return dg.MaterializeResult(
+        metadata={
+            "formats": ", ".join(project.config.exports.formats) or "none configured",
+            "rows": sum(file.rows for file in written),
+            "files": files,
+        }
+    )
