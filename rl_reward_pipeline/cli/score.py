@@ -30,6 +30,9 @@ def score(
     steps: Annotated[
         bool, typer.Option("--steps", help="Show every step, however many runs there are.")
     ] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write an HTML report in this folder.")
+    ] = None,
     strict: StrictOption = False,
     as_json: JsonOption = False,
     config: ConfigOption = None,
@@ -41,16 +44,27 @@ def score(
 
     settings, progress = load_config(config, required=False), TerminalProgress()
     panel = choose_panel(settings.scorers, scorer)
-    found = read_loose(loose_sources(paths, settings), settings, progress)
+    if report:
+        from rl_reward_pipeline.pipeline import loose_report
+
+        page = loose_report.check_report_folder(report)
+    read = loose_report.read_unshaped if report else read_loose
+    found = read(loose_sources(paths, settings), settings, progress)
     warn_of_rejections(found.rejected)
     if not found.tasks:
         raise DataError(f"No run could be read from {', '.join(map(str, paths))}.")
-    runs = found.in_order(score_loose(found.tasks, panel, settings, progress))
+    if report:
+        scored = loose_report.score_with_report(found, report, scorer, settings, progress)
+    else:
+        scored = list(score_loose(found.tasks, panel, settings, progress))
+    runs = found.in_order(scored)
     if as_json:
         for row in (row for run in runs for row in run.rows):
             print_json(row)
     else:
         _print_runs(runs, in_full=steps or len(runs) <= _RUNS_IN_FULL)
+    if report:
+        progress.say(f"Report: {page.absolute()}")
     if strict and found.rejected:
         raise DataError(f"--strict: rejected {counted(len(found.rejected), 'record')}.")
 
@@ -66,4 +80,6 @@ def _print_runs(runs: Sequence["ScoredRun"], *, in_full: bool) -> None:
     else:
         print_overview(console, runs)
         steps = counted(sum(len(run.rows) for run in runs), "step")
-        console.print(f"{len(runs):,} runs, {steps}. --steps shows each step; --report, a page.")
+        console.print(
+            f"{len(runs):,} runs, {steps}. --steps shows each step; --report DIR, a page."
+        )

@@ -1,0 +1,120 @@
+"""Writing the score report from the store."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import chain, islice
+from pathlib import Path
+
+from rl_reward_pipeline.errors import RewardPipelineError
+from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.pipeline.agent_credit import credit_agents
+from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
+from rl_reward_pipeline.pipeline.ingest import last_ingest
+from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.reports.changes import Snapshot
+from rl_reward_pipeline.reports.content import LISTED_REJECTIONS, Report
+from rl_reward_pipeline.reports.failure_kinds import LOW_REWARD, FailureKind, failure_kinds
+from rl_reward_pipeline.reports.headers import RunHeader, newest_first
+from rl_reward_pipeline.reports.score_report import PAGE, look, write_score_report
+from rl_reward_pipeline.reports.shaping_summary import summarise_shaping
+from rl_reward_pipeline.store.database import Store
+from rl_reward_pipeline.store.documents import change_count, load_document, save_document
+from rl_reward_pipeline.store.report_runs import run_headers, run_shapings, weak_steps
+from rl_reward_pipeline.store.scored_runs import load_scored_runs
+from rl_reward_pipeline.store.sources import list_rejections
+from rl_reward_pipeline.store.totals import totals
+
+_DOCUMENT = "score_report"
+_BATCH_STEPS = 1000  # in memory at a time, and in one of the files that the browser loads
+_EXAMINED_BATCHES = 100  # of the newest runs, for each list of kinds
+
+
+@dataclass(frozen=True, slots=True)
+class WrittenReport:
+    facts_key: str  # covers what the report is about, but not how it looks
+    snapshot: Snapshot
+    previous: Snapshot | None
+    shown: int
+    sizes: dict[str, int]  # of its files, by name
+
+
+def update_report(project: Project, folder: Path) -> WrittenReport:
+    """Write the report, unless it would say the same and its files are as they were left."""
+    config, store = project.config, project.store
+    with store.lock("report"):
+        facts_key = digest(
+            change_count(store),
+            project.lineage().key,
+            stored_evaluation(store),
+            last_ingest(project).unreachable,
+        )
+        settings = (config.report.fingerprint(), config.agent_credit.fingerprint())
+        key = digest(facts_key, settings, bool(config.repositories), look())
+        current = load_document(store, _DOCUMENT, WrittenReport, key)
+        if current and _sizes(folder, current.sizes) == current.sizes:
+            return current
+        last = load_document(store, _DOCUMENT, WrittenReport)
+        previous = last and (last.previous if last.facts_key == facts_key else last.snapshot)
+        report = gather(project, previous)
+        sizes = _sizes(folder, _write(project, folder, report))
+        written = WrittenReport(facts_key, report.snapshot, previous, len(report.shown), sizes)
+        save_document(store, _DOCUMENT, written, key)
+        return written
+
+
+def gather(project: Project, previous: Snapshot | None) -> Report:
+    config, store = project.config, project.store
+    runs, stored = newest_first(run_headers(store)), totals(store)
+    low = (run for run in runs if run.min_reward is not None and run.min_reward < LOW_REWARD)
+    return Report(
+        built_at=datetime.now(UTC),
+        runs=runs,
+        unscored=max(0, stored.trajectories - len(runs)),
+        max_runs=config.report.max_runs,
+        breaks=_kinds(store, (run for run in runs if run.blame is not None), "breaks"),
+        stumbles=_kinds(store, (run for run in low if run.blame is None), "stumbles"),
+        evaluation=stored_evaluation(store),
+        lineage=project.lineage(),
+        agents=sorted(credit_agents(project), key=lambda record: -record.runs),
+        shaping=summarise_shaping(run_shapings(store), config.shaping),
+        rejections=list_rejections(store, LISTED_REJECTIONS),
+        rejected=stored.rejected,
+        unreachable=last_ingest(project).unreachable,
+        has_survey=bool(config.repositories),
+        previous=previous,
+    )
+
+
+def _write(project: Project, folder: Path, report: Report) -> list[str]:
+    by_task = sorted(report.shown, key=lambda run: (run.task_id, run.id))
+    shown = (
+        load_scored_runs(project.store, [run.id for run in batch]) for batch in _batches(by_task)
+    )
+    try:
+        return write_score_report(folder, report, shown, project.config.report)
+    except OSError as error:
+        raise RewardPipelineError(
+            f"{folder / PAGE} cannot be written: {error.strerror}. Any earlier report is kept."
+        ) from None
+
+
+def _kinds(store: Store, runs: Iterable[RunHeader], purpose: str) -> list[FailureKind]:
+    batches = islice(_batches(runs), _EXAMINED_BATCHES)
+    return failure_kinds(chain.from_iterable(weak_steps(store, one) for one in batches), purpose)
+
+
+def _batches(runs: Iterable[RunHeader]) -> Iterator[Sequence[RunHeader]]:
+    batch, steps = [], 0
+    for run in runs:
+        batch.append(run)
+        steps += max(1, run.steps)
+        if steps >= _BATCH_STEPS:
+            yield batch
+            batch, steps = [], 0
+    if batch:
+        yield batch
+
+
+def _sizes(folder: Path, names: Iterable[str]) -> dict[str, int]:
+    return {name: (folder / name).stat().st_size for name in names if (folder / name).exists()}

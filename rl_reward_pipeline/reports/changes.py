@@ -1,0 +1,58 @@
+"""What has changed since the last report."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from rl_reward_pipeline.evaluation.results import VERDICTS, Verdict
+from rl_reward_pipeline.plain_text import counted
+from rl_reward_pipeline.reports.headers import RunHeader, Tally
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """What a report said. It holds no text of a log, so forgetting a run leaves none here."""
+
+    built_at: datetime
+    tally: Tally
+    last_sequence: int
+    rejected: int
+    scorer: str
+    model: str
+    verdict: Verdict | None
+    kinds: tuple[str, ...]
+
+
+def changes(before: Snapshot, now: Snapshot, runs: Sequence[RunHeader]) -> list[str]:
+    """A sentence for each change."""
+    arrived = Tally.of([run for run in runs if run.sequence > before.last_sequence])
+    return [*_of_runs(before.tally, now.tally, arrived), *_of_scoring(before, now)]
+
+
+def _of_runs(before: Tally, now: Tally, arrived: Tally) -> Iterator[str]:
+    if arrived.runs:
+        yield (
+            f"{counted(arrived.runs, 'new or changed run')}: "
+            f"{arrived.successes:,} succeeded and {arrived.failures:,} failed."
+        )
+    if now.runs < before.runs:
+        yield f"The history is {counted(before.runs - now.runs, 'run')} shorter."
+    for name, form, old, new in (
+        ("success rate", ".1%", before.success_rate, now.success_rate),
+        ("mean reward", ".2f", before.mean_reward, now.mean_reward),
+    ):
+        if old is not None and new is not None and format(old, form) != format(new, form):
+            yield f"The {name} {'rose' if new > old else 'fell'} from {old:{form}} to {new:{form}}."
+
+
+def _of_scoring(before: Snapshot, now: Snapshot) -> Iterator[str]:
+    if before.scorer != now.scorer:
+        yield f"Rewards now come from {now.scorer}, not {before.scorer}."
+    elif before.model != now.model:
+        yield f"{now.scorer} has a new model or new settings, so old runs were scored again."
+    if before.verdict and now.verdict and before.verdict != now.verdict:
+        yield f"The verdict went from “{VERDICTS[before.verdict]}” to “{VERDICTS[now.verdict]}”."
+    if fresh := len(set(now.kinds) - set(before.kinds)):
+        yield f"{counted(fresh, 'kind')} of failure began to recur."
+    if before.rejected != now.rejected:
+        yield f"Rejected records went from {before.rejected:,} to {now.rejected:,}."

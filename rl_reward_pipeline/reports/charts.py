@@ -1,0 +1,148 @@
+"""What each chart shows. The browser draws them with Chart.js, and each is a table too."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from rl_reward_pipeline.evaluation.results import Evaluation
+from rl_reward_pipeline.plain_text import shorten
+from rl_reward_pipeline.reports.content import Report
+from rl_reward_pipeline.reports.headers import Tally, Trend
+
+Colour = Literal["high", "low", "plain"]
+Unit = Literal["percent", "decimal", "count"]
+
+_BINS = 20
+_DRAWN_AGENTS = 15
+_LARGEST = 1e300  # keeps the width of a histogram finite
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    name: str
+    values: Sequence[float | None]
+    colour: Colour = "high"
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    """`intervals` takes three series: the estimates, and their low and high ends."""
+
+    form: Literal["time", "bars", "intervals"]
+    title: str
+    across: str  # what the labels are
+    labels: Sequence[str]
+    series: Sequence[Series]
+    unit: Unit
+    mark: float | None = None  # a value to compare intervals with
+
+
+def report_charts(report: Report) -> dict[str, Chart]:
+    """By name, those for which there is something to draw."""
+    trend, shaping = report.trend, report.shaping
+    novelties = [run.novelty for run in report.runs if run.novelty is not None]
+    outcomes: dict[tuple[str, Colour], Sequence[float]] = {("As logged", "plain"): shaping.raw}
+    if shaping.enabled:
+        outcomes["After shaping", "high"] = shaping.final
+    charts = {
+        "success": _over_time(trend, "Success rate", "percent", lambda one: one.success_rate),
+        "reward": _over_time(trend, "Mean reward", "decimal", lambda one: one.mean_reward),
+        "novelty_trend": _over_time(trend, "Mean novelty", "decimal", lambda one: one.novelty),
+        "rewards": _rewards_by_outcome(report),
+        "novelty": _histogram("Novelty", {("Runs", "high"): novelties}, (0, 1)),
+        "outcomes": _histogram("Outcome", outcomes),
+        "lengths": _histogram("Length in tokens", {("Runs", "high"): shaping.lengths}),
+        "agents": _agents(report),
+        **(_scorer_charts(report.evaluation) if report.evaluation else {}),
+    }
+    return {name: chart for name, chart in charts.items() if chart and chart.labels}
+
+
+def _over_time(
+    trend: Trend, name: str, unit: Unit, measure: Callable[[Tally], float | None]
+) -> Chart | None:
+    """The second series is how many runs each point rests on."""
+    known = {day: one for day, one in trend.tallies.items() if measure(one) is not None}
+    series = [
+        Series(name, [measure(one) for one in known.values()]),
+        Series("Runs", [one.runs for one in known.values()], "plain"),
+    ]
+    days = [day.isoformat() for day in known]
+    title = f"{name} by {trend.period}"
+    return Chart("time", title, trend.period.title(), days, series, unit) if days[1:] else None
+
+
+def _rewards_by_outcome(report: Report) -> Chart | None:
+    names: dict[str, tuple[str, Colour]] = {
+        "failure": ("Failed", "low"),
+        "success": ("Succeeded", "high"),
+        "": ("Other", "plain"),
+    }
+    groups: dict[tuple[str, Colour], list[float]] = {name: [] for name in names.values()}
+    for run in report.runs:
+        if run.mean_reward is not None:
+            groups[names.get(run.label, names[""])].append(run.mean_reward)
+    return _histogram("Mean reward", groups, (0, 1))
+
+
+def _histogram(
+    measure: str,
+    groups: Mapping[tuple[str, Colour], Sequence[float]],
+    span: tuple[float, float] | None = None,
+) -> Chart | None:
+    """Without a `span`, a few distinct values each get a bar of their own."""
+    filled = {key: np.clip(values, -_LARGEST, _LARGEST) for key, values in groups.items() if values}
+    if not filled:
+        return None
+    distinct = np.unique(np.concatenate(list(filled.values())))
+    if span is None and len(distinct) <= _BINS:
+        labels, edges = [f"{value:.4g}" for value in distinct], np.append(distinct, np.inf)
+    else:
+        edges = np.linspace(*(span or (distinct[0], distinct[-1])), _BINS + 1)
+        labels = [f"{start:.4g}" for start in edges[:-1]]
+    series = [
+        Series(name, np.histogram(values, edges)[0].tolist(), colour)
+        for (name, colour), values in filled.items()
+    ]
+    return Chart("bars", f"Runs by {measure.lower()}", measure, labels, series, "count")
+
+
+def _intervals(
+    title: str,
+    across: str,
+    rows: Sequence[tuple[str, float | None, float | None, float | None]],
+    unit: Unit,
+    mark: float | None,
+) -> Chart:
+    rows = [row for row in rows if row[1] is not None]
+    series = [
+        Series("Estimate", [value for _, value, _, _ in rows]),
+        Series("Low", [low for _, _, low, _ in rows]),
+        Series("High", [high for _, _, _, high in rows]),
+    ]
+    labels = [shorten(name, 24) for name, *_ in rows]
+    return Chart("intervals", f"{title}, with 95% intervals", across, labels, series, unit, mark)
+
+
+def _agents(report: Report) -> Chart:
+    busiest = sorted(report.agents[:_DRAWN_AGENTS], key=lambda one: -(one.success_rate or 0))
+    rows = [(one.agent, one.success_rate, one.low, one.high) for one in busiest]
+    return _intervals("Success rate", "Agent", rows, "percent", report.tally.success_rate)
+
+
+def _scorer_charts(evaluation: Evaluation) -> dict[str, Chart]:
+    scorers = evaluation.scorers
+    aurocs = [(s.name, s.auroc.value, s.auroc.low, s.auroc.high) for s in scorers if s.auroc]
+    charts = {"auroc": _intervals("AUROC", "Scorer", aurocs, "decimal", 0.5)}
+    if scorers and (calibration := scorers[0].calibration):
+        series = [
+            Series("Mean reward", [one.mean_reward for one in calibration.bins], "plain"),
+            Series("Success rate", [one.success_rate for one in calibration.bins]),
+        ]
+        groups = [str(number + 1) for number in range(len(calibration.bins))]
+        title = f"Calibration of {scorers[0].name}"
+        across = "Runs in groups, lowest reward first"
+        charts["calibration"] = Chart("bars", title, across, groups, series, "decimal")
+    return charts
