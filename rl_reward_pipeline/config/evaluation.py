@@ -17,7 +17,7 @@ class EvaluationSettings(Settings):
         default=10_000, ge=100, description="The size of the sample of the store that is evaluated."
     )
     max_slow_steps: int = Field(
-        default=400, ge=0, description="The size of the sample for `judge` and `implicit_prm`."
+        default=600, ge=0, description="The size of the sample for `judge` and `implicit_prm`."
     )
     min_tasks: int = Field(
         default=10, ge=5, description="With fewer tasks to compare, the data is too little."

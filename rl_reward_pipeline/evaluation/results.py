@@ -91,6 +91,7 @@ class LabelSummary:
     measure: Measure
     good: int
     bad: int
+    neutral: int  # rows that leave their step unlabelled
     unknown_steps: int  # labels that name no known step
     unreadable: int  # rows with no usable index or label, or that contradict another
     problems: tuple[str, ...]  # the first few of both, each naming its row
@@ -113,3 +114,4 @@ class Evaluation:
     novelty: tuple[NoveltyResult, ...]
     labels: LabelSummary | None
     notes: tuple[str, ...]  # samples taken, and scorers that could not run
+    complete: bool = True  # False if a scorer failed for now, so the next run evaluates again

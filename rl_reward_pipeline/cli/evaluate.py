@@ -1,0 +1,108 @@
+"""`rl-reward evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from rl_reward_pipeline.cli.options import ConfigOption, JsonOption, ScorerOption, StrictOption
+from rl_reward_pipeline.cli.terminal import (
+    TerminalProgress,
+    print_json,
+    results_console,
+    warn_of_rejections,
+)
+from rl_reward_pipeline.errors import DataError, UsageError
+from rl_reward_pipeline.plain_text import counted, printable
+
+if TYPE_CHECKING:
+    from rl_reward_pipeline.evaluation.results import Evaluation
+
+
+def evaluate(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH...]", help="Logs or folders; without any, the store."),
+    ] = None,
+    labels: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="CSV or JSON Lines with trajectory_id, step_index and label."
+        ),
+    ] = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="Also measure a model fitted to the labels.")
+    ] = False,
+    scorer: ScorerOption = None,
+    strict: StrictOption = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Measure the scorers against fixed rules and baselines, with step labels or without."""
+    from rl_reward_pipeline.config.project import load_config
+    from rl_reward_pipeline.evaluation.labels import read_label_rows
+    from rl_reward_pipeline.pipeline.evaluate import evaluate_loose, evaluate_store
+    from rl_reward_pipeline.pipeline.loose import loose_sources, read_loose
+    from rl_reward_pipeline.pipeline.project import Project
+    from rl_reward_pipeline.scorers.panel import choose_panel
+
+    settings, progress = load_config(config, required=not paths), TerminalProgress()
+    labels = labels or settings.evaluation.labels
+    if refit:
+        if labels is None:
+            raise UsageError("--refit needs step labels: pass --labels FILE.")
+        refitting = settings.evaluation.model_copy(update={"refit": True})
+        settings = settings.model_copy(update={"evaluation": refitting})
+    rows, rejected = read_label_rows(labels) if labels else [], 0
+    if paths:
+        panel = choose_panel(settings.scorers, scorer)
+        found = read_loose(loose_sources(paths, settings), settings, progress)
+        warn_of_rejections(found.rejected)
+        if not found.tasks:
+            raise DataError(f"No run could be read from {', '.join(map(str, paths))}.")
+        rejected = len(found.rejected)
+        evaluation = evaluate_loose(found.tasks, rows, panel, settings, progress)
+    else:
+        with Project(settings, progress, scorer) as project:
+            evaluation = evaluate_store(project, rows)
+    if evaluation.labels:
+        rejected += evaluation.labels.unknown_steps + evaluation.labels.unreadable
+        for problem in evaluation.labels.problems:
+            progress.warn(problem)
+    (print_json if as_json else _print_evaluation)(evaluation)
+    if strict and rejected:
+        raise DataError(f"--strict: rejected {counted(rejected, 'record')}.")
+
+
+def _print_evaluation(evaluation: "Evaluation") -> None:
+    from rich import box
+    from rich.table import Table
+
+    from rl_reward_pipeline.evaluation.results import MEASURES
+    from rl_reward_pipeline.evaluation.tables import detail_rows, novelty_rows, verdict_rows
+
+    console = results_console()
+    console.print(f"{evaluation.summary}\n", style="bold", soft_wrap=True)
+    tables = [rows_of(evaluation) for rows_of in (verdict_rows, detail_rows, novelty_rows)]
+    for rows in filter(None, tables):
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+        for title in rows[0]:
+            table.add_column(title, overflow="fold")
+        for row in rows:
+            table.add_row(*map(printable, row.values()))
+        console.print(table, "")
+    sizes = {"task": evaluation.tasks, "run": evaluation.runs, "step": evaluation.steps}
+    lines = [
+        f"{', '.join(counted(n, noun) for noun, n in sizes.items())}. Brackets hold 95% intervals.",
+        f"Outcome AUROC: {MEASURES[evaluation.outcome_measure]}.",
+    ]
+    if labels := evaluation.labels:
+        lines.append(f"Matched AUROC: {MEASURES[labels.measure]}.")
+        lines.append(
+            f"Labels: {labels.good:,} good, {labels.bad:,} bad, {labels.neutral:,} neutral."
+        )
+    if evaluation.unbeaten_baselines:
+        unbeaten = ", ".join(evaluation.unbeaten_baselines)
+        lines.append(f"Baselines that {evaluation.scorer} does not clearly beat: {unbeaten}.")
+    for line in (*lines, *evaluation.notes):
+        console.print(printable(line), soft_wrap=True)

@@ -1,0 +1,76 @@
+"""A scorer's coverage, calibration and drift."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rl_reward_pipeline.evaluation.metrics import StepValues, run_score
+from rl_reward_pipeline.evaluation.results import Calibration, CalibrationBin, Coverage, Drift
+from rl_reward_pipeline.evaluation.separation import judged_runs
+from rl_reward_pipeline.scorers.base import Scores
+from rl_reward_pipeline.trajectory import Task
+
+_BINS = 10
+
+
+def scaled_values(scores: Scores) -> StepValues:
+    return {run_id: [score.scaled for score in steps] for run_id, steps in scores.items()}
+
+
+def coverage(tasks: Sequence[Task], values: StepValues, scores: Scores | None = None) -> Coverage:
+    """`scores` supplies the reasons for the gaps."""
+    reached = [
+        (run.id, index)
+        for task in tasks
+        for run in task
+        for index, step in enumerate(run.steps)
+        if step.status != "not_reached"
+    ]
+    gaps = [(run_id, index) for run_id, index in reached if values[run_id][index] is None]
+    reasons = Counter(scores[run_id][index].reason for run_id, index in gaps) if scores else None
+    return Coverage(
+        1 - len(gaps) / len(reached) if reached else None,
+        reasons.most_common(1)[0][0] if reasons else "",
+    )
+
+
+def calibration(tasks: Sequence[Task], blind: StepValues) -> Calibration | None:
+    members = defaultdict(list)
+    for run in (run for task in tasks for run in judged_runs(task)):
+        if (score := run_score(blind[run.id])) is not None:
+            members[min(int(score * _BINS), _BINS - 1)].append((score, float(run.succeeded or 0)))
+    bins = tuple(
+        CalibrationBin(fmean(s for s, _ in runs), fmean(won for _, won in runs), len(runs))
+        for _, runs in sorted(members.items())
+    )
+    if not bins:
+        return None
+    gaps = [abs(one.mean_reward - one.success_rate) for one in bins]
+    return Calibration(fmean(gaps, [one.runs for one in bins]), bins)
+
+
+def drift(previous: StepValues, present: StepValues) -> Drift | None:
+    """None if no step has a score under both models."""
+    pairs = [
+        pair
+        for run_id, values in present.items()
+        for pair in zip(previous[run_id], values, strict=True)
+        if None not in pair
+    ]
+    if not pairs:
+        return None
+    before, after = np.array(pairs, dtype=float).T
+    varied = np.ptp(before) > 0 and np.ptp(after) > 0
+    return Drift(
+        float(np.abs(after - before).mean()),
+        float(np.corrcoef(_ranks(before), _ranks(after))[0, 1]) if varied else None,
+    )
+
+
+def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Ties share their mean rank. Importing scipy.stats for this would cost a second."""
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[level]

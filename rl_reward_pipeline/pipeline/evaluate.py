@@ -1,0 +1,109 @@
+"""Measuring how far the rewards can be trusted, on the store or on loose files."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rl_reward_pipeline.config.project import Config
+from rl_reward_pipeline.errors import DataError, SourceError, UsageError
+from rl_reward_pipeline.evaluation.compare import compare
+from rl_reward_pipeline.evaluation.labels import LabelRow, match_labels, read_label_rows
+from rl_reward_pipeline.evaluation.readings import Candidate
+from rl_reward_pipeline.evaluation.results import RULES, Evaluation
+from rl_reward_pipeline.evaluation.samples import draw, thinned, within_budget
+from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.pipeline.loose import train_loose
+from rl_reward_pipeline.pipeline.progress import Progress
+from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.pipeline.scoring import shaped
+from rl_reward_pipeline.sampling import TaskHeader
+from rl_reward_pipeline.scorers.base import Model
+from rl_reward_pipeline.scorers.panel import Panel
+from rl_reward_pipeline.store import models
+from rl_reward_pipeline.store.database import Store
+from rl_reward_pipeline.store.documents import change_count, load_document, save_document
+from rl_reward_pipeline.store.labelled_runs import locate_runs
+from rl_reward_pipeline.store.staleness import list_tasks
+from rl_reward_pipeline.store.trajectories import load_tasks
+from rl_reward_pipeline.trajectory import Task
+
+_DOCUMENT = "evaluation"
+
+
+def stored_evaluation(store: Store) -> Evaluation | None:
+    """The latest evaluation, if there has been one."""
+    return load_document(store, _DOCUMENT, Evaluation)
+
+
+def update_evaluation(project: Project) -> Evaluation:
+    """Evaluate the store again, unless it, the settings and the labels are all as they were."""
+    store, settings = project.store, project.config.evaluation
+    rows, notes = [], []
+    try:
+        rows = read_label_rows(settings.labels) if settings.labels else []
+    except (DataError, SourceError, UsageError) as error:  # the reports must still be written
+        notes.append(f"The labels were not used: {error}")
+        project.progress.warn(notes[0])
+    key = digest(change_count(store), project.lineage().key, settings.fingerprint(), rows, notes)
+    evaluation = load_document(store, _DOCUMENT, Evaluation, key)
+    if evaluation is None or not evaluation.complete:
+        evaluation = evaluate_store(project, rows)
+        evaluation = replace(evaluation, notes=(*notes, *evaluation.notes))
+        save_document(store, _DOCUMENT, evaluation, key)
+    return evaluation
+
+
+def evaluate_store(project: Project, rows: list[LabelRow]) -> Evaluation:
+    """The enabled scorers with their stored models, on a sample of the stored tasks."""
+    config, store = project.config, project.require_store()
+    located = locate_runs(store, {row.run_id for row in rows})
+    step_counts = {run_id: steps for run_id, (_, steps) in located.items()}
+    headers = list_tasks(store)
+    return compare(
+        _sample(project, headers, {run_id: task for run_id, (task, _) in located.items()}),
+        {name: _candidate(project, name) for name in {*project.panel.names, RULES}},
+        project.panel.reward,
+        config.evaluation,
+        match_labels(rows, step_counts) if rows else None,
+        config.advantage if config.advantage.method == "gae" else None,
+        total_tasks=len(headers),
+    )
+
+
+def evaluate_loose(
+    tasks: Sequence[Task], rows: list[LabelRow], panel: Panel, config: Config, progress: Progress
+) -> Evaluation:
+    """All of these tasks, under the panel and every quality method that costs nothing to try."""
+    trained = train_loose(tasks, panel.adding(["hindsight", RULES, "at_grpo"]), config, progress)
+    step_counts = {run.id: len(run.steps) for task in tasks for run in task}
+    return compare(
+        tasks,
+        {name: Candidate(scorer, model) for name, (scorer, model) in trained.items()},
+        panel.reward,
+        config.evaluation,
+        match_labels(rows, step_counts) if rows else None,
+        config.advantage,
+    )
+
+
+def _sample(project: Project, headers: list[TaskHeader], labelled: dict[str, str]) -> list[Task]:
+    """`labelled` gives the task of each run with labels. Those tasks are drawn first."""
+    settings, favoured = project.config.evaluation, set(labelled.values())
+    budget = settings.max_steps
+    share = budget  # the most that one task may take
+    if sum(header.size for header in headers) > budget:
+        share = budget // (2 * settings.min_tasks)
+    chosen = draw((replace(h, size=min(h.size, share)) for h in headers), budget, favoured)
+    with project.store.read() as connection:
+        whole = load_tasks(connection, chosen)
+    thin = [thinned(t, max(2, len(t) * share // TaskHeader.of(t).size), labelled) for t in whole]
+    return shaped(within_budget(thin, budget, favoured), project.config.shaping)
+
+
+def _candidate(project: Project, name: str) -> Candidate:
+    previous: Model | None = None
+    for info in project.model_history(name)[1:2]:
+        try:
+            previous = models.load_model(project.store, info)
+        except models.DamagedModelError:
+            project.progress.warn(f"The previous model of {name} is damaged, so drift is unknown.")
+    return Candidate(project.scorer(name), project.model(name), previous)
