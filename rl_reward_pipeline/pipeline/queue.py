@@ -7,7 +7,7 @@ from rl_reward_pipeline.config.queue import QueueSource
 from rl_reward_pipeline.errors import SourceError
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.sources.queue.attempts import place_attempt
-from rl_reward_pipeline.sources.queue.reader import read_queue, read_queue_task
+from rl_reward_pipeline.sources.queue.reader import read_families, read_queue, read_queue_task
 from rl_reward_pipeline.store.trajectories import load_tasks
 from rl_reward_pipeline.trajectory import Rejection, Task, Trajectory
 
@@ -46,6 +46,16 @@ def live_attempt(project: Project, task_id: str) -> Trajectory | None:
     return None
 
 
+def family_tasks(project: Project, run: Trajectory) -> set[str]:
+    """The ids of the rows that are now in this attempt's family."""
+    tasks = {run.task_id}
+    for source in project.config.queue_sources:
+        if run.details["queue"] not in other_queues(project, source):
+            families = read_families(source)
+            tasks.update(task for task, family in families.items() if family == run.family_id)
+    return tasks
+
+
 def other_queues(project: Project, source: QueueSource) -> set[str]:
     return {queue.name for queue in project.config.queue_sources} - {source.name}
 
@@ -55,8 +65,3 @@ def _stored(project: Project, task_ids: Sequence[str]) -> dict[str, Task]:
         return {}
     with project.store.read() as connection:
         return {task[0].task_id: task for task in load_tasks(connection, task_ids)}
-
-
-def family_tasks(project: Project, run: Trajectory) -> set[str]:
-    """The ids of the rows in this attempt's family."""
-    return {run.task_id}

@@ -9,7 +9,7 @@ from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.queue import other_queues
 from rl_reward_pipeline.rewards.exploration import exploration_entry
 from rl_reward_pipeline.sources.queue.attempts import latest_attempt
-from rl_reward_pipeline.sources.queue.reader import queued_ids
+from rl_reward_pipeline.sources.queue.reader import read_families
 from rl_reward_pipeline.store.scored_runs import load_scored_tasks
 from rl_reward_pipeline.trajectory import StepRow
 
@@ -37,7 +37,7 @@ def write_back(project: Project) -> list[WriteBack]:
 def _write_queue(project: Project, source: QueueSource) -> WriteBack:
     config, others = project.config, other_queues(project, source)
     # A row that has been deleted is left out, since the rewards' table may point at the queue.
-    ids = sorted(queued_ids(source))
+    ids = sorted(read_families(source))
     steps: dict[int, Sequence[StepRow]] = {}
     bonuses = []
     for start in range(0, len(ids), _BATCH_TASKS):

@@ -4,7 +4,7 @@ import pytest
 
 from rl_reward_pipeline.config.project import Config
 from rl_reward_pipeline.pipeline.ingest import ingest
-from rl_reward_pipeline.pipeline.lookup import look_up
+from rl_reward_pipeline.pipeline.lookup import family_of, look_up
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.store.trajectories import load_tasks
 from rl_reward_pipeline_tests.queues import GROWING_EDIT, SHELL, execute, row, sqlite_queue
@@ -87,3 +87,10 @@ def test_two_queues_with_one_id_do_not_overwrite_each_other(tmp_path):
     second = sqlite_queue(tmp_path / "other", [row(1, "pending")])
     with open_project(tmp_path, first, second) as project:
         assert [run.label for run in attempts(project, "title = 'x'")] == ["failure", "unfinished"]
+
+
+def test_a_family_is_read_live_without_its_unreadable_rows(tmp_path):
+    rows = [row(1), row(2, parent_task_id=1), row(3, "nonsense", parent_task_id=1), row(4)]
+    with open_project(tmp_path, sqlite_queue(tmp_path, rows)) as project:
+        family = family_of(project, *look_up(project, "2"))
+    assert [run.trajectory.task_id for run in family] == ["2", "1"]

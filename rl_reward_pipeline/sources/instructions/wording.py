@@ -72,11 +72,11 @@ OLD_TEXT = _pattern(
 )
 REPLACES = _pattern(
     r"(?:and |then )?(?:replace(?:ment|d)?(?: ?\(.*\))?:?$|replace\b.{0,60}\bwith\b"
-    r"|(?:change|update)(?: \w+){0,2} to\b|(?:with|to)(?: this)?:?$|with\b.*:$|becomes\b)"
+    r"|(?:change|update)(?: \w+){0,2} to\b|(?:with|to)(?: this)?:?$|becomes\b)"
 )
 NEW_TEXT = _pattern(
     r"after(?: ?\(.*\)| (?:the )?(?:fix|change))?:?$"
-    r"|(?:new|fixed|updated|corrected|correct|required|should be|replacement)\b"
+    r"|(?:new|fixed|updated|corrected|correct|required|should be|replacement|with)\b"
 )
 
 

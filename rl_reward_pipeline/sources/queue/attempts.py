@@ -60,5 +60,4 @@ def _is_later_attempt(run: Trajectory, last: Trajectory) -> bool:
 
 
 def _same_ending(run: Trajectory, last: Trajectory) -> bool:
-    excluded = run.label == "excluded", last.label == "excluded"
-    return run.details["state"] == last.details["state"] and excluded[0] == excluded[1]
+    return len({(one.details["state"], one.label == "excluded") for one in (run, last)}) == 1

@@ -13,7 +13,7 @@ from rl_reward_pipeline.trajectory import Label
 
 _FAILED = ("failed", "permanently_failed")
 _WAITING = ("pending", "assigned", "blocked")
-_STATUSES = ("completed", *_FAILED, "cancelled", "in_progress", *_WAITING)
+STATUSES = ("completed", *_FAILED, "cancelled", "in_progress", *_WAITING)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +31,9 @@ class Ending:
 
 
 def ending_of(row: QueueRow, letter: DeadLetter | None) -> Ending:
-    if row.status not in _STATUSES:
+    if row.status not in STATUSES:
         status = shorten(mask(row.status), 60)
-        raise DataError(f"its status {status!r} is unknown; expected one of {', '.join(_STATUSES)}")
+        raise DataError(f"its status {status!r} is unknown; expected one of {', '.join(STATUSES)}")
     letter = letter if letter and not _is_from_earlier_attempt(letter, row) else None
     # A requeue does not clear the result, so only one that agrees with the status is believed.
     reports_failure = row.result.get("success") is False

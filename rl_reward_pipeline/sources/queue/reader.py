@@ -9,7 +9,8 @@ from rl_reward_pipeline.plain_text import shorten
 from rl_reward_pipeline.sources.queue.conversion import trajectory_of
 from rl_reward_pipeline.sources.queue.database import connect
 from rl_reward_pipeline.sources.queue.families import Families
-from rl_reward_pipeline.sources.queue.rows import whole_number
+from rl_reward_pipeline.sources.queue.outcomes import STATUSES
+from rl_reward_pipeline.sources.queue.rows import status_of
 from rl_reward_pipeline.sources.queue.tables import QueueTables
 from rl_reward_pipeline.trajectory import Rejection, Trajectory
 
@@ -21,19 +22,15 @@ def read_queue(source: QueueSource, only: int | None = None) -> Iterator[Traject
     """
     with connect(source) as connection:
         tables = QueueTables(connection, source)
-        links = {}
-        for values in tables.links():
-            if (row_id := whole_number(values["id"])) is not None:
-                links[row_id] = values
-            elif only is None:
-                excerpt = shorten(mask(str(values["id"])), 200)
-                yield Rejection(source.name, None, "a row's id is not a whole number", excerpt)
+        links, strange_ids = tables.links()
         families, letters = Families(links), {}
+        problems = [("a row's id is not a whole number", _excerpt(str(one))) for one in strange_ids]
         try:
             letters = tables.dead_letters()
         except DataError as error:
-            if only is None:
-                yield Rejection(source.name, None, str(error))
+            problems.append((str(error), ""))
+        if only is None:
+            yield from (Rejection(source.name, None, *problem) for problem in problems)
         ids = [values["id"] for row_id, values in links.items() if only in (None, row_id)]
         for row in tables.rows(ids):
             try:
@@ -43,7 +40,7 @@ def read_queue(source: QueueSource, only: int | None = None) -> Iterator[Traject
             except DataError as error:
                 cause = str(error)
             if cause:
-                yield Rejection(source.name, row.id, cause, shorten(mask(row.title), 200))
+                yield Rejection(source.name, row.id, cause, _excerpt(row.title))
 
 
 def read_queue_task(source: QueueSource, row_id: int) -> Trajectory | None:
@@ -54,7 +51,14 @@ def read_queue_task(source: QueueSource, row_id: int) -> Trajectory | None:
     return first
 
 
-def queued_ids(source: QueueSource) -> set[str]:
-    """The ids of the tasks that the queue still holds."""
+def read_families(source: QueueSource) -> dict[str, str]:
+    """By task id, the family of each row that the queue holds now and that has a known status."""
     with connect(source) as connection:
-        return {str(whole_number(row["id"])) for row in QueueTables(connection, source).links()}
+        links, _ = QueueTables(connection, source).links()
+    families = Families(links)
+    known = (n for n, values in links.items() if status_of(values["status"]) in STATUSES)
+    return {str(row_id): str(families.root(row_id)) for row_id in known}
+
+
+def _excerpt(text: str) -> str:
+    return shorten(mask(text), 200)

@@ -28,10 +28,16 @@ class QueueTables:
             )
         self._connection, self._source, self._queue = connection, source, queue
 
-    def links(self) -> list[dict[str, Any]]:
-        """Every row's id, with the few columns that place it in a family."""
+    def links(self) -> tuple[dict[int, dict[str, Any]], list[object]]:
+        """By id, the columns that place each row in a family; and the ids that are no number."""
+        links, strange_ids = {}, []
         names = [name for name in ("id", *LINK_COLUMNS) if name in self._queue.c]
-        return self._select(self._queue, names)
+        for values in self._select(self._queue, names):
+            if (row_id := whole_number(values["id"])) is None:
+                strange_ids.append(values["id"])
+            else:
+                links[row_id] = values
+        return links, strange_ids
 
     def rows(self, ids: Sequence[Any]) -> Iterator[QueueRow]:
         """The rows with these values of `id`, as `links` gave them."""

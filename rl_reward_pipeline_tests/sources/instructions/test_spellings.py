@@ -225,6 +225,10 @@ def test_a_wrapper_may_name_the_file(note):
     assert steps(f"~python\n{note}\n{EDIT}\n~", SHELL) == [CHANGE, BASH]
 
 
+def test_two_examples_in_a_row_are_no_edit():
+    assert steps("File: `/srv/a.py`", EDIT, SHELL, "With a filter:", SHELL) == [CHANGE, BASH, BASH]
+
+
 def test_stray_closers_after_two_edits_hide_nothing():
     assert steps("File: `/srv/a.py`", f"{EDIT}\n~", f"{EDIT}\n\n~", SHELL) == [CHANGE, CHANGE, BASH]
 
