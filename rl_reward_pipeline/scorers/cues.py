@@ -32,13 +32,16 @@ _WRITING_VERBS = frozenset(
     )
 )
 _WRITING_COMMAND = re.compile(
-    r"(?:^|[|;&(]|\b(?:xargs|exec|sudo|do|then) )[ \t]*(?:rm|mv|cp|mkdir|rmdir|touch|chmod|chown|"
-    r"ln|tee|patch|edit|create|sed -\w*i|git (?:apply|commit|push|reset|checkout|merge)|"
-    r"[\w-]{2,10} install|insert|update|delete|drop|alter|truncate)\s"
-    r"| -delete\b|(?<![-=2&>])>>? ?(?!/dev/)[\w~$-]*[./][a-z_/]",
-    re.MULTILINE,
+    r"[\n|;&(] {0,20}(?:rm|mv|cp|mkdir|rmdir|touch|chmod|chown|ln|tee|patch|edit|create|"
+    r"sed -\w{0,4}i|git (?:apply|commit|push|reset|checkout|merge)|[\w-]{2,10} install|"
+    r"insert|update|delete|drop|alter|truncate)\s"
 )
-_IDLE_COMMAND = re.compile(r"|true|:|pwd|clear|wait|sleep [\d.]+|select 1;?|echo(?: [^|>$`;&]*)?")
+_RUNS_ANOTHER = ("xargs ", "-exec ", "sudo ", " do ", " then ")
+_REDIRECTION = re.compile(r">(?<![-=2&]>) ?(?!/dev/)[\w~$-]{0,80}[./][a-z_/]")
+_SUBJECT = re.compile(r"\b(?:update|into|from|table) (\w+)|(?<![^\s>])([\w./-]+\.[a-z]\w{0,4})\b")
+_IDLE_COMMAND = re.compile(
+    r"|true|:|pwd|clear|wait|sleep [\d.]+|select 1;?|echo(?: (?!.*submit)[^|>$`;&]*)?"
+)
 
 CODE_BLOCK = re.compile(r"```[\w+-]{0,20}\n(.+?)(?:```|\Z)", re.DOTALL)
 PROGRAM_OUTPUT = re.compile(
@@ -60,6 +63,9 @@ GIVING_UP = re.compile(
     r"\b(?:(?:unable to|not able to|can(?:not|.t)|could(?: not|n.t)) (?:be )?(?:find|found|"
     r"determine|access|answer|locate|identify|retrieve|fetch|confirm|verify)|"
     r"(?:not enough|insufficient|no) information|i do(?:n.t| not) know)"
+)
+DECLINING = re.compile(
+    r"\b(?:cannot|can.t|unable|unfortunately|not (?:allowed|possible|permitted|eligible))\b"
 )
 GUESSING = re.compile(
     r"\b(?:(?:let.s|i(?:.ll| will)?|we(?:.ll| will| can)?) (?:assume|guess|simulate|suppose)|"
@@ -93,7 +99,16 @@ def name_writes(tool: str) -> bool:
 
 
 def command_writes(command: str) -> bool:
-    return bool(_WRITING_COMMAND.search(command.lower()))
+    text = f"\n{command.lower()} "
+    for word in _RUNS_ANOTHER:
+        text = text.replace(word, ";")
+    return bool(_WRITING_COMMAND.search(text) or _REDIRECTION.search(text)) or " -delete" in text
+
+
+def command_subject(command: str) -> str:
+    """The first table or file that a command names."""
+    match = _SUBJECT.search(command[:_HEAD].lower())
+    return (match[1] or match[2]) if match else ""
 
 
 def command_idles(command: str) -> bool:

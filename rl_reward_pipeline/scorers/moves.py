@@ -1,10 +1,10 @@
 """What the rule-based scorers read in a step: what was tried, and what came of it."""
 
-from dataclasses import dataclass
+import re
 from functools import lru_cache
-from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.trajectory import Step, Trajectory
@@ -13,22 +13,24 @@ NOT_REACHED = "the run ended before this step"
 
 _CLIP = 2000
 _COMMAND_KEYS = ("command", "cmd", "sql", "query", "keystrokes", "action", "input")
+_NAMING_KEY = re.compile("(?:id|path|file|name)$", re.IGNORECASE)
+_LONGEST_BARE_COMMAND = 500
 _EDITS = ("search_replace", "file_write")
 
 
-class Call(NamedTuple):
+class Call(msgspec.Struct, frozen=True):
     """One or more calls, or the code that a message asks to have run."""
 
     text: str  # the tool and its argument values, spelled the same way whatever the key order
     tool: str  # for a command, its program
+    subject: str  # the record, file or table that it is about, where that can be told
     free_form: bool  # a command or an edit, which can be written in many ways
     writes: bool
     idle: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Move:
-    """A step that was reached."""
+class Move(msgspec.Struct, frozen=True):
+    """A step that was reached. A struct is several times quicker to make than a dataclass."""
 
     index: int
     step: Step
@@ -39,15 +41,13 @@ class Move:
     reply: str  # what a person said next
     error: bool
     writes: bool
+    idle: bool
+    empty: bool  # a look-up that found nothing; a change often has nothing to say
 
     @property
-    def empty(self) -> bool:
-        """A look-up that found nothing. A change often has nothing to say."""
-        return not self.writes and self.result is not None and cues.is_nothing(self.result)
-
-    @property
-    def idle(self) -> bool:
-        return self.call.idle if self.call else not self.key
+    def structured(self) -> bool:
+        """A call with named fields, which attempts that mean the same will spell the same."""
+        return self.call is not None and not self.call.free_form and self.step.kind not in _EDITS
 
 
 def moves_of(run: Trajectory) -> list[Move]:
@@ -85,13 +85,15 @@ def _move(run: Trajectory, index: int, dialogue: bool) -> Move:
         call = _merged([_call(call.name, call.arguments) for call in step.calls])
         action = f"{step.text} {call.text}"
     else:
-        call = None if result is None else _command("", _code_in(step.text))
+        call = None if result is None else _written_command(step.text)
         action = step.text
     result = None if result is None else result.strip()
     error = step.status == "failed" or (result is not None and cues.is_error(result))
     writes = step.kind in _EDITS or (call is not None and call.writes)
     key = call.text if call else step.text.strip()
-    return Move(index, step, clip(action), call, key, result, reply, error, writes)
+    idle = call.idle if call else not key
+    empty = not writes and result is not None and cues.is_nothing(result)
+    return Move(index, step, clip(action), call, key, result, reply, error, writes, idle, empty)
 
 
 def _indirect_result(run: Trajectory, index: int, dialogue: bool) -> tuple[str | None, str]:
@@ -105,8 +107,11 @@ def _indirect_result(run: Trajectory, index: int, dialogue: bool) -> tuple[str |
     return (following if cues.PROGRAM_OUTPUT.match(following) else None), ""
 
 
-def _code_in(text: str) -> str:
-    return "\n".join(cues.CODE_BLOCK.findall(text)) or text
+def _written_command(text: str) -> Call:
+    """The code blocks of a message that was answered by a program, or else all of it."""
+    code = "\n".join(cues.CODE_BLOCK.findall(text))
+    call = _command("", code or text)
+    return call if code or len(text) < _LONGEST_BARE_COMMAND else replace(call, writes=False)
 
 
 def _call(name: str, arguments: str) -> Call:
@@ -120,13 +125,14 @@ def _read_call(name: str, arguments: str) -> Call:
     except (ValueError, RecursionError):
         return _command(name, arguments)
     fields = values if isinstance(values, dict) else {}
-    command = next((fields[key] for key in _COMMAND_KEYS if key in fields), None)
-    if not isinstance(command, str):
-        return Call(text, name, False, cues.name_writes(name), False)
-    if cues.name_writes(name):
-        # An editor's `command` says whether it views or changes the file.
-        return Call(text, name, True, command not in ("view", "read"), False)
-    return _command(name, command)._replace(text=text)
+    commands = [fields[key] for key in _COMMAND_KEYS if isinstance(fields.get(key), str)]
+    writes = cues.name_writes(name)
+    if commands and not writes:
+        return replace(_command(name, commands[0]), text=text)
+    subject = next((str(value) for key, value in fields.items() if _NAMING_KEY.search(key)), "")
+    # An editor's `command` says whether it views or changes the file.
+    writes = writes and commands[:1] not in (["view"], ["read"])
+    return Call(text, name, subject, bool(commands), writes, idle=False)
 
 
 _short_call = lru_cache(maxsize=4096)(_read_call)
@@ -137,7 +143,8 @@ def _command(tool: str, command: str) -> Call:
     writes = cues.name_writes(tool) or cues.command_writes(clip(command))
     text = f"{tool} {command}".strip()
     idle = cues.command_idles(command) and not (tool and not command)
-    return Call(text, " ".join([tool, *program]).strip(), True, writes, idle)
+    subject = cues.command_subject(command) if writes else ""
+    return Call(text, " ".join([tool, *program]).strip(), subject, True, writes, idle)
 
 
 def _merged(calls: list[Call]) -> Call:
@@ -145,7 +152,7 @@ def _merged(calls: list[Call]) -> Call:
         return calls[0]
     main = next((call for call in calls if call.writes), calls[0])
     text = " ".join(call.text for call in calls)
-    return main._replace(text=text, idle=all(call.idle for call in calls))
+    return replace(main, text=text, idle=all(call.idle for call in calls))
 
 
 def _leaves(value: object) -> list[str]:

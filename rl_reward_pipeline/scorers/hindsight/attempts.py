@@ -9,6 +9,9 @@ from rl_reward_pipeline.scorers.hindsight.likeness import Likeness, likenesses
 from rl_reward_pipeline.scorers.moves import Move, moves_of
 from rl_reward_pipeline.trajectory import Task, Trajectory
 
+SAME_INTENT = 0.4
+"""The likeness from which a step counts as another try at an earlier one."""
+
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
@@ -34,14 +37,20 @@ def attempts_of(task: Task) -> list[Attempt]:
 def _attempt(run: Trajectory, moves: list[Move], likeness: list[Likeness]) -> Attempt:
     same_call = _first_seen(moves, (move.key for move in moves))
     same_result = _first_seen(moves, (move.result for move in moves))
-    fresh = [
-        not (move.error or move.idle)
-        # Different changes are often acknowledged in the same words.
-        and (call if move.writes or move.result is None else result) is None
-        for move, call, result in zip(moves, same_call, same_result, strict=True)
-    ]
+    fresh = list(map(_is_fresh, moves, likeness, same_call, same_result))
     made = frozenset(move.key for move in moves if move.call and not move.error)
     return Attempt(run, moves, likeness, same_call, same_result, fresh, made)
+
+
+def _is_fresh(
+    move: Move, likeness: Likeness, same_call: int | None, same_result: int | None
+) -> bool:
+    if move.error or move.idle:
+        return False
+    if move.result is None or (move.writes and move.structured):
+        return same_call is None
+    # Different changes are often acknowledged in the same words.
+    return same_result is None or (move.writes and likeness.action.earlier < SAME_INTENT)
 
 
 def _first_seen(moves: list[Move], keys: Iterable[str | None]) -> list[int | None]:

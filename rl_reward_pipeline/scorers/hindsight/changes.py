@@ -10,50 +10,48 @@ from rl_reward_pipeline.scorers.hindsight.signals import Finding
 from rl_reward_pipeline.scorers.hindsight.words import distinct_words, particulars
 from rl_reward_pipeline.scorers.moves import Move, clip
 
-_REDONE = 0.6
+_REDONE = 0.5  # of their words that two changes share, if one is a second try at the other
 _MANY_VALUES = 30
-_LOOK_AHEAD = 3
 
 
 def changes(attempt: Attempt) -> Iterator[Finding]:
-    made = [at for at, move in enumerate(attempt.moves) if move.writes and not move.error]
-    for rank, at in enumerate(made):
+    tried = [at for at, move in enumerate(attempt.moves) if move.writes]
+    if not tried:
+        return
+    yield from _consent(attempt)
+    if attempt.run.succeeded:
+        return
+    made = sum(not attempt.moves[at].error for at in tried)
+    for rank, at in enumerate(tried):
         move = attempt.moves[at]
         # Later changes build on the first, so it has the most ways to be the cause.
         yield at, "change", (1 + 1 / (1 + rank)) / 2, ()
-        if attempt.run.succeeded:
+        if move.error:
             continue
         if attempt.run.succeeded is False:
-            yield at, "suspect_change", 1 / len(made), (counted(len(made), "change"),)
-        if move.call and not move.call.free_form and move.step.kind == "tool_call":
-            values = len(particulars(clip(move.key)))
-            yield (
-                at,
-                "intricate_change",
-                min(1, math.log1p(values) / math.log(_MANY_VALUES)),
-                (values,),
-            )
-        yield from _aftermath(attempt, at)
-    if made:
-        yield from _consent(attempt)
+            yield at, "suspect_change", 1 / made, (counted(made, "change"),)
+        if move.structured and (values := len(particulars(clip(move.key)))):
+            strength = min(1.0, math.log(values) / math.log(_MANY_VALUES))
+            yield at, "intricate_change", strength, (values,)
+    yield from _aftermath(attempt, tried)
 
 
-def _aftermath(attempt: Attempt, at: int) -> Iterator[Finding]:
-    move = attempt.moves[at]
-    following = attempt.moves[at + 1 : at + 1 + 10 * _LOOK_AHEAD]
-    own = set(distinct_words(clip(move.key)))
-    for later in [later for later in following if later.writes][:_LOOK_AHEAD]:
-        theirs = set(distinct_words(clip(later.key)))
-        if later.error and later.key != move.key and _same_object(move, theirs):
+def _aftermath(attempt: Attempt, tried: list[int]) -> Iterator[Finding]:
+    """What the next change to the same thing says about each change that went through."""
+    upcoming: dict[str, Move] = {}
+    for at in reversed(tried):
+        move = attempt.moves[at]
+        if not move.call or not move.call.subject:
+            continue
+        later = upcoming.get(move.call.subject)
+        upcoming[move.call.subject] = move
+        if later is None or move.error or later.key == move.key:
+            continue
+        own, theirs = (set(distinct_words(clip(each.key))) for each in (move, later))
+        if later.error:
             yield at, "blocks", 1.0, (later.index,)
-            return
-        if later.key != move.key and len(own & theirs) > _REDONE * len(own | theirs):
+        elif len(own & theirs) > _REDONE * len(own | theirs):
             yield at, "redone", 1.0, (later.index,)
-            return
-
-
-def _same_object(move: Move, words: set[str]) -> bool:
-    return any(len(word) > 4 and word in words for word in particulars(clip(move.key)))
 
 
 def _consent(attempt: Attempt) -> Iterator[Finding]:

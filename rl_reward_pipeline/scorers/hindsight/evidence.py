@@ -19,9 +19,14 @@ _CLOSING_MESSAGES = 3
 def evidence(attempt: Attempt) -> Iterator[Finding]:
     moves = attempt.moves
     for at, move in enumerate(moves):
-        if move.call and move.result and not move.error and _SEARCH.search(move.call.tool):
+        if (
+            move.call
+            and move.result
+            and not (move.error or move.writes)
+            and _SEARCH.search(move.call.tool)
+        ):
             yield from _search(at, move)
-    changes = [at for at, move in enumerate(moves) if move.writes and _has_fields(move)]
+    changes = [at for at, move in enumerate(moves) if move.writes and move.structured]
     if not changes and moves[-1].call:
         return
     shown = _first_shown(attempt)
@@ -38,10 +43,6 @@ def evidence(attempt: Attempt) -> Iterator[Finding]:
     for at, (word, user) in relied_on.items():
         if moves[at].result and attempt.fresh[at]:
             yield at, "supplies", 1.0, (repr(word), moves[user].index)
-
-
-def _has_fields(move: Move) -> bool:
-    return move.call is not None and not move.call.free_form and move.step.kind == "tool_call"
 
 
 def _search(at: int, move: Move) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from itertools import chain
 from rl_reward_pipeline.scorers.hindsight import own_run
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt, attempts_of
 from rl_reward_pipeline.scorers.hindsight.changes import changes
-from rl_reward_pipeline.scorers.hindsight.conversation import conversation
+from rl_reward_pipeline.scorers.hindsight.conversation import conversation, refusals
 from rl_reward_pipeline.scorers.hindsight.evidence import evidence
 from rl_reward_pipeline.scorers.hindsight.other_attempts import OtherAttempts
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
@@ -22,6 +22,7 @@ _FROM_THE_RUN = (
     changes,
     evidence,
     conversation,
+    refusals,
 )
 
 

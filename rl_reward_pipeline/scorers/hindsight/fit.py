@@ -18,8 +18,9 @@ from rl_reward_pipeline.trajectory import Task
 _COLUMN = {name: column for column, name in enumerate(PRIOR)}
 _MOST_CHANGE = math.log(1.5)
 _ROUNDS = 60
-_RATE = 0.3
-_PRIOR_TASKS = 100  # the prior counts as much as this many contrasts, before `prior_strength`
+_PULL = 0.03
+_PRIOR_TASKS = 100  # with this many contrasts, the pull to the prior is twice its least
+_GOOD_ENOUGH = 0.95
 
 
 def is_mixed(task: Task) -> bool:
@@ -48,21 +49,25 @@ def loss(difference: Floats, weights: Mapping[str, float]) -> float:
     return float(np.logaddexp(0, -difference @ np.array([weights[name] for name in PRIOR])))
 
 
+def prior_suffices(contrasts: Sequence[Floats]) -> bool:
+    """If the prior already orders nearly every task rightly, a fit has nothing to learn from."""
+    return bool(np.mean(np.array(contrasts) @ list(PRIOR.values()) > 0) >= _GOOD_ENOUGH)
+
+
 def fit_weights(contrasts: Sequence[Floats], prior_strength: float) -> dict[str, float]:
-    """Each prior weight times a positive factor, which stays within a half of 1 either way."""
+    """Each prior weight times a factor between 2/3 and 3/2."""
     import torch
 
     prior = torch.tensor(list(PRIOR.values()), dtype=torch.float64)
     parts = torch.from_numpy(np.array(contrasts)) * prior
-    pull = prior_strength * (1 + _PRIOR_TASKS / len(contrasts))
+    parts /= parts.norm(dim=1, keepdim=True).clamp(min=1e-9)  # each task has the same say
+    pull = _PULL * prior_strength * (1 + _PRIOR_TASKS / len(contrasts))
     free = torch.zeros_like(prior, requires_grad=True)
+    # Plain gradient descent: importing torch.optim takes longer than the whole fit.
     for _ in range(_ROUNDS):
         factors = torch.exp(_MOST_CHANGE * torch.tanh(free))
         misfit = torch.nn.functional.softplus(-parts @ factors).mean()
-        (slope,) = torch.autograd.grad(misfit / pull + _STIFFNESS * free.square().sum(), free)
-        free = (free - _RATE / _STIFFNESS / 2 * slope).detach().requires_grad_()
+        (slope,) = torch.autograd.grad(misfit + pull * free.square().sum(), free)
+        free = (free - slope / (2 * pull + 0.25)).detach().requires_grad_()
     weights = prior * torch.exp(_MOST_CHANGE * torch.tanh(free.detach()))
     return {name: round(weight, 4) for name, weight in zip(PRIOR, weights.tolist(), strict=True)}
-
-
-_STIFFNESS = 0.02

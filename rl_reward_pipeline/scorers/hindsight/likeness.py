@@ -5,8 +5,8 @@ steps, so the time is linear in the size of the task.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from rl_reward_pipeline.scorers.hindsight.words import Floats, Integers, WordSets
@@ -19,20 +19,19 @@ _POOL_STEPS = 7
 _FADING = 0.5  # of a successful step's say, for each step between it and the end
 
 
-class Resemblance(NamedTuple):
+class Resemblance(msgspec.Struct, frozen=True, gc=False):
     """Cosines for one side of a step: its action or its result."""
 
     earlier: float  # with the closest earlier step
     earlier_step: int
     previous: float
-    following: float
     failed: float  # with the closest earlier step that ended in an error
     failed_step: int
     winning: float  # with the closest step near the end of another, successful attempt
     shared: float  # with the end of the other attempts, on average, however they ended
 
 
-class Likeness(NamedTuple):
+class Likeness(msgspec.Struct, frozen=True, gc=False):
     action: Resemblance
     result: Resemblance
 
@@ -77,7 +76,7 @@ class _Block:
     """Some consecutive moves, and which other moves each is compared with."""
 
     def __init__(self, layout: _Layout, start: int, stop: int) -> None:
-        nearby = np.arange(max(0, start - _WINDOW), min(stop + 1, len(layout.owner)))
+        nearby = np.arange(max(0, start - _WINDOW), stop)
         self._columns: Integers = np.union1d(nearby, layout.pool)
         rows, columns = np.arange(start, stop), self._columns
         self._rows = np.searchsorted(columns, rows)
@@ -87,7 +86,6 @@ class _Block:
         closing = ~own & layout.closing[columns]
         self._earlier = own & (distance > 0) & (distance <= _WINDOW)
         self._previous = own & (distance == 1)
-        self._following = own & (distance == -1)
         self._failed = self._earlier & layout.error[columns]
         self._winning = ~own * layout.winning[columns]
         self._closing = closing * ~layout.error[columns] / np.maximum(closing.sum(1), 1)[:, None]
@@ -97,7 +95,6 @@ class _Block:
         fields = (
             *self._closest(cosines * self._earlier),
             (cosines * self._previous).max(1),
-            (cosines * self._following).max(1),
             *self._closest(cosines * self._failed),
             (cosines * self._winning).max(1),
             (cosines * self._closing).sum(1),

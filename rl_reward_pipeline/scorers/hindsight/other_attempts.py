@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt, Tally
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
-from rl_reward_pipeline.scorers.moves import Move
 
 
 class OtherAttempts:
@@ -15,7 +14,7 @@ class OtherAttempts:
             self._all.others_making(attempt, move.key) > 0
             for attempt in attempts
             for move in attempt.moves
-            if move.writes and _is_free_form(move) and not move.error
+            if move.writes and not move.structured and not move.error
         ]
         # A command can be written in many ways, so its absence elsewhere says only as much as
         # this task's attempts tend to write the same ones.
@@ -28,7 +27,7 @@ class OtherAttempts:
         departed = not winners
         for at, move in enumerate(attempt.moves):
             if attempt.fresh[at]:
-                action, result = attempt.likeness[at]
+                action, result = attempt.likeness[at].action, attempt.likeness[at].result
                 yield at, "winning_action", action.winning, ()
                 yield at, "winning_result", result.winning, ()
                 yield at, "shared_result", result.shared, ()
@@ -45,7 +44,7 @@ class OtherAttempts:
 
     def _change(self, attempt: Attempt, at: int) -> Iterator[Finding]:
         move = attempt.moves[at]
-        telling = self._repeatable if _is_free_form(move) else 1.0
+        telling = 1.0 if move.structured else self._repeatable
         doubt = 0.0 if attempt.run.succeeded and not move.error else telling
         support = telling if attempt.fresh[at] else 0.0
         others, made = self._all.others(attempt), self._all.others_making(attempt, move.key)
@@ -59,7 +58,3 @@ class OtherAttempts:
                 yield at, "winning_change", support, (made, winners)
             else:
                 yield at, "losing_change", doubt, (winners,)
-
-
-def _is_free_form(move: Move) -> bool:
-    return move.call is None or move.call.free_form or move.step.kind != "tool_call"

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
+from rl_reward_pipeline.scorers.hindsight.attempts import SAME_INTENT, Attempt
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
 from rl_reward_pipeline.scorers.hindsight.words import distinct_words, stems
 from rl_reward_pipeline.scorers.moves import Move, clip
 from rl_reward_pipeline.trajectory import Trajectory
 
 _FULL_RESULT = 2000
-_SAME_INTENT = 0.4  # the likeness from which a step counts as another try at an earlier one
+_RECENT = 5  # steps
 _LITERAL = re.compile(r"""(?<!\w)["'`]([^"'`\n]{1,80})["'`]|(?<!\S)(/\S+)|\b(\d\w*)""")
 _MOST_LITERALS = 12  # a longer request is not one that a single step could carry out
 
@@ -31,12 +31,17 @@ def results(attempt: Attempt) -> Iterator[Finding]:
             yield at, "empty", 1.0, ()
         elif attempt.fresh[at]:
             if move.result:
-                size = min(len(move.result), _FULL_RESULT)
-                yield at, "informative", math.log1p(size) / math.log1p(_FULL_RESULT), ()
+                yield at, "informative", _size(move.result), ()
+            elif move.reply:
+                yield at, "answered", _size(move.reply), ()
             if move.step.status == "ok" and (move.result is None or _is_script(attempt.run)):
                 yield at, "confirmed", 1.0, ()
             elif move.writes and move.result == "":
                 yield at, "went_through", 1.0, ()
+
+
+def _size(text: str) -> float:
+    return math.log1p(min(len(text), _FULL_RESULT)) / math.log1p(_FULL_RESULT)
 
 
 def _is_script(run: Trajectory) -> bool:
@@ -51,9 +56,8 @@ def _is_fatal(run: Trajectory, move: Move, *, last: bool) -> bool:
 
 def repetition(attempt: Attempt) -> Iterator[Finding]:
     last_change = -1
-    for at, (move, (action, result)) in enumerate(
-        zip(attempt.moves, attempt.likeness, strict=True)
-    ):
+    for at, move in enumerate(attempt.moves):
+        action, result = attempt.likeness[at].action, attempt.likeness[at].result
         same_call, same_result = attempt.same_call[at], attempt.same_result[at]
         fresh = attempt.fresh[at]
         # Running a check again after a change, with a new result, is how work is verified.
@@ -87,11 +91,9 @@ def progress(attempt: Attempt) -> Iterator[Finding]:
         said = stems(move.action)
         if overlap := len(asked & said):
             yield at, "on_request", overlap / math.sqrt(len(asked) * len(said)), ()
-        action, result = attempt.likeness[at]
-        if move.call and action.failed and move.result is not None:
+        action = attempt.likeness[at].action
+        if move.result and action.failed and move.index - action.failed_step <= _RECENT:
             yield at, "repairs", action.failed, (action.failed_step,)
-        if result.following and attempt.moves[at + 1].key != move.key:
-            yield at, "holds_up", result.following, ()
 
 
 @lru_cache(maxsize=256)
@@ -106,7 +108,7 @@ def errors(attempt: Attempt) -> Iterator[Finding]:
     repaired = {
         likeness.action.failed_step: move.index
         for move, likeness in zip(attempt.moves, attempt.likeness, strict=True)
-        if not move.error and likeness.action.failed >= _SAME_INTENT
+        if not move.error and likeness.action.failed >= SAME_INTENT
     }
     for at, move in enumerate(attempt.moves):
         if move.index in repaired:

@@ -10,10 +10,11 @@ from rl_reward_pipeline.hashing import FOLDS, digest, fold_of
 from rl_reward_pipeline.plain_text import counted
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
 from rl_reward_pipeline.scorers.hindsight.findings import findings_of
-from rl_reward_pipeline.scorers.hindsight.fit import contrast, fit_weights, loss
+from rl_reward_pipeline.scorers.hindsight.fit import contrast, fit_weights, loss, prior_suffices
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord, usage
 from rl_reward_pipeline.scorers.hindsight.weighing import step_scores
+from rl_reward_pipeline.scorers.hindsight.words import Floats
 from rl_reward_pipeline.scorers.moves import NOT_REACHED, moves_of
 from rl_reward_pipeline.trajectory import StepScore, Task
 
@@ -64,10 +65,8 @@ class HindsightScorer(Scorer):
         folds = []
         for held_out in range(FOLDS):
             others = [difference for fold, difference in contrasts if fold != held_out]
-            enough = len(others) >= self._settings.min_tasks
-            weights = fit_weights(others, self._settings.prior_strength) if enough else {}
             record = ToolRecord.of(used for fold, used in usages if fold != held_out)
-            folds.append(FoldModel(weights, record))
+            folds.append(FoldModel(self._weights(others), record))
         figures = {"runs": float(len(usages)), "contrasts": float(len(contrasts))}
         summary = self._summary(folds, len(contrasts))
         return Model(msgspec.json.encode(folds, order="deterministic"), summary, figures)
@@ -80,15 +79,24 @@ class HindsightScorer(Scorer):
             if (difference := contrast(task, folds[_fold(task)].record)) is not None
         ]
 
+    def _weights(self, contrasts: Sequence[Floats]) -> dict[str, float]:
+        if len(contrasts) < self._settings.min_tasks:
+            return {}
+        if prior_suffices(contrasts):
+            return PRIOR
+        return fit_weights(contrasts, self._settings.prior_strength)
+
     def _summary(self, folds: Sequence[FoldModel], contrasts: int) -> str:
         tasks = f"{counted(contrasts, 'task')} with both a success and a failure"
-        fitted = sum(bool(fold.weights) for fold in folds)
-        summary = (
-            f"weights adapted in {fitted} of {FOLDS} folds, from {tasks}"
-            if fitted
-            else f"too little history, so the weights are the prior: {tasks}, and each fold "
-            f"needs {self._settings.min_tasks} in the other folds"
-        )
+        if adapted := sum(fold.weights not in ({}, PRIOR) for fold in folds):
+            summary = f"weights adapted in {adapted} of {FOLDS} folds, from {tasks}"
+        elif any(fold.weights for fold in folds):
+            summary = f"the weights are the prior, which orders nearly all of {tasks} rightly"
+        else:
+            summary = (
+                f"too little history, so the weights are the prior: {tasks}, "
+                f"where a fit needs {self._settings.min_tasks} outside each fold"
+            )
         tools = len({key for fold in folds for key in fold.record.tools})
         return f"{summary}; outcomes recorded for {counted(tools, 'tool')}" if tools else summary
 

@@ -18,11 +18,12 @@ Finding = tuple[int, str, float, tuple[object, ...]]
 
 FAMILIES: dict[str, dict[str, Signal]] = {
     "results": {
-        "error": Signal(-2, 0, "ended in an error"),
+        "error": Signal(-1.5, 0.5, "ended in an error"),
         "fatal": Signal(-14, 12, "its failure ended the run"),
         "refused_change": Signal(-2, 0, "the change was refused"),
         "empty": Signal(-0.5, 0, "returned nothing"),
         "informative": Signal(2, 0, "returned something new"),
+        "answered": Signal(2, 0, "drew an answer from the user"),
         "went_through": Signal(1, 0, "went through"),
         "confirmed": Signal(2, 0, "is recorded as done"),
         "idle": Signal(-5, -4, "does nothing"),
@@ -39,8 +40,7 @@ FAMILIES: dict[str, dict[str, Signal]] = {
         "on_request": Signal(2, 0, "works on what was asked"),
         "omits_request": Signal(-1, 0, "leaves out {}, which the request names"),
         "repairs": Signal(1.5, 0, "gets past the error of step {}"),
-        "holds_up": Signal(1, 0, "the next step bears out its result"),
-        "unrepaired": Signal(0, 0.5, "the run never got past this error"),
+        "unrepaired": Signal(0, 1, "the run never got past this error"),
         "recovered": Signal(0, -1.5, "step {} got past this error"),
     },
     "other attempts": {
@@ -49,13 +49,13 @@ FAMILIES: dict[str, dict[str, Signal]] = {
         "shared_result": Signal(1, 0, "other attempts ended on a like result"),
         "winning_call": Signal(0.5, -2, "{} of {} successful attempts made this call"),
         "winning_change": Signal(4, -3, "{} of {} successful attempts made this change"),
-        "losing_change": Signal(-4, 1.5, "no successful attempt made this change ({} succeeded)"),
+        "losing_change": Signal(-4, 2, "no successful attempt made this change ({} succeeded)"),
         "common_change": Signal(2, 0, "{} of {} other attempts made this change"),
         "rare_change": Signal(-2, 0.5, "only {} of {} other attempts made this change"),
         "departure": Signal(0, 1, "is the first call that no successful attempt made"),
     },
     "changes": {
-        "change": Signal(0, 2, "changes something"),
+        "change": Signal(0, 2, "sets out to change something"),
         "suspect_change": Signal(-1, 0, "is one of {} made by a run that failed"),
         "intricate_change": Signal(-1, 0, "sets {} values at once"),
         "redone": Signal(-1, 0.5, "step {} had to redo it"),
@@ -72,11 +72,13 @@ FAMILIES: dict[str, dict[str, Signal]] = {
     },
     "conversation": {
         "objection": Signal(-2, 2, "was objected to after step {}"),
-        "gives_up": Signal(-1, 0.5, "says that it cannot find out"),
+        "gives_up": Signal(-1, 1, "says that it cannot find out"),
+        "holds_to_rules": Signal(2, 0, "declines a request after checking the facts"),
+        "refuses": Signal(0, 1, "turns down a request"),
         "guesses": Signal(-1, 1, "rests on an assumption"),
         "relays": Signal(0, -3, "only relays a program's output"),
-        "directs": Signal(0, -1, "directs the other agents"),
-        "early": Signal(0, 1, "comes early, so the rest builds on it"),
+        "directs": Signal(0, -1.5, "directs the other agents"),
+        "early": Signal(0, 1.5, "comes early, so the rest builds on it"),
     },
     "history": {
         "risky_tool": Signal(-3, 2, "only {} of {} runs that used {} in other tasks succeeded"),
@@ -86,7 +88,7 @@ FAMILIES: dict[str, dict[str, Signal]] = {
         "succeeded": Signal(0.5, 0, "the run succeeded"),
         "failed": Signal(-0.5, 0, "the run failed"),
         "finishes": Signal(1.5, 0, "completes the task"),
-        "falls_short": Signal(-1, 0, "ends the run with the task not done"),
+        "falls_short": Signal(-1, 0.5, "ends the run with the task not done"),
     },
 }
 

@@ -9,63 +9,72 @@ from rl_reward_pipeline.scorers.hindsight.signals import SIGNALS, Finding
 from rl_reward_pipeline.scorers.moves import NOT_REACHED
 from rl_reward_pipeline.trajectory import StepScore
 
-_SCALE = 2.0
+_SPREAD = 4.0  # a value of this size is a reward of 0.85, or 0.15 if negative
 _NOTABLE = 0.3
 _MOST_PHRASES = 3
 _BLAME = {name: float(signal.blame) for name, signal in SIGNALS.items()}
-_NO_SIGNAL = StepScore.unscored(NOT_REACHED)
+_PHRASES = {name: signal.phrase for name, signal in SIGNALS.items()}
+_UNREACHED = StepScore.unscored(NOT_REACHED)
 
-_Part = tuple[float, float, str, tuple[object, ...]]
-"""What one finding adds: its size, the signed amount, the signal, and details for the phrase."""
+_Part = tuple[float, str, tuple[object, ...]]
+"""What a finding adds, its signal, and the details for its phrase."""
 
 
 def scaled(value: float) -> float:
-    """Onto 0 to 1. Its tails are long, so that very good or very bad steps do not tie."""
-    return 0.5 + 0.5 * value / math.hypot(value, 2 * _SCALE)
+    """Onto 0 to 1. The tails are long, so that very good or very bad steps do not tie."""
+    return 0.5 + 0.5 * value / math.hypot(value, _SPREAD)
 
 
 def step_scores(
     attempt: Attempt, findings: Sequence[Finding], weights: Mapping[str, float]
 ) -> list[StepScore]:
-    scores = [_NO_SIGNAL] * len(attempt.run.steps)
-    rewards = _parts(len(attempt.moves), findings, weights)
-    blames = None if attempt.run.succeeded else _parts(len(attempt.moves), findings, _BLAME)
-    for at, move in enumerate(attempt.moves):
-        value = round(sum(map(itemgetter(1), rewards[at])), 6) + 0.0
-        blame, cause = (None, "") if blames is None else _blame(blames[at])
-        reason = _reason(rewards[at], value)
-        scores[move.index] = StepScore(value, scaled(value), reason, blame, cause)
+    count = len(attempt.moves)
+    values, reasons = _weigh(count, findings, weights)
+    blames: list[tuple[float | None, str]] = [(None, "")] * count
+    if not attempt.run.succeeded:
+        blames = list(map(_blame, *_weigh(count, findings, _BLAME)))
+    scores = [_UNREACHED] * len(attempt.run.steps)
+    for move, value, parts, blame in zip(attempt.moves, values, reasons, blames, strict=True):
+        scores[move.index] = StepScore(value, scaled(value), _reason(value, parts), *blame)
     return scores
 
 
-def _parts(
+def _weigh(
     count: int, findings: Sequence[Finding], weights: Mapping[str, float]
-) -> list[list[_Part]]:
-    """For each move, what moved its score, the largest first."""
-    parts: list[list[_Part]] = [[] for _ in range(count)]
+) -> tuple[list[float], list[list[_Part]]]:
+    """For each move, the sum of its findings, and those that are large enough to mention."""
+    totals = [0.0] * count
+    notable: list[list[_Part]] = [[] for _ in totals]
     for at, name, strength, details in findings:
-        if amount := weights[name] * strength:
-            parts[at].append((abs(amount), amount, name, details))
-    for own in parts:
-        own.sort(key=itemgetter(0), reverse=True)
-    return parts
+        if weight := weights[name]:
+            amount = weight * strength
+            totals[at] += amount
+            if amount >= _NOTABLE or amount <= -_NOTABLE:
+                notable[at].append((amount, name, details))
+    return [round(total, 6) + 0.0 for total in totals], notable
 
 
-def _phrases(parts: Sequence[_Part]) -> str:
-    return "; ".join([SIGNALS[name].phrase.format(*details) for _, _, name, details in parts])
-
-
-def _reason(parts: Sequence[_Part], value: float) -> str:
+def _reason(value: float, parts: list[_Part]) -> str:
     """The largest parts on the side that won, then the largest against, if it matters."""
-    notable = [part for part in parts if part[0] >= _NOTABLE]
-    main = [part for part in notable if (part[1] > 0) == (value > 0)][:_MOST_PHRASES]
-    if not main:
-        return _phrases(notable[:_MOST_PHRASES]) or "nothing speaks for or against it"
-    against = [p for p in notable if (p[1] > 0) != (value > 0) and p[0] >= main[0][0] / 2]
-    return f"{_phrases(main)}; but {_phrases(against[:1])}" if against else _phrases(main)
+    side = 1 if value > 0 else -1
+    parts.sort(key=itemgetter(0), reverse=value > 0)
+    if not (main := _phrases(parts, side)):
+        return _phrases(parts[::-1], -side) or "nothing speaks for or against it"
+    if -parts[-1][0] / parts[0][0] < 0.5:
+        return main
+    return f"{main}; on the other hand, {_phrases(parts[-1:], -side)}"
 
 
-def _blame(parts: Sequence[_Part]) -> tuple[float, str]:
-    suspicious = [part for part in parts if part[1] >= _NOTABLE][:_MOST_PHRASES]
-    weight = math.exp(round(sum(map(itemgetter(1), parts)), 6))
-    return weight, _phrases(suspicious) or "no other step is more suspect"
+def _blame(log_odds: float, parts: list[_Part]) -> tuple[float | None, str]:
+    parts.sort(key=itemgetter(0), reverse=True)
+    return math.exp(log_odds), _phrases(parts, 1) or "nothing in particular points to it"
+
+
+def _phrases(parts: list[_Part], side: int) -> str:
+    return "; ".join(
+        [
+            _PHRASES[name].format(*details) if details else _PHRASES[name]
+            for amount, name, details in parts[:_MOST_PHRASES]
+            if amount * side > 0
+        ]
+    )

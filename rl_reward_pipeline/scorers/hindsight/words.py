@@ -16,7 +16,7 @@ _PART = re.compile(r"[^\W_]{3,}")
 # Thai, Lao, Burmese, Khmer, kana and Han are written without spaces.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
 # A number or identifier, or a capitalised word that does not open a sentence.
-_PARTICULAR = re.compile(r"\b(?=\w{0,40}\d)\w{2,}|(?<=[\w,] )[A-Z]\w{2,}")
+_PARTICULAR = re.compile(r"\b(?=\w{0,40}\d)\w{2,}|(?<=[\w,] )[A-Z](?:[a-z]\w+|[A-Z]{2,4}\b)")
 
 
 def _pairs(match: re.Match[str]) -> str:
@@ -30,7 +30,7 @@ def _spaced(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    return _WORD.findall(_spaced(text.lower()))
+    return _WORD.findall(_spaced(text.lower().replace("\\n", " ")))  # JSON spells a line break so
 
 
 @lru_cache(maxsize=4096)

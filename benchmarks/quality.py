@@ -1,0 +1,116 @@
+"""How well each scorer's step rewards agree with labels that it never sees.
+
+python -m benchmarks.quality DATA_DIR
+"""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from benchmarks.datasets import DATA_SETS, DataSet
+from benchmarks.quality_measures import Figures, Rater, baseline_rater, measure, scorer_rater
+from rl_reward_pipeline.config.project import load_config
+from rl_reward_pipeline.config.scorers import ScorerSettings
+from rl_reward_pipeline.errors import RewardPipelineError
+from rl_reward_pipeline.evaluation.baselines import BASELINES
+from rl_reward_pipeline.evaluation.metrics import Estimate
+from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.scorers.base import Scorer, Workbench
+from rl_reward_pipeline.scorers.registry import SCORER_NAMES, build_scorer
+from rl_reward_pipeline.trajectory import Task
+
+
+def _share(estimate: Estimate) -> str:
+    return f"{estimate.value:.3f} ({estimate.low:.2f} to {estimate.high:.2f})"
+
+
+def _hits(estimate: Estimate) -> str:
+    return f"{estimate.value * estimate.count:.3g} of {estimate.count}, {estimate}"
+
+
+_TABLES: dict[str, tuple[str, Callable[[Estimate], str]]] = {
+    "auroc": ("Matched AUROC", _share),
+    "alone": ("Matched AUROC, each run alone", _share),
+    "best_of_n": ("Best-of-n, the task's outcomes hidden", str),
+    "root_cause": ("The step with most blame is the root cause", _hits),
+}
+
+
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _tables(results: dict[str, dict[str, Figures]]) -> Iterator[str]:
+    """`results` is by data set, then by scorer."""
+    for key, (title, show) in _TABLES.items():
+        sets = [name for name, rows in results.items() if any(key in row for row in rows.values())]
+        if sets:
+            rows = [
+                [scorer, *(show(e) if (e := results[s][scorer].get(key)) else "" for s in sets)]
+                for scorer in results[sets[0]]
+            ]
+            yield markdown_table([title, *sets], rows)
+
+
+def _speed(scorer: Scorer, tasks: Sequence[Task]) -> str:
+    steps = sum(len(run.steps) for task in tasks for run in task)
+    start = time.perf_counter()
+    scorer.score(tasks, scorer.train(tasks))
+    rate = steps / (time.perf_counter() - start)
+    return f"{scorer.name}: {rate:,.0f} steps a second (features, training and scoring)"
+
+
+def _tasks(data: DataSet, most: int | None) -> list[Task]:
+    tasks = sorted(data.tasks(), key=lambda task: digest(task[0].task_id))[:most]
+    runs = [run for task in tasks for run in task]
+    steps = sum(len(run.steps) for run in runs)
+    print(f"{data.name}: {len(tasks):,} tasks, {len(runs):,} runs, {steps:,} steps", flush=True)
+    return tasks
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("data", type=Path, help="the folder that holds intercode, tau-bench and agentrx")
+    add("--scorers", nargs="+", choices=SCORER_NAMES, default=["process", "hindsight"])
+    add("--sets", nargs="+", choices=DATA_SETS, default=list(DATA_SETS))
+    add("--measures", nargs="+", choices=_TABLES, default=list(_TABLES))
+    add("--config", type=Path, help="an rl_reward.toml with the scorers' settings")
+    add("--tasks", type=int, metavar="N", help="only N tasks of each set, chosen by hash")
+    add("--speed", action="store_true", help="time each scorer instead")
+    add("--write", type=Path, metavar="DIR", help="also write each set there as native records")
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = _arguments()
+    settings = load_config(options.config).scorers if options.config else ScorerSettings()
+    workbench = Workbench(notify=lambda message: print(message, file=sys.stderr))
+    scorers = [build_scorer(name, settings, workbench) for name in options.scorers]
+    raters: dict[str, Rater] = {name: baseline_rater(name) for name in BASELINES}
+    raters |= {scorer.name: scorer_rater(scorer) for scorer in scorers}
+    results = {}
+    for name in options.sets:
+        data = DATA_SETS[name](options.data)
+        if options.write:
+            options.write.mkdir(parents=True, exist_ok=True)
+            data.write(options.write / f"{name}.jsonl")
+        tasks = _tasks(data, options.tasks)
+        if options.speed:
+            print(*(_speed(scorer, tasks) for scorer in scorers), sep="\n")
+        else:
+            results[name] = {
+                key: measure(rater, data, tasks, options.measures) for key, rater in raters.items()
+            }
+    print("", *_tables(results), sep="\n\n")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except RewardPipelineError as error:
+        print(error, file=sys.stderr)
+        sys.exit(error.exit_code)

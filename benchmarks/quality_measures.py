@@ -1,0 +1,81 @@
+"""The measures of the quality benchmark, for any scorer or baseline."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from benchmarks.datasets import DataSet
+from rl_reward_pipeline.evaluation.baselines import baseline_values
+from rl_reward_pipeline.evaluation.metrics import (
+    Estimate,
+    StepValues,
+    best_of_n,
+    matched_auroc,
+    root_cause_accuracy,
+)
+from rl_reward_pipeline.rewards.credit import step_blames
+from rl_reward_pipeline.scorers.base import Scorer
+from rl_reward_pipeline.trajectory import Task
+
+Figures = dict[str, Estimate]
+
+
+@dataclass(frozen=True, slots=True)
+class Rating:
+    rewards: StepValues
+    blame: StepValues
+
+
+Rater = Callable[[Sequence[Task]], Callable[[Sequence[Task]], Rating]]
+"""Given a history to learn from, a function that rates tasks."""
+
+
+def scorer_rater(scorer: Scorer) -> Rater:
+    def learn(history: Sequence[Task]) -> Callable[[Sequence[Task]], Rating]:
+        model = scorer.train(history)
+
+        def rate(tasks: Sequence[Task]) -> Rating:
+            scores = scorer.score(tasks, model)
+            return Rating(
+                {key: [score.scaled for score in own] for key, own in scores.items()},
+                {run.id: step_blames(run, scores[run.id]) for task in tasks for run in task},
+            )
+
+        return rate
+
+    return learn
+
+
+def baseline_rater(name: str) -> Rater:
+    def rate(tasks: Sequence[Task]) -> Rating:
+        values = baseline_values(name, tasks)
+        lack = {key: [None if v is None else 1 - v for v in own] for key, own in values.items()}
+        return Rating(values, lack)
+
+    return lambda history: rate
+
+
+def _rewards_alone(rater: Rater, tasks: Sequence[Task]) -> StepValues:
+    """One attempt of each task at a time, with the others out of the input altogether."""
+    rewards: dict[str, Sequence[float | None]] = {}
+    for attempt in range(max(map(len, tasks))):
+        chosen: list[Task] = [(task[attempt],) for task in tasks if attempt < len(task)]
+        rewards.update(rater(chosen)(chosen).rewards)
+    return rewards
+
+
+def measure(rater: Rater, data: DataSet, tasks: Sequence[Task], wanted: Collection[str]) -> Figures:
+    """The wanted measures that this set allows."""
+    rate = rater(tasks)
+    figures = {}
+    if data.labels and "auroc" in wanted:
+        figures["auroc"] = matched_auroc(tasks, rate(tasks).rewards, data.labels, data.matching)
+    if data.labels and "alone" in wanted:
+        alone = _rewards_alone(rater, tasks)
+        figures["alone"] = matched_auroc(tasks, alone, data.labels, data.matching)
+    if "best_of_n" in wanted and any(len(task) > 1 for task in tasks):
+        # The model is cross-fitted, so hiding a task's outcomes here hides them altogether.
+        hidden = [tuple(run.without_outcome() for run in task) for task in tasks]
+        figures["best_of_n"] = best_of_n(tasks, rate(hidden).rewards)
+    if data.causes and "root_cause" in wanted:
+        figures["root_cause"] = root_cause_accuracy(tasks, rate(tasks).blame, data.causes)
+    return {key: estimate for key, estimate in figures.items() if estimate is not None}
