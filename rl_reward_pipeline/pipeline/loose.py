@@ -24,7 +24,7 @@ class LooseRuns:
 
     def in_order(self, scored: Iterable[ScoredRun]) -> list[ScoredRun]:
         by_id = {run.trajectory.id: run for run in scored}
-        return [by_id[run_id] for run_id in self.order]
+        return [by_id[run_id] for run_id in self.order if run_id in by_id]
 
 
 def loose_sources(paths: Sequence[Path], config: Config) -> list[LogSource]:
