@@ -9,6 +9,8 @@ from torch import Tensor
 
 def outcome_loss(log_ratio_sums: Tensor, outcomes: Tensor, beta: float) -> Tensor:
     """Cross-entropy of each run's outcome, with beta times its log-ratio as the log-odds."""
+    if ((outcomes < 0) | (outcomes > 1)).any():
+        raise ValueError("an outcome to train on must be from 0 to 1")
     return torch.nn.functional.binary_cross_entropy_with_logits(beta * log_ratio_sums, outcomes)
 
 

@@ -27,13 +27,13 @@ RUBRIC = Rubric(
     example_log={
         "shared_start": [{"role": "user", "text": "Count the lines of notes.txt."}],
         "attempts": [
-            {"id": "1", "steps": [{"action": "cat note.txt", "result": "No such file"}]},
-            {"id": "2", "steps": [{"action": "wc -l notes.txt", "result": "12"}]},
+            {"id": "a", "steps": [{"action": "cat note.txt", "result": "No such file"}]},
+            {"id": "b", "steps": [{"action": "wc -l notes.txt", "result": "12"}]},
         ],
     },
     example_grades={
-        "1": Grade(0.1, "It never read the file."),
-        "2": Grade(0.9, "It counted the lines at once."),
+        "a": Grade(0.1, "cat note.txt failed: No such file"),
+        "b": Grade(0.9, "wc -l notes.txt gave the count"),
     },
 )
 

@@ -24,7 +24,7 @@ _MODES = {
     "steps": (steps.RUBRIC, steps.step_cases),
     "rank": (ranking.RUBRIC, ranking.ranking_cases),
 }
-_LEAST_ROOM = 2400  # bytes of log
+_LEAST_ROOM = 3000  # bytes of log
 
 Answers = dict[str, Grades | NoAnswerError]
 """By cache key."""

@@ -8,6 +8,7 @@ from rl_reward_pipeline.scorers.judge.excerpts import (
     Entry,
     excerpt,
     message_entry,
+    shortened,
     size,
     step_entry,
 )
@@ -15,7 +16,7 @@ from rl_reward_pipeline.scorers.judge.questions import Grade, Rubric
 from rl_reward_pipeline.trajectory import Task, Trajectory
 
 _STEPS_BEFORE, _STEPS_AFTER = 20, 5  # a call's cost must not grow with the run's length
-_LEAST_BYTES_PER_STEP = 1000  # each of its texts at its shortest
+_LEAST_BYTES_PER_STEP = 1000
 
 RUBRIC = Rubric(
     instructions=(
@@ -28,14 +29,14 @@ RUBRIC = Rubric(
     example_log={
         "task": [{"role": "user", "text": "Count the lines of notes.txt."}],
         "steps": [
-            {"id": "1", "action": "wc -l note.txt", "result": "No such file"},
-            {"id": "2", "action": "wc -l notes.txt", "result": "12"},
+            {"id": "a", "action": "wc -l note.txt", "result": "No such file"},
+            {"id": "b", "action": "wc -l notes.txt", "result": "12"},
         ],
         "ending": [{"outcome": "success"}],
     },
     example_grades={
-        "1": Grade(0.1, "It misspelled the name of the file."),
-        "2": Grade(0.9, "It counted the lines."),
+        "a": Grade(0.1, "wc -l note.txt failed: No such file"),
+        "b": Grade(0.9, "wc -l notes.txt gave the count"),
     },
 )
 
@@ -52,14 +53,15 @@ def _cases_of(run: Trajectory, settings: JudgeSettings, room: int) -> Iterator[C
         for index, step in enumerate(run.steps)
         if step.status != "not_reached"
     ]
-    ending = excerpt([_ending(run)], room // 10)
+    ending = shortened([_ending(run)], room // 10)
     context = [message_entry(message) for message in run.context]
     task = excerpt(context, max(room * 2 // 5, room * 4 // 5 - size(steps)))
     room -= size(task.entries) + size(ending.entries)
-    for start, end in _spans(steps, settings.steps_per_call, room * 2 // 3):
-        graded = excerpt(steps[start:end], room if end - start == len(steps) else room * 2 // 3)
+    share = room if len(steps) == 1 else room * 2 // 3
+    for start, end in _spans(steps, settings.steps_per_call, share):
+        graded = shortened(steps[start:end], share)
         spare = room - size(graded.entries)
-        later = excerpt(steps[end : end + _STEPS_AFTER], spare // 3)
+        later = excerpt(steps[end : end + _STEPS_AFTER], spare // 2)
         earlier = excerpt(steps[max(0, start - _STEPS_BEFORE) : start], spare - size(later.entries))
         parts = {
             "task": task,

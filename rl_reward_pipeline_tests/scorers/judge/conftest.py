@@ -1,0 +1,43 @@
+import pytest
+
+from rl_reward_pipeline.config.judge import (
+    KEY_VARIABLE,
+    MODEL_VARIABLE,
+    URL_VARIABLE,
+    JudgeSettings,
+)
+from rl_reward_pipeline.scorers.base import Model, Workbench
+from rl_reward_pipeline.scorers.judge import connection
+from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
+from rl_reward_pipeline.trajectory import group_tasks
+from rl_reward_pipeline_tests.scorers.judge.fake_server import fake_server
+
+
+@pytest.fixture(autouse=True)
+def _no_ambient_judge_and_short_pauses(monkeypatch):
+    for variable in (URL_VARIABLE, KEY_VARIABLE, MODEL_VARIABLE):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr(connection, "_FIRST_PAUSE_SECONDS", 0.001)
+
+
+@pytest.fixture
+def server():
+    with fake_server() as running:
+        yield running
+
+
+@pytest.fixture
+def notices():
+    return []
+
+
+@pytest.fixture
+def judge(server, notices):
+    """Each call is a new run, with the cache of the earlier ones."""
+    workbench = Workbench(notify=notices.append)
+
+    def score(runs, **settings):
+        settings = JudgeSettings(**{"base_url": server.url, "model": "test", **settings})
+        return JudgeScorer(settings, workbench).score(group_tasks(runs), Model())
+
+    return score
