@@ -1,0 +1,86 @@
+"""Finds the files of a source without opening them."""
+
+import glob
+import os
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+
+from rl_reward_pipeline.errors import UsageError
+
+# What lies beside logs and is plainly none. Any other file is read, or rejected with a cause.
+_OTHER_SUFFIXES = frozenset(
+    {".toml", ".ini", ".cfg", ".rst", ".html", ".pdf", ".png", ".jpg", ".jpeg", ".gif", ".svg"}
+    | {".py", ".pyc", ".sh", ".db", ".db-wal", ".db-shm", ".sqlite", ".lock", ".tmp", ".swp"}
+    | {".patch", ".pred", ".diff"}
+)
+_OTHER_NAMES = ("readme", "license", "licence", "dagster.yaml", "workspace.yaml", "thumbs.db")
+_OTHER_FOLDERS = ("__pycache__", "__MACOSX", "node_modules")
+_HARBOR_JOB_FILES = ("result.json", "config.json", "job.log", "lock.json")
+
+
+def find_files(path: Path, root: Path) -> tuple[Path | None, list[Path]]:
+    """The folder that a source is confined to (None for a single file), and its files in order."""
+    try:
+        if path.is_file():
+            return None, [path]
+        folder, found = (path, list(_walk(path, root))) if path.is_dir() else _expand(path, root)
+    except OSError as error:
+        raise UsageError(f"{error.filename or path} cannot be listed: {error.strerror}") from None
+    inside = folder.resolve()
+    files = sorted({file for file in found if file.resolve().is_relative_to(inside)})
+    logs = [file for file in files if not is_instruction_file(file)]
+    return folder, logs or files
+
+
+def is_instruction_file(path: Path) -> bool:
+    return path.suffix.lower() in (".md", ".markdown")
+
+
+def _expand(pattern: Path, root: Path) -> tuple[Path, list[Path]]:
+    fixed = Path(*takewhile(lambda part: not set(part) & set("*?["), pattern.parts))
+    # A folder that exists is meant as it is written, even with brackets in its name.
+    folder = max(fixed, *(up for up in pattern.parents if up.is_dir()), key=lambda p: len(p.parts))
+    if folder == pattern or not folder.is_dir():
+        raise UsageError(f"{pattern} does not exist; give a file, a folder or a glob")
+    matches = glob.glob(str(pattern.relative_to(folder)), root_dir=folder, recursive=True)
+    if not matches:
+        raise UsageError(f"no file matches {pattern}; check the glob")
+    files: list[Path] = []
+    for match in (folder / name for name in matches):
+        if match.is_dir():
+            files += _walk(match, root)
+        elif _may_be_log(match) and not _is_harbor_result(match):
+            files.append(match)
+    return folder, files
+
+
+def _walk(folder: Path, root: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):
+            raise error
+
+    for directory, folders, names in os.walk(folder, onerror=refuse):
+        here = Path(directory)
+        if "result.json" in names and _is_harbor_result(here / "result.json"):
+            # A trial's other files repeat its trajectory, or are the verifier's.
+            folders.clear()
+            yield from filter(Path.is_file, (here / "agent").glob("trajectory*.json*"))
+            continue
+        if any(_is_harbor_result(here / name / "result.json") for name in folders):
+            names = [name for name in names if name not in _HARBOR_JOB_FILES]
+        ours = ("reports", "exports") if here == root or "rl_reward.toml" in names else ()
+        folders[:] = [
+            name for name in folders if name[0] != "." and name not in (*_OTHER_FOLDERS, *ours)
+        ]
+        yield from filter(_may_be_log, (here / name for name in names))
+
+
+def _is_harbor_result(path: Path) -> bool:
+    return path.name == "result.json" and path.is_file() and (path.parent / "agent").is_dir()
+
+
+def _may_be_log(path: Path) -> bool:
+    name = path.name.lower()
+    other = name.startswith((".", *_OTHER_NAMES)) or name.endswith("~")
+    return not other and path.suffix.lower() not in _OTHER_SUFFIXES and path.is_file()

@@ -1,0 +1,121 @@
+"""A run as a format's reader found it, and the trajectory that it becomes."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from rl_reward_pipeline.config.logs import LogSource
+from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.masking import mask, mask_identifier, mask_json
+from rl_reward_pipeline.sources.transcript import Transcript
+from rl_reward_pipeline.sources.values import Fields, parse_outcome, parse_time
+from rl_reward_pipeline.trajectory import Label, Step, Trajectory
+
+# Graders return sums such as 0.9999999999999998 for a full score.
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The file that is being read."""
+
+    path: Path
+    name: str
+    folder: Path | None  # the source's folder or the glob's; None where the source is this file
+    source: LogSource
+
+    @property
+    def scope(self) -> str:
+        """Makes an id unique across files, and stays short for a file outside the project."""
+        name = Path(self.name)
+        if name.is_absolute() or name.parts[0] == "..":
+            return f"{name.name}@{digest(ascii(str(name.parent)))[:6]}"
+        return self.name
+
+
+@dataclass(slots=True)
+class Draft:
+    format: str
+    transcript: Transcript
+    id: str | None = None  # an identity that holds across files
+    key: str | None = None  # else one within the file ("" for its only run); else the content's
+    task_id: str | None = None
+    outcome: Any = None
+    agent: str | None = None
+    finished_at: Any = None
+    error: str | None = None
+    harness_failed: bool = False
+    excluded: str = ""  # why the log asks that nothing be learned from this run
+    aliases: tuple[str | None, ...] = ()  # other names that a side table may know it by
+    details: Fields = field(default_factory=dict)
+
+
+class Finisher:
+    """Turns the drafts of one file into trajectories, giving each an id of its own."""
+
+    def __init__(self, origin: Origin, side_outcomes: dict[str, float | None]) -> None:
+        self._origin = origin
+        self._scope = origin.scope
+        self._side_outcomes = side_outcomes
+        self._uses: Counter[str] = Counter()
+
+    def finish(self, draft: Draft) -> Trajectory:
+        source = self._origin.source
+        steps = draft.transcript.steps(draft.agent)
+        run_id = draft.id or self._derived_id(draft, steps)
+        outcome = self._outcome(draft, run_id)
+        label, reason = _label(draft, outcome, source.success_at)
+        return Trajectory(
+            id=mask_identifier(run_id),
+            task_id=mask_identifier(source.task_prefix + (draft.task_id or run_id)),
+            steps=steps,
+            context=tuple(draft.transcript.context),
+            outcome=outcome,
+            label=label,
+            label_reason=reason,
+            error=draft.error and mask(draft.error),
+            agent_at_fault=not draft.harness_failed,
+            agent=draft.agent and mask_identifier(draft.agent),
+            finished_at=parse_time(draft.finished_at, source.day_first),
+            format=draft.format,
+            details=mask_json({key: value for key, value in draft.details.items() if value}),
+        )
+
+    def _derived_id(self, draft: Draft, steps: tuple[Step, ...]) -> str:
+        key = draft.key
+        if key is None:
+            # Only what was said, so that the id outlasts a late outcome and added lines.
+            said = [(step.action, step.result, step.reply) for step in steps]
+            prompt = [message.content for message in draft.transcript.context]
+            key = digest(ascii((draft.task_id, draft.agent)), prompt, said)[:12]
+        run_id = f"{self._scope}:{key}" if key else self._scope
+        self._uses[run_id] += 1
+        return run_id if self._uses[run_id] == 1 else f"{run_id}~{self._uses[run_id]}"
+
+    def _outcome(self, draft: Draft, run_id: str) -> float | None:
+        outcome = parse_outcome(draft.outcome)
+        if self._side_outcomes:
+            file = self._origin.path.name
+            stem = file.removesuffix(".gz").removesuffix(".json").removesuffix(".traj")
+            names = (run_id, *draft.aliases, self._origin.name, file, stem, draft.task_id)
+            stated = (self._side_outcomes.get(name) for name in names if name)
+            outcome = next((value for value in stated if value is not None), outcome)
+        if draft.harness_failed and not _succeeded(outcome, self._origin.source.success_at):
+            return None
+        return outcome
+
+
+def _succeeded(outcome: float | None, success_at: float) -> bool:
+    return outcome is not None and outcome >= success_at - _ROUNDING
+
+
+def _label(draft: Draft, outcome: float | None, success_at: float) -> tuple[Label, str]:
+    if draft.excluded:
+        return "excluded", draft.excluded
+    if outcome is None:
+        cause = "the harness failed" if draft.harness_failed else "the log states none"
+        return "unknown", f"no outcome: {cause}"
+    if _succeeded(outcome, success_at):
+        return "success", f"the outcome is at least {success_at:g}"
+    return "failure", f"the outcome is below {success_at:g}"

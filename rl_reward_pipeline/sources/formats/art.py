@@ -1,0 +1,132 @@
+"""ART trajectory groups: one group a line of JSON Lines, or one trajectory a row of Parquet."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.sources.draft import Draft, Origin
+from rl_reward_pipeline.sources.formats.several import each_run
+from rl_reward_pipeline.sources.messages import add_context, add_message, checked_messages, role_of
+from rl_reward_pipeline.sources.records import BadRecord, Record, decode_record
+from rl_reward_pipeline.sources.transcript import Transcript
+from rl_reward_pipeline.sources.unpacking import check_unpacked_size
+from rl_reward_pipeline.sources.values import (
+    Fields,
+    as_name,
+    as_object,
+    as_text,
+    dig,
+    embedded_json,
+    first_of,
+    objects_in,
+)
+
+
+def recognises(record: Any) -> bool:
+    members = objects_in(dig(record, "trajectories")) or [as_object(record)]
+    return "messages_and_choices" in members[0] or "exchanges" in members[0]
+
+
+def read(record: Fields, origin: Origin) -> Iterator[Draft | DataError]:
+    members = objects_in(record.get("trajectories")) or [record]
+    # ART compares a group's members with each other, whatever their metadata calls the task.
+    group = as_name(record.get("group_index")) or _group_key(members)
+    named = {_task_name(member) or _task_name(record) for member in members}
+    task_id = (named.pop() if len(named) == 1 else None) or f"{origin.scope}:{group}"
+    return each_run(members, "trajectory", lambda member: _draft(member, task_id))
+
+
+def parquet_records(path: Path) -> Iterator[Record | BadRecord]:
+    """Each row as a group of one, numbered as a line would be."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(path) as file:
+            if "group_index" not in file.schema_arrow.names:
+                raise DataError("unknown format: the Parquet file has no ART trajectories")
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            check_unpacked_size(sum(group.total_byte_size for group in groups), path.stat().st_size)
+            rows = (row for batch in file.iter_batches(16) for row in batch.to_pylist())
+            yield from (_row_record(row, number) for number, row in enumerate(rows, 1))
+    except pa.ArrowException as error:
+        raise DataError(f"the Parquet file is damaged or incomplete: {error}") from None
+
+
+def _row_record(row: Fields, number: int) -> Record | BadRecord:
+    if row.get("trajectory_json"):
+        text = row["trajectory_json"]
+        record = decode_record(text if isinstance(text, bytes) else as_text(text).encode(), number)
+        if isinstance(record, BadRecord):
+            return record
+        member = {"messages_and_choices": []} | as_object(record.value)
+    else:
+        member = {name: embedded_json(row.get(name)) for name in ("reward", "metadata", "tools")}
+        entries = [
+            message | {"tool_calls": embedded_json(message.get("tool_calls"))}
+            for message in objects_in(row.get("messages"))
+        ]
+        member["messages_and_choices"] = [
+            {"message": entry} if entry.get("trainable") else entry for entry in entries
+        ]
+    group = as_object(embedded_json(row.get("group_json")))
+    return Record(number, group | {"group_index": row["group_index"], "trajectories": [member]})
+
+
+def _task_name(holder: Fields) -> str | None:
+    return as_name(first_of(as_object(holder.get("metadata")), "task_id", "scenario_id"))
+
+
+def _group_key(members: list[Fields]) -> str:
+    said = [first_of(member, "messages_and_choices", "exchanges") for member in members]
+    return digest(ascii(said))[:12]
+
+
+def _draft(member: Fields, task_id: str) -> Draft:
+    transcript = Transcript()
+    _add_history(transcript, member.get("messages_and_choices") or _from_exchanges(member))
+    for history in objects_in(member.get("additional_histories")):
+        _add_history(transcript, history.get("messages_and_choices") or [])
+    metadata = as_object(member.get("metadata"))
+    return Draft(
+        "art",
+        transcript,
+        task_id=task_id,
+        outcome=member.get("reward"),
+        agent=as_name(first_of(metadata, "agent", "model")),
+        details={"tools": member.get("tools")},
+    )
+
+
+def _add_history(transcript: Transcript, entries: Any) -> None:
+    """A choice is the policy's output. A plain assistant message beside choices is context."""
+    if not isinstance(entries, list):
+        raise DataError("messages_and_choices is not a list")
+    choices = [as_object(dig(entry, "message")) for entry in entries]
+    messages = [
+        choice | {"role": "assistant"} if choice else entry
+        for choice, entry in zip(choices, entries, strict=True)
+    ]
+    has_choices, in_context = any(choices), False
+    for choice, message in zip(choices, checked_messages(messages), strict=True):
+        if role_of(message) != "tool":
+            in_context = has_choices and not choice and role_of(message) == "assistant"
+        (add_context if in_context else add_message)(transcript, message)
+
+
+def _from_exchanges(member: Fields) -> list[Fields]:
+    """Recorded API calls as one history. Each request repeats what came before it."""
+    exchanges = member.get("exchanges")
+    entries: list[Fields] = []
+    for exchange in objects_in(dig(exchanges, "chat_completions") or exchanges):
+        request = objects_in(dig(exchange, "request", "messages"))
+        spoken = [index for index, message in enumerate(request) if role_of(message) == "assistant"]
+        entries += request[spoken[-1] + 1 :] if entries and spoken else request
+        entries += objects_in(dig(exchange, "response", "choices"))[:1]
+    if not entries and any(as_object(exchanges).values()):
+        raise DataError(
+            "the trajectory's exchanges are not Chat Completions, the kind that is read"
+        )
+    return entries

@@ -1,0 +1,31 @@
+"""The native record: `{id, task_id, outcome, agent, finished_at, messages}`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rl_reward_pipeline.sources.draft import Draft, Origin
+from rl_reward_pipeline.sources.messages import read_messages
+from rl_reward_pipeline.sources.transcript import Transcript
+from rl_reward_pipeline.sources.values import Fields, as_name, as_object, first_of
+
+
+def recognises(record: Any) -> bool:
+    return "messages" in as_object(record)
+
+
+def read(record: Fields, origin: Origin) -> Iterator[Draft]:
+    yield with_fields("native", read_messages(record["messages"]), record)
+
+
+def with_fields(format_name: str, transcript: Transcript, record: Fields) -> Draft:
+    """A draft with the native record's fields, which any wrapper around messages may carry."""
+    return Draft(
+        format_name,
+        transcript,
+        id=as_name(record.get("id")),
+        task_id=as_name(record.get("task_id")),
+        outcome=record["outcome"] if "outcome" in record else record.get("reward"),
+        agent=as_name(first_of(record, "agent", "model")),
+        finished_at=record.get("finished_at"),
+        details={"tools": record.get("tools")},
+    )

@@ -1,0 +1,164 @@
+"""Log files in, trajectories and rejections out."""
+
+import os
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from rl_reward_pipeline.config.logs import LogSource
+from rl_reward_pipeline.errors import DataError, UsageError
+from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.masking import mask, mask_identifier
+from rl_reward_pipeline.plain_text import shorten
+from rl_reward_pipeline.sources.discovery import find_files, is_instruction_file
+from rl_reward_pipeline.sources.draft import Draft, Finisher, Origin
+from rl_reward_pipeline.sources.formats import atif, mapped
+from rl_reward_pipeline.sources.formats.registry import (
+    EventFormat,
+    event_format_of,
+    read_runs,
+    records_of,
+)
+from rl_reward_pipeline.sources.instructions.files import read_instruction_file
+from rl_reward_pipeline.sources.outcome_table import OutcomeTable, read_outcome_table
+from rl_reward_pipeline.sources.records import NOT_UTF8, TOO_DEEP, BadRecord, Record
+from rl_reward_pipeline.sources.values import as_text
+from rl_reward_pipeline.trajectory import Rejection, Trajectory
+
+# Raise this when a reader or the masking changes, and every file is read again.
+READER_VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class LogFile:
+    path: Path
+    name: str  # relative to the project's root, where it lies under it
+    fingerprint: str  # changes whenever reading could give another result
+    folder: Path | None = None  # the source's folder or the glob's; None for a single file
+
+
+def log_files(source: LogSource, root: Path) -> list[LogFile]:
+    """The files of a source, found without opening them. Its side table is the last."""
+    if source.fields:
+        mapped.check_mapping(source.fields)
+    folder, paths = find_files(_normal(root / source.path), _normal(root))
+    table = source.outcomes and _normal(source.outcomes)
+    if table:
+        if not table.is_file():
+            raise UsageError(f"the table of outcomes {table} does not exist; correct `outcomes`")
+        paths = [*(path for path in paths if path != table), table]
+    settings = source.model_dump(mode="json", exclude={"path", "outcomes"})
+    shared = digest(READER_VERSION, settings, table and _stamp(table))
+    companions = atif.companions(paths)
+    return [
+        LogFile(
+            path,
+            _name(path, _normal(root)),
+            digest(shared, [_stamp(part) for part in (path, *companions.get(path, ()))]),
+            folder,
+        )
+        for path in paths
+    ]
+
+
+def read_log(file: LogFile, source: LogSource) -> Iterator[Trajectory | Rejection]:
+    """Streams a file's runs. Whatever is wrong with the file or a record is a Rejection."""
+    table = OutcomeTable({}, ())
+    if source.outcomes:
+        table = read_outcome_table(source.outcomes, source.outcome_name)
+        if file.path == _normal(source.outcomes):
+            yield from (_rejection(file, row) for row in table.bad_rows)
+            return
+    before = _stamp(file.path)
+    try:
+        if is_instruction_file(file.path):
+            yield read_instruction_file(file.path, file.name)
+        else:
+            origin = Origin(file.path, file.name, file.folder, source)
+            for item in _read(origin, Finisher(origin, table.outcomes)):
+                yield _rejection(file, item) if isinstance(item, BadRecord) else item
+    except (DataError, OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
+        yield _rejection(file, BadRecord(None, _file_fault(error)))
+        return
+    if change := _change(before, _stamp(file.path)):
+        cause = f"the file {change} while it was read; the next run reads what is there then"
+        yield Rejection(file.name, None, cause)
+
+
+def _read(origin: Origin, finisher: Finisher) -> Iterator[Trajectory | BadRecord]:
+    events: dict[EventFormat, list[Record]] = defaultdict(list)
+    for record in records_of(origin.path):
+        if isinstance(record, BadRecord):
+            yield record
+        elif not origin.source.fields and (event_format := event_format_of(record.value)):
+            events[event_format].append(record)
+        else:
+            yield from _finish(partial(read_runs, record.value, origin), record, finisher)
+    for event_format, records in events.items():
+        values = [record.value for record in records]
+        yield from _finish(partial(event_format.read, values), records[0], finisher)
+
+
+def _finish(
+    read: Callable[[], Iterable[Draft | DataError]], record: Record, finisher: Finisher
+) -> Iterator[Trajectory | BadRecord]:
+    """A record may hold several runs, and a bad one leaves the others standing."""
+
+    def bad(error: Exception) -> BadRecord:
+        cause = TOO_DEEP if isinstance(error, RecursionError) else str(error)
+        return BadRecord(record.line, cause, as_text(record.value))
+
+    try:
+        for draft in read():
+            try:
+                yield finisher.finish(draft) if isinstance(draft, Draft) else bad(draft)
+            except DataError as error:
+                yield bad(error)
+    except (DataError, RecursionError) as error:
+        yield bad(error)
+
+
+def _rejection(file: LogFile, record: BadRecord) -> Rejection:
+    excerpt = shorten(mask(record.text[:8192]), 200)
+    return Rejection(file.name, record.line, mask(record.cause), excerpt)
+
+
+def _file_fault(error: Exception) -> str:
+    if isinstance(error, DataError):
+        return str(error)
+    if isinstance(error, UnicodeDecodeError):
+        return NOT_UTF8
+    if isinstance(error, FileNotFoundError):
+        return "the file vanished before it was read"
+    if isinstance(error, OSError) and error.strerror:
+        return f"the file cannot be read: {error.strerror}"
+    return f"the packed file is damaged or incomplete: {error}"
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
+def _change(before: tuple[int, int] | None, after: tuple[int, int] | None) -> str | None:
+    if before == after:
+        return None
+    if before is None or after is None:
+        return "vanished" if after is None else "appeared"
+    return "grew" if after[0] > before[0] else "shrank" if after[0] < before[0] else "changed"
+
+
+def _normal(path: Path) -> Path:
+    return Path(os.path.abspath(path))
+
+
+def _name(path: Path, root: Path) -> str:
+    return mask_identifier(
+        (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
+    )

@@ -1,0 +1,124 @@
+"""Gathers what was said into steps, pairs results with their calls, and masks it all."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from rl_reward_pipeline.masking import mask, mask_identifier, mask_json
+from rl_reward_pipeline.sources.failure_text import looks_failed
+from rl_reward_pipeline.sources.step_kinds import kind_and_target
+from rl_reward_pipeline.sources.values import Fields
+from rl_reward_pipeline.trajectory import Message, Step, StepKind, StepStatus, ToolCall
+
+
+@dataclass(slots=True)
+class Call:
+    id: str | None
+    name: str
+    arguments: str
+    result: str | None = None
+    failed: bool | None = None
+
+
+@dataclass(slots=True)
+class Turn:
+    """A step while it is being read."""
+
+    agent: str | None = None
+    texts: list[str] = field(default_factory=list)
+    thoughts: list[str] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    replies: list[Message] = field(default_factory=list)
+    details: Fields = field(default_factory=dict)
+    failed: bool | None = None  # the log's flag on the turn, or on a result that has no call
+    kind_and_target: tuple[StepKind, str | None] | None = None  # where the format itself says
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self.context: list[Message] = []
+        self.turns: list[Turn] = []
+        self._waiting: dict[str | None, list[tuple[Turn, deque[Call]]]] = defaultdict(list)
+        self._latest_calls: deque[Call] = deque()
+
+    def begin_turn(self, agent: str | None = None) -> Turn:
+        self.turns.append(Turn(agent))
+        self._latest_calls.clear()
+        return self.turns[-1]
+
+    def add_calls(self, turn: Turn, calls: Iterable[Call]) -> None:
+        for call in calls:
+            turn.calls.append(call)
+            self._latest_calls.append(call)
+            waiting = self._waiting[call.id]
+            if not waiting or waiting[-1][0] is not turn:
+                waiting.append((turn, deque()))
+            waiting[-1][1].append(call)
+
+    def hear(self, role: str, content: str, name: str | None = None) -> None:
+        """Adds something that the agent read and did not write in this run."""
+        message = Message(mask(role), mask(content), name and mask_identifier(name))
+        (self.turns[-1].replies if self.turns else self.context).append(message)
+
+    def answer(self, call_id: str | None, content: str, failed: bool | None = None) -> None:
+        """Gives a result to the nearest unanswered call with its id, for ids repeat in real logs.
+
+        Failing that it goes to the latest turn's calls in order.
+        """
+        waiting = self._waiting.get(call_id, []) if call_id else []
+        while waiting and not _next_unanswered(waiting[-1][1]):
+            waiting.pop()
+        if call := _next_unanswered(waiting[-1][1] if waiting else self._latest_calls):
+            call.result, call.failed = content, failed
+            return
+        self.hear("tool", content)
+        if self.turns and failed is not None:
+            self.turns[-1].failed = self.turns[-1].failed or failed
+
+    def steps(self, run_agent: str | None) -> tuple[Step, ...]:
+        return tuple(_step(turn, run_agent) for turn in self.turns)
+
+
+def _next_unanswered(calls: deque[Call]) -> Call | None:
+    while calls and calls[0].result is not None:
+        calls.popleft()
+    return calls[0] if calls else None
+
+
+def _step(turn: Turn, run_agent: str | None) -> Step:
+    calls = tuple(
+        ToolCall(
+            mask(call.name), mask(call.arguments), call.result and mask(call.result), call.failed
+        )
+        for call in turn.calls
+    )
+    kind, target = turn.kind_and_target or (
+        kind_and_target(calls[0]) if calls else ("message", None)
+    )
+    agent = turn.agent or run_agent
+    return Step(
+        text=mask("\n".join(filter(None, turn.texts))),
+        reasoning=mask("\n".join(filter(None, turn.thoughts))),
+        calls=calls,
+        replies=tuple(turn.replies),
+        kind=kind,
+        target=target and mask(target),
+        agent=agent and mask_identifier(agent),
+        status=_status(turn),
+        details=mask_json(turn.details) if turn.details else {},
+    )
+
+
+def _status(turn: Turn) -> StepStatus:
+    failures = [
+        looks_failed(call.result) if call.failed is None else call.failed
+        for call in turn.calls
+        if call.result is not None
+    ]
+    if turn.failed is None:
+        failures += [looks_failed(reply.content) for reply in turn.replies if reply.role == "tool"]
+    else:
+        failures.append(turn.failed)
+    if not failures:
+        return "unknown"
+    return "failed" if any(failures) else "ok"
