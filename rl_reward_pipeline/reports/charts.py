@@ -127,9 +127,11 @@ def _intervals(
 
 
 def _agents(report: Report) -> Chart:
-    busiest = sorted(report.agents[:_DRAWN_AGENTS], key=lambda one: -(one.success_rate or 0))
+    """Ordered by the low end, so that one lucky run does not lead."""
+    busiest = sorted(report.agents[:_DRAWN_AGENTS], key=lambda one: -(one.low or 0))
+    title = "Success rate of the busiest" if report.agents[_DRAWN_AGENTS:] else "Success rate"
     rows = [(one.agent, one.success_rate, one.low, one.high) for one in busiest]
-    return _intervals("Success rate", "Agent", rows, "percent", report.tally.success_rate)
+    return _intervals(title, "Agent", rows, "percent", report.tally.success_rate)
 
 
 def _scorer_charts(evaluation: Evaluation) -> dict[str, Chart]:

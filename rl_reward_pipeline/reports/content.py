@@ -11,7 +11,7 @@ from rl_reward_pipeline.reports.failure_kinds import FailureKind
 from rl_reward_pipeline.reports.headers import LastWeek, RunHeader, Tally, Trend
 from rl_reward_pipeline.reports.selection import choose_runs, most_novel
 from rl_reward_pipeline.reports.shaping_summary import ShapingSummary
-from rl_reward_pipeline.rewards.agent_credit import AgentRecord
+from rl_reward_pipeline.rewards.agent_credit import UNNAMED_AGENT, AgentRecord
 from rl_reward_pipeline.trajectory import Rejection
 
 LISTED_REJECTIONS = 200
@@ -69,6 +69,10 @@ class Report:
     def recent(self, kind: FailureKind) -> int:
         week = self.week
         return sum(week.holds(step.run) for step in kind.steps) if week else len(kind.steps)
+
+    @cached_property
+    def names_agents(self) -> bool:
+        return any(record.agent != UNNAMED_AGENT for record in self.agents)
 
     @property
     def examined_failures(self) -> int:

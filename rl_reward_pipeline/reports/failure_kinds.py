@@ -5,27 +5,25 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import msgspec
-
 from rl_reward_pipeline.hashing import digest
 from rl_reward_pipeline.plain_text import shorten
 from rl_reward_pipeline.reports.headers import RunHeader
+from rl_reward_pipeline.reports.step_text import arguments_of, error_line, tool_of
 from rl_reward_pipeline.rewards.agent_credit import UNNAMED_AGENT
-from rl_reward_pipeline.scorers import cues
-from rl_reward_pipeline.scorers.kinds import step_kind
 from rl_reward_pipeline.trajectory import Step
 
 LOW_REWARD = 0.3
 EXAMPLES = 3
-VARIOUS = "for various reasons"
 
-_READ = 2000
-_WORDS = 10  # an error's tail is mostly particulars
+_VARIOUS = "for various reasons"
+_NEUTRAL_REWARD = 0.5
+_WORDS = 14  # an error's tail is mostly particulars
 _QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\])"""
 _CODE_OR_PATH = r"[\w./~\\#$%-]*(?:\d|[/\\]|\w[._]\w)[\w./\\%-]*"
 _PARTICULARS = re.compile(f"{_QUOTED}|{_CODE_OR_PATH}", re.ASCII)
 _NAME_AT_THE_END = re.compile(r"(?<=\w): [\w…]+$")
-_GAPS = re.compile(r"…(?:[\s,]*…)+")
+_ASIDE = re.compile(r" ?\([^()]*…[^()]*\)")
+_GAPS = re.compile(r"…(?:(?:[\s,]*| of )…)+")
 _EXCEPTION = re.compile(r"\b(?:[a-z_]\w*\.)+(?=[A-Z]\w*(?:Error|Exception)\b)")
 
 
@@ -40,8 +38,8 @@ class WeakStep:
     reason: str
     tool: str
     symptom: str
-    is_error: bool
     action: str
+    error: str | None
 
     @classmethod
     def of(
@@ -51,7 +49,11 @@ class WeakStep:
         step: Step,
         reward: float | None,
         reason: str,
+        blame_reason: str,
     ) -> "WeakStep":
+        """A step that scored well can still be the most suspect, and then only its blame says why."""
+        if blame_reason and (reward is None or reward >= _NEUTRAL_REWARD):
+            reason = blame_reason
         error = error_line(step)
         return cls(
             run=run,
@@ -61,8 +63,8 @@ class WeakStep:
             reason=reason,
             tool=tool_of(step),
             symptom=generalised(error or reason.partition(";")[0]),
-            is_error=bool(error),
-            action=shorten(" ".join(call.arguments for call in step.calls) or step.text, 200),
+            error=error and shorten(error, 200),
+            action=shorten(" ".join(map(arguments_of, step.calls)) or step.text, 200),
         )
 
 
@@ -106,34 +108,8 @@ def failure_kinds(steps: Iterable[WeakStep], purpose: str) -> list[FailureKind]:
 def _kind(key: str, steps: Sequence[WeakStep]) -> FailureKind:
     first = steps[0]
     alike = all(step.symptom.casefold() == first.symptom.casefold() for step in steps)
-    symptom = first.symptom if alike else VARIOUS
-    return FailureKind(key, first.tool, symptom, alike and first.is_error, tuple(steps))
-
-
-def tool_of(step: Step) -> str:
-    return step_kind(step).removeprefix("tool_call ")
-
-
-def error_line(step: Step) -> str | None:
-    """The line of the result that says what went wrong, if something did."""
-    result = step.result if step.result is not None or step.status != "failed" else step.reply
-    result = (result or "").strip()
-    if step.status != "failed" and not cues.is_error(result):
-        return None
-    lines = [line.strip() for line in _unwrapped(result).splitlines() if line.strip()]
-    if any(line.startswith("Traceback") for line in lines):
-        lines.reverse()
-    return next((line for line in lines if cues.is_error(line)), lines[0] if lines else None)
-
-
-def _unwrapped(result: str) -> str:
-    """The start and end of a result; of a JSON object, its texts."""
-    try:
-        fields = msgspec.json.decode(result, type=dict[str, object])
-        result = "\n".join(value for value in fields.values() if isinstance(value, str)) or result
-    except (ValueError, RecursionError):
-        pass
-    return result if len(result) <= 2 * _READ else f"{result[:_READ]}\n{result[-_READ:]}"
+    symptom = first.symptom if alike else _VARIOUS
+    return FailureKind(key, first.tool, symptom, alike and bool(first.error), tuple(steps))
 
 
 def generalised(text: str) -> str:
@@ -141,5 +117,5 @@ def generalised(text: str) -> str:
     general = _PARTICULARS.sub("…", _EXCEPTION.sub("", shorten(text, 240)))
     if general.count(": ") > 1 or not re.match(r"\w*(?:error|exception):", general, re.I):
         general = _NAME_AT_THE_END.sub(": …", general)
-    words = _GAPS.sub("…", general).rstrip(". ").split()
+    words = _GAPS.sub("…", _ASIDE.sub("", general)).rstrip(". ").split()
     return " ".join(words if len(words) <= _WORDS else [*words[:_WORDS], "…"]).replace("… …", "…")

@@ -3,19 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
-
 from rl_reward_pipeline.plain_text import printable, shorten
-from rl_reward_pipeline.reports.failure_kinds import tool_of
-from rl_reward_pipeline.trajectory import ScoredRun, Step, StepRow, ToolCall
+from rl_reward_pipeline.reports.step_text import arguments_of, clip, error_line, tool_of
+from rl_reward_pipeline.rewards.agent_credit import UNNAMED_AGENT
+from rl_reward_pipeline.trajectory import ScoredRun, Step, StepRow
 
 Card = dict[str, Any]
 
 _RUN_CHARACTERS = 200_000  # shared among a long run's steps
 _LEAST_CHARACTERS = 200
 _STRIP_CELLS = 24
-_MOST_FIELDS = 30
-_decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def list_row(scored: ScoredRun) -> Card:
@@ -24,18 +21,20 @@ def list_row(scored: ScoredRun) -> Card:
     rewarded = [row for row in scored.rows if row.reward is not None]
     weakest = breaking or min(rewarded, key=lambda row: row.reward or 0.0, default=None)
     agents = dict.fromkeys(filter(None, (run.agent, *(row.agent for row in scored.rows))))
+    step = run.steps[weakest.step_index] if weakest else None
     return {
         "id": run.id,
         "name": printable(run.id),
         "task": printable(run.task_id),
-        "agents": [shorten(agent, 80) for agent in agents],
+        "agents": [shorten(agent, 80) for agent in agents or [UNNAMED_AGENT]],
         "label": run.label,
         "steps": len(scored.rows),
         "reward": _rounded(scored.mean_reward),
         "strip": _strip(scored.rows),
         "asked": shorten(run.prompt, 140),
         "weakest": weakest and weakest.step_index,
-        "tool": weakest and shorten(tool_of(run.steps[weakest.step_index]), 80),
+        "tool": step and shorten(tool_of(step), 80),
+        "error": step and shorten(error_line(step) or "", 160),
         "blame": breaking and _rounded(breaking.blame),
         "why": shorten(scored.blame_reason or (weakest.reason if weakest else ""), 160),
     }
@@ -58,19 +57,10 @@ def run_details(scored: ScoredRun, max_characters: int) -> Card:
     }
 
 
-def clip(text: str, width: int) -> str:
-    """The start and the end, where errors tend to be."""
-    if len(text) > width:
-        tail = width // 3
-        gap = f"\n[… {len(text) - width:,} characters left out …]\n"
-        text = f"{text[: width - tail]}{gap}{text[-tail:]}"
-    return text if text.isprintable() else printable(text)
-
-
 def _step(step: Step, row: StepRow, width: int) -> Card:
     did = [("Thought", step.reasoning), ("Said", step.text)]
     for call in step.calls:
-        did.append((call.name if len(step.calls) > 1 else "Action", _arguments(call)))
+        did.append((call.name if len(step.calls) > 1 else "Action", arguments_of(call)))
     got = [("Result", step.result), ("Reply", step.reply)]
     return {
         "tool": clip(tool_of(step), 100),
@@ -87,24 +77,6 @@ def _step(step: Step, row: StepRow, width: int) -> Card:
         "retry": row.retry,
         "scores": {name: _rounded(value) for name, value in row.scores.items()},
     }
-
-
-def _arguments(call: ToolCall) -> str:
-    """One argument a line, with texts unquoted, so that commands and edits read as written."""
-    try:
-        fields = _decode_fields(call.arguments)
-        values = {name: _unquoted(bytes(raw)) for name, raw in fields.items()}
-    except (ValueError, RecursionError):
-        return call.arguments
-    if not 0 < len(values) <= _MOST_FIELDS:
-        return call.arguments
-    if len(values) == 1 and "command" in values:
-        return values["command"]
-    return "\n".join(f"{name}: {value}" for name, value in values.items())
-
-
-def _unquoted(value: bytes) -> str:
-    return msgspec.json.decode(value, type=str) if value.startswith(b'"') else value.decode()
 
 
 def _strip(rows: Sequence[StepRow]) -> list[float | None]:

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from rl_reward_pipeline.config.report import ReportSettings
-from rl_reward_pipeline.evaluation.results import MEASURES
-from rl_reward_pipeline.evaluation.tables import novelty_rows, scorer_rows
+from rl_reward_pipeline.evaluation.results import MEASURES, RULES
+from rl_reward_pipeline.evaluation.tables import detail_rows, novelty_rows, verdict_rows
 from rl_reward_pipeline.files import write_text
 from rl_reward_pipeline.hashing import digest
 from rl_reward_pipeline.reports.charts import report_charts
@@ -22,6 +22,7 @@ from rl_reward_pipeline.trajectory import ScoredRun
 PAGE = "index.html"
 SUMMARY = "SCORE_REPORT.md"
 
+_MOST_ROWS = 200
 _PARTS = "report_files"
 _PART_NAME = re.compile(r"(?:charts|runs|steps)-[0-9a-f]{32}\.js")
 _CHART_JS = "django/static/chartkick/Chart.bundle.js"
@@ -107,9 +108,14 @@ def _page(report: Report, parts: dict[str, str], openable: set[str]) -> str:
         report=report,
         charts=charts,
         openable=openable,
-        scorer_rows=scorer_rows(evaluation) if evaluation else [],
+        verdict_rows=verdict_rows(evaluation) if evaluation else [],
+        detail_rows=detail_rows(evaluation) if evaluation else [],
         novelty_rows=novelty_rows(evaluation) if evaluation else [],
-        data=msgspec.to_builtins({"parts": parts, "charts": charts}),
+        data=msgspec.to_builtins(
+            {"parts": parts, "charts": charts, "namesAgents": report.names_agents}
+        ),
         measures=MEASURES,
+        rules=RULES,
+        most_rows=_MOST_ROWS,
         low_reward=LOW_REWARD,
     )

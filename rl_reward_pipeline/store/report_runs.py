@@ -71,5 +71,4 @@ def weak_steps(store: Store, runs: Sequence[RunHeader]) -> Iterator[WeakStep]:
     for run in runs:
         if row := found.get(run.id):
             step = decode_trajectory(body[run.id]).steps[row.step_index]
-            reason = row.blame_reason or row.reason
-            yield WeakStep.of(run, row.step_index, step, row.reward, reason)
+            yield WeakStep.of(run, row.step_index, step, row.reward, row.reason, row.blame_reason)

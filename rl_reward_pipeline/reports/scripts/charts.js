@@ -23,7 +23,7 @@ async function drawCharts(view) {
 }
 
 function valueAxis(unit) {
-  const ticks = { maxTicksLimit: 6, callback: UNITS[unit], precision: unit === "count" ? 0 : 2 };
+  const ticks = { maxTicksLimit: 6, padding: 8, callback: UNITS[unit], precision: unit === "count" ? 0 : 2 };
   const range = unit === "count" ? {} : { max: 1 };
   return { min: 0, ...range, ticks, border: { display: false }, grid: { color: colour("line"), tickLength: 0 } };
 }

@@ -8,12 +8,17 @@ async function showComparison(query, view) {
   if (pair.includes(undefined)) return void fill(view, unknownRun());
   const details = await Promise.all(pair.map(loadDetails));
   const steps = details.map((one) => one.steps);
+  const rows = alignSteps(...steps);
+  const body = el(`div.stack${rows.length > LONG_RUN ? ".long" : ""}`, comparedRows(pair, steps, rows));
+  const toCause = (side) => () => focusStep(body.querySelector(`.sides > .breaking:nth-child(${side + 1})`));
   const heads = pair.map((run, side) => el("div.card",
     el("h2", el("a", { href: address("run", { id: run.id }) }, run.name)),
     runFacts(run, details[side]),
-    run.blame !== null && el("p.error-text", `Likely broke at step ${run.weakest}: ${details[side].blameReason}`),
+    run.blame !== null && el("p",
+      el("button.more.cause", { type: "button", onclick: toCause(side) }, `Likely broke at step ${run.weakest}`),
+      `: ${details[side].blameReason}`,
+    ),
   ));
-  const rows = alignSteps(...steps);
   fill(view, [
     el("header.heading",
       el("a.note", { href: address("run", { id: pair[0].id }) }, "← Back to the run"),
@@ -21,15 +26,16 @@ async function showComparison(query, view) {
       el("p", pair[0].asked),
     ),
     el("div.sides", heads),
-    el(`div.stack${rows.length > LONG_RUN ? ".long" : ""}`, comparedRows(pair, steps, rows)),
+    body,
   ]);
 }
 
-/** What a step did. Wording differs between attempts, so a call counts for more than a message. */
+/** What a step did. Wording differs between attempts, so a step with a call is known by that alone. */
 function actionOf(step) {
-  const calls = step.did.filter(([title]) => !IN_WORDS.has(title));
-  return (step.action ??= JSON.stringify([step.tool, calls.length ? calls : step.did]));
+  return (step.action ??= JSON.stringify([step.tool, callsOf(step).length ? callsOf(step) : step.did]));
 }
+
+const callsOf = (step) => step?.did.filter(([title]) => !IN_WORDS.has(title)) ?? [];
 
 /** Pairs of indexes, null where one side has no like step: the alignment with the most in common. */
 function alignSteps(left, right) {
@@ -60,7 +66,7 @@ function comparedRows(pair, steps, rows) {
   return rows.map((indexes) => {
     const [left, right] = indexes.map((index, side) => steps[side][index]);
     const sides = el("div.sides", indexes.map((index, side) => index === null
-      ? el("div.gap.note", "No such step")
+      ? el("div.gap.note", "No matching step")
       : stepCard(pair[side], steps[side][index], index, pair[side].name)));
     const same = left && right && actionOf(left) === actionOf(right) && String(left.got) === String(right.got);
     if (same) {
@@ -68,8 +74,8 @@ function comparedRows(pair, steps, rows) {
       const open = sides.querySelector(".breaking") ? { open: "" } : {};
       return el("details.same", open, el("summary", `${place}: the same action and result `, el("code", left.tool)), sides);
     }
-    const heading = !parted && el("h2.parting", "They first differ here");
+    if (parted || String(callsOf(left)) === String(callsOf(right))) return sides;
     parted = true;
-    return [heading, sides];
+    return [el("h2.parting", "Their actions first differ here"), sides];
   });
 }

@@ -34,7 +34,7 @@ function runFacts(run, { outcome, finalOutcome }) {
   const facts = [
     outcome !== null && `Outcome ${outcome}${shaped}`,
     `Task ${run.task}`,
-    run.agents.length > 0 && `By ${run.agents[0]}`,
+    report.namesAgents && `By ${run.agents[0]}`,
     run.day,
     counted(run.steps, "step"),
     run.reward !== null && `Mean reward ${decimal(run.reward)}`,
@@ -59,10 +59,11 @@ function jumpTo(run, index, cards) {
 }
 
 function breakingStep(run, details, others, cards) {
-  const success = others.find((one) => one.label === "success");
+  const success = others.filter((one) => one.label === "success").sort(falling("reward"))[0];
   return el("div.verdict.broke", el("span.sign", { "aria-hidden": true }, "!"), el("div",
     el("h2", `Likely broke at step ${run.weakest} `, el("span.note", `${percent(run.blame)} of the blame`)),
     el("p", el("code.tool", run.tool), " ", details.blameReason),
+    run.error && el("p", el("code.error-text", run.error)),
     el("a.button", jumpTo(run, run.weakest, cards), `Go to step ${run.weakest}`),
     success && el("a.button", { href: address("compare", { id: run.id, with: success.id }) }, "Compare with a success"),
   ));
@@ -89,7 +90,7 @@ function otherAttempts(run, others) {
     ),
   ));
   const list = items.length ? el("ul.attempts", items) : el("p.note", "None in this report.");
-  return el("div.card", el("h3", "Other attempts at this task"), list);
+  return el("div.card", el("h3", "Other attempts"), list);
 }
 
 function readingGuide({ advantageReason }) {

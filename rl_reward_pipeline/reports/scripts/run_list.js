@@ -4,7 +4,7 @@ const ROWS_AT_A_TIME = 100;
 const rising = (key) => (a, b) => (a[key] ?? 2) - (b[key] ?? 2);
 const falling = (key) => (a, b) => (b[key] ?? -1) - (a[key] ?? -1);
 const SORTS = new Map([
-  ["", ["Newest", () => 0]],
+  ["", ["Newest", (a, b) => !a.day - !b.day]],
   ["blame", ["Surest blame", falling("blame")]],
   ["lowest", ["Lowest reward", rising("reward")]],
   ["highest", ["Highest reward", falling("reward")]],
@@ -12,11 +12,12 @@ const SORTS = new Map([
   ["novelty", ["Most novel", falling("novelty")]],
   ["task", ["Task", (a, b) => a.task.localeCompare(b.task, "en", { numeric: true })]],
 ]);
-let lastListing = "#runs";
+let lastListing = "#runs?";
 
 async function showRuns(query) {
   const runs = await loadRuns();
   const form = byId("filters");
+  if (address("runs", query) === lastListing && byId("run-list").hasChildNodes()) return;
   if (!form.elements.sort.length) prepareFilters(form, runs);
   for (const field of form.elements) {
     const value = query.get(field.name) ?? "";
@@ -58,7 +59,7 @@ async function matchingRuns(runs, query) {
   const words = q.toLowerCase().split(/\s+/).filter(Boolean);
   const details = deep && words.length ? await Promise.all(kept.map(loadDetails)) : [];
   return kept.filter((run, at) => {
-    run.text ??= [run.name, run.task, ...run.agents, run.asked, run.tool, run.why].join("\n").toLowerCase();
+    run.text ??= [run.name, run.task, ...run.agents, run.asked, run.tool, run.error, run.why].join("\n").toLowerCase();
     return words.every((word) => run.text.includes(word) || (details[at] && fullText(details[at]).includes(word)));
   });
 }
@@ -79,7 +80,7 @@ function showRows(found, count, withNovelty) {
   };
   const rows = found.slice(0, count).map((run) => runCells(run, withNovelty));
   fill(byId("run-list"), [
-    table("table.runs", ["Run", "Outcome", "Agent", "Step rewards", "Where to look"], rows),
+    table(report.namesAgents ? "table.runs" : "table.runs.anonymous", ["Run", "Outcome", report.namesAgents ? "Agent" : "", "Step rewards", "Where to look"], rows),
     found.length > count && el("button", { type: "button", onclick: showMore }, "Show more"),
   ]);
 }
@@ -91,9 +92,9 @@ function runCells(run, withNovelty) {
   const suspect = run.weakest !== null && run.label !== "success";
   return [
     [el("a", { href: address("run", { id: run.id }) }, run.name), note(run.asked || `Task ${run.task}`)],
-    pill(run.label),
-    [run.agents[0], note(run.day ?? "")],
-    [rewardStrip(run.strip), note(`${counted(run.steps, "step")}, ${measure}`)],
-    suspect && [step, " ", el("code", run.tool), note(run.blame ? `${percent(run.blame)} of the blame: ${run.why}` : run.why)],
+    [pill(run.label), note(run.day ?? "")],
+    report.namesAgents && run.agents[0],
+    [rewardStrip(run.strip), note(counted(run.steps, "step") + (run.reward === null ? "" : `, ${measure}`))],
+    suspect && [step, " ", el("code", run.tool), note(run.error || run.why)],
   ];
 }

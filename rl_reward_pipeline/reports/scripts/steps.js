@@ -2,7 +2,7 @@
 
 const PREVIEW_CHARACTERS = 300;
 const PREVIEW_LINES = 5;
-const IN_WORDS = new Set(["Said", "Thought", "Reply", "Asked", "Why"]);
+const IN_WORDS = new Set(["Said", "Thought", "Reply", "Asked", "Ending", "Finding", "Why"]);
 const RETRY_ADVICE = { skip: "skip it", verify_first: "verify first", retry: "run it again" };
 
 function stepCard(run, step, index, side) {
@@ -14,7 +14,7 @@ function stepCard(run, step, index, side) {
     el("code.tool", step.tool),
     run.agents.length > 1 && el("span.note", step.agent),
     ["failed", "not_reached"].includes(step.status) && pill(step.status),
-    breaking && el("span.pill.failure", "likely breaking step"),
+    breaking && el("span.pill.failure", "likely cause"),
     markButtons(run, index),
   );
   return el(`article.card.step${breaking ? ".breaking" : ""}`, { tabindex: -1, "data-step": index },
@@ -31,12 +31,13 @@ function passages(entries, after) {
 
 function passage(title, text) {
   const whole = text.trim() ? text.trimEnd() : "(empty)";
-  const start = whole.slice(0, PREVIEW_CHARACTERS).split("\n", PREVIEW_LINES).join("\n");
+  const wordEnd = Math.max(0, whole.slice(PREVIEW_CHARACTERS, PREVIEW_CHARACTERS + 20).indexOf(" "));
+  const start = whole.slice(0, PREVIEW_CHARACTERS + wordEnd).split("\n", PREVIEW_LINES).join("\n");
   const block = el(IN_WORDS.has(title) ? "div.words" : "pre", whole);
   if (whole.length - start.length < 40) return block;
   const button = el("button.more", { type: "button" });
   const show = (all) => {
-    block.textContent = all ? whole : `${start.trimEnd()}…`;
+    block.textContent = all ? whole : `${start} …`;
     button.textContent = all ? "Show less" : "Show all";
     button.setAttribute("aria-expanded", all);
     button.onclick = () => show(!all);
@@ -50,7 +51,7 @@ function stepValues(step) {
   const known = (name, title) => step[name] !== null && value(name, decimal(step[name]), title);
   return el("dd.values",
     step.retry && value("on a retry:", RETRY_ADVICE[step.retry], "What a retry should do with this step"),
-    step.blame !== null && value("blame", percent(step.blame), "The chance that this step caused the failure"),
+    step.blame >= 0.005 && value("blame", percent(step.blame), "The chance that this step caused the failure"),
     known("credit", "Its share of the run's outcome"),
     known("advantage", "Against the other attempts at this task"),
     known("novelty", "Against the history, from 0 to 1"),
