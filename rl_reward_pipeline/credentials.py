@@ -58,7 +58,11 @@ _SETTINGS = {
 _PLACES = tuple((start, re.compile(re.escape(start) + rest)) for start, rest in _SETTINGS.items())
 
 _SUFFIX = r"(?:[_-]?(?:\d{1,3}|prod|production|dev|staging|test|value|base|string|b64|hash))?"
-_SEPARATOR = r"""(?P<separator>\\{0,7}["']?\]?[ \t]{0,16}(?:=>|:=|=(?!=)|:(?!:))[ \t]{0,16}| )"""
+_SEPARATOR = (
+    r"""(?P<separator>\\{0,7}["']?\]?[ \t]{0,16}+(?:=>|:=|=(?!=)|:(?!:))[ \t]{0,16}"""
+    r"""|["']?,?\s{0,32}+["']?value["']?: ?"""  # {name: DB_PASSWORD, value: ...}
+    r"""|(?P<after_option> |["'], ?))"""
+)
 _NAME_ENDS = tuple(
     (word, re.compile(f"{word}{ending}{_SUFFIX}{_SEPARATOR}"))
     for word, ending in {
@@ -136,7 +140,7 @@ def _assigned_values(text: str, folded: str, name_end: re.Pattern[str]) -> Itera
     while match := name_end.search(folded, position):
         position = match.end()
         name, separator = _name_before(text, match.start("separator")), match["separator"]
-        if not is_secret_name(name) or (separator == " " and not name.startswith("--")):
+        if not is_secret_name(name) or (match["after_option"] and not name.startswith("--")):
             continue
         if quoted := _QUOTED.match(folded, position):
             start, end = quoted.span(quoted.lastgroup or 0)

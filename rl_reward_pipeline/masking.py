@@ -25,11 +25,14 @@ def mask_json(value: Any) -> Any:
         return mask(value)
     if isinstance(value, dict):
         return {
-            mask_identifier(str(key)): (_hide if is_secret_name(str(key)) else mask_json)(item)
+            mask_identifier(str(key)): _under(value.get("name") if key == "value" else key, item)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
-        return [item if type(item) is int else mask_json(item) for item in value]
+        return [
+            _under(before, item) if type(before) is str and before[:2] == "--" else mask_json(item)
+            for before, item in zip((None, *value), value, strict=False)
+        ]
     return value
 
 
@@ -39,13 +42,16 @@ def mask_identifier(name: str) -> str:
     return name if masked == name else f"{masked}~{digest(ascii(name))[:8]}"
 
 
-def _hide(value: Any) -> Any:
+def _under(name: object, value: Any) -> Any:
+    """Masks the value of a key, of a name-value pair, or of a command's option."""
+    if not (isinstance(name, str) and is_secret_name(name)):
+        return mask_json(value)
     if isinstance(value, str):
         return mask(value) if is_placeholder(value) else MASK
     if isinstance(value, list):
-        return [_hide(item) for item in value]
-    # A long number is a PIN; a short one is a count or a token id.
-    return MASK if type(value) is int and value > 99_999 else mask_json(value)
+        return [_under(name, item) for item in value]
+    is_pin = type(value) is int and not name.lower().endswith("token")  # else a model's token
+    return MASK if is_pin else mask_json(value)
 
 
 def _mask(text: str) -> str:

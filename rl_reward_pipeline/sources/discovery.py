@@ -15,7 +15,8 @@ _OTHER_SUFFIXES = frozenset(
     | {".patch", ".pred", ".diff"}
 )
 _OTHER_NAMES = ("readme", "license", "licence", "dagster.yaml", "workspace.yaml", "thumbs.db")
-_OTHER_FOLDERS = ("__pycache__", "__MACOSX", "node_modules")
+_OTHER_FOLDERS = ("__pycache__", "__MACOSX", "node_modules", "LICENSES")
+_OUR_FOLDERS = ("reports", "exports")
 _HARBOR_JOB_FILES = ("result.json", "config.json", "job.log", "lock.json")
 
 
@@ -27,8 +28,7 @@ def find_files(path: Path, root: Path) -> tuple[Path | None, list[Path]]:
         folder, found = (path, list(_walk(path, root))) if path.is_dir() else _expand(path, root)
     except OSError as error:
         raise UsageError(f"{error.filename or path} cannot be listed: {error.strerror}") from None
-    inside = folder.resolve()
-    files = sorted({file for file in found if file.resolve().is_relative_to(inside)})
+    files = sorted(set(found))
     logs = [file for file in files if not is_instruction_file(file)]
     return folder, logs or files
 
@@ -47,7 +47,10 @@ def _expand(pattern: Path, root: Path) -> tuple[Path, list[Path]]:
     if not matches:
         raise UsageError(f"no file matches {pattern}; check the glob")
     files: list[Path] = []
+    ours = [root / name for name in _OUR_FOLDERS if not folder.is_relative_to(root / name)]
     for match in (folder / name for name in matches):
+        if any(map(match.is_relative_to, ours)):
+            continue
         if match.is_dir():
             files += _walk(match, root)
         elif _may_be_log(match) and not _is_harbor_result(match):
@@ -69,7 +72,7 @@ def _walk(folder: Path, root: Path) -> Iterator[Path]:
             continue
         if any(_is_harbor_result(here / name / "result.json") for name in folders):
             names = [name for name in names if name not in _HARBOR_JOB_FILES]
-        ours = ("reports", "exports") if here == root or "rl_reward.toml" in names else ()
+        ours = _OUR_FOLDERS if here == root or "rl_reward.toml" in names else ()
         folders[:] = [
             name for name in folders if name[0] != "." and name not in (*_OTHER_FOLDERS, *ours)
         ]

@@ -29,7 +29,8 @@ from rl_reward_pipeline.sources.values import as_text
 from rl_reward_pipeline.trajectory import Rejection, Trajectory
 
 # Raise this when a reader or the masking changes, and every file is read again.
-READER_VERSION = 1
+READER_VERSION = 2
+MAX_BAD_IN_A_ROW = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,12 +75,7 @@ def read_log(file: LogFile, source: LogSource) -> Iterator[Trajectory | Rejectio
             return
     before = _stamp(file.path)
     try:
-        if is_instruction_file(file.path):
-            yield read_instruction_file(file.path, file.name)
-        else:
-            origin = Origin(file.path, file.name, file.folder, source)
-            for item in _read(origin, Finisher(origin, table.outcomes)):
-                yield _rejection(file, item) if isinstance(item, BadRecord) else item
+        yield from _read_file(file, source, table)
     except (DataError, OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
         yield _rejection(file, BadRecord(None, _file_fault(error)))
         return
@@ -88,12 +84,29 @@ def read_log(file: LogFile, source: LogSource) -> Iterator[Trajectory | Rejectio
         yield Rejection(file.name, None, cause)
 
 
-def _read(origin: Origin, finisher: Finisher) -> Iterator[Trajectory | BadRecord]:
+def _read_file(
+    file: LogFile, source: LogSource, table: OutcomeTable
+) -> Iterator[Trajectory | Rejection]:
+    if file.folder and not file.path.resolve().is_relative_to(file.folder.resolve()):
+        raise DataError("the file links outside the source's folder; add its target as a source")
+    if is_instruction_file(file.path):
+        yield read_instruction_file(file.path, file.name)
+        return
+    origin = Origin(file.path, file.name, file.folder, source)
+    bad_in_a_row = 0
+    for item in _read_records(origin, Finisher(origin, table.outcomes)):
+        bad_in_a_row = bad_in_a_row + 1 if isinstance(item, BadRecord) else 0
+        if bad_in_a_row > MAX_BAD_IN_A_ROW:
+            raise DataError(f"{MAX_BAD_IN_A_ROW:,} records in a row are bad; the rest was not read")
+        yield _rejection(file, item) if isinstance(item, BadRecord) else item
+
+
+def _read_records(origin: Origin, finisher: Finisher) -> Iterator[Trajectory | BadRecord]:
     events: dict[EventFormat, list[Record]] = defaultdict(list)
     for record in records_of(origin.path):
         if isinstance(record, BadRecord):
             yield record
-        elif not origin.source.fields and (event_format := event_format_of(record.value)):
+        elif event_format := event_format_of(record.value, origin):
             events[event_format].append(record)
         else:
             yield from _finish(partial(read_runs, record.value, origin), record, finisher)
@@ -107,9 +120,13 @@ def _finish(
 ) -> Iterator[Trajectory | BadRecord]:
     """A record may hold several runs, and a bad one leaves the others standing."""
 
+    text = ""
+
     def bad(error: Exception) -> BadRecord:
+        nonlocal text
+        text = text or as_text(record.value)
         cause = TOO_DEEP if isinstance(error, RecursionError) else str(error)
-        return BadRecord(record.line, cause, as_text(record.value))
+        return BadRecord(record.line, cause, text)
 
     try:
         for draft in read():

@@ -108,11 +108,13 @@ def _is_line_by_line(head: bytes, path: Path) -> bool:
     return not first.endswith((b",", b":", b"[", b"{"))
 
 
-def _lines(stream: IO[bytes]) -> Iterator[Record | BadRecord]:
+def _lines(stream: "io.BufferedReader[Any]") -> Iterator[Record | BadRecord]:
     number = 0
     while line := stream.readline(MAX_RECORD_BYTES + 3):
         number += 1
         if line.removeprefix(_BOM).isspace() or line == _BOM:
+            ahead = stream.peek()
+            number += stream.read(len(ahead) - len(ahead.lstrip())).count(b"\n")
             continue
         record = decode_record(line, number)
         if isinstance(record, BadRecord) and record.cause == TOO_LARGE:

@@ -1,5 +1,6 @@
 """Anthropic messages: content blocks under `messages`, or a recorded `{request, response}`."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,12 +11,21 @@ from rl_reward_pipeline.sources.messages import (
     note_token_count,
     read_messages,
 )
-from rl_reward_pipeline.sources.values import Fields, as_object, dig, objects_in
+from rl_reward_pipeline.sources.values import (
+    Fields,
+    as_object,
+    as_text,
+    dig,
+    embedded_json,
+    objects_in,
+)
+
+_DELTA_FIELDS = {"text": "text", "thinking": "thinking", "partial_json": "input"}
 
 
 def recognises(record: Any) -> bool:
     fields = as_object(record)
-    if dig(fields, "response", "type") == "message":
+    if _is_streamed(fields.get("response")) or dig(fields, "response", "type") == "message":
         return "messages" in as_object(fields.get("request"))
     return "messages" in fields and ("system" in fields or _has_own_blocks(fields["messages"]))
 
@@ -23,12 +33,36 @@ def recognises(record: Any) -> bool:
 def read(record: Fields, origin: Origin) -> Iterator[Draft]:
     fields = as_object(record.get("request")) | record
     system = [{"role": "system", "content": fields["system"]}] if fields.get("system") else []
-    response = as_object(record.get("response"))
+    recorded = record.get("response")
+    response = _assembled(as_text(recorded)) if _is_streamed(recorded) else as_object(recorded)
     reply = [{"content": response["content"], "role": "assistant"}] if "content" in response else []
     transcript = read_messages([*system, *checked_messages(fields["messages"]), *reply])
     if reply:
         note_token_count(transcript.turns[-1], dig(response, "usage", "output_tokens"))
     yield with_fields("anthropic", transcript, fields)
+
+
+def _is_streamed(response: object) -> bool:
+    return isinstance(response, str) and "message_start" in response[:200]
+
+
+def _assembled(stream: str) -> Fields:
+    """The message that a recording of server-sent events spells out, piece by piece."""
+    blocks: dict[str, Fields] = {}
+    pieces: dict[tuple[str, str], list[str]] = defaultdict(list)
+    usage = None
+    for line in stream.split("\n"):
+        event = as_object(embedded_json(line[5:])) if line.startswith("data:") else {}
+        index, delta = as_text(event.get("index")), as_object(event.get("delta"))
+        usage = event.get("usage") or usage
+        if event.get("type") == "content_block_start":
+            blocks[index] = as_object(event.get("content_block"))
+        for name, field in _DELTA_FIELDS.items():
+            if delta.get(name) and index in blocks:
+                pieces[index, field].append(as_text(delta[name]))
+    for (index, field), texts in pieces.items():
+        blocks[index][field] = "".join(texts)
+    return {"content": list(blocks.values()), "usage": usage}
 
 
 def _has_own_blocks(messages: object) -> bool:

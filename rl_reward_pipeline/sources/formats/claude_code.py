@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from rl_reward_pipeline.errors import DataError
 from rl_reward_pipeline.sources.draft import Draft
 from rl_reward_pipeline.sources.messages import add_message, extend_turn, note_token_count
 from rl_reward_pipeline.sources.transcript import Transcript, Turn
@@ -31,6 +32,8 @@ def recognises(record: Any) -> bool:
 
 
 def read(events: list[Fields]) -> Iterator[Draft]:
+    if not any("message" in event for event in events):
+        raise DataError("unknown format: the file has events, but none holds a message")
     sessions: dict[str | None, list[Fields]] = defaultdict(list)
     session = next(filter(None, map(_session_of, events)), None)
     for event in events:

@@ -28,7 +28,10 @@ def check_mapping(mapping: FieldMapping) -> None:
 
 
 def recognises(record: Any, mapping: FieldMapping) -> bool:
-    return _find(mapping.records or mapping.actions or mapping.messages, record) is not None
+    try:
+        return _find(mapping.records or mapping.actions or mapping.messages, record) is not None
+    except DataError:
+        return False
 
 
 def read(record: Any, mapping: FieldMapping) -> Iterator[Draft | DataError]:

@@ -6,7 +6,7 @@ from typing import Any
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.messages import read_messages
 from rl_reward_pipeline.sources.transcript import Transcript
-from rl_reward_pipeline.sources.values import Fields, as_name, as_object, first_of
+from rl_reward_pipeline.sources.values import Fields, as_name, as_object, dig, first_of
 
 
 def recognises(record: Any) -> bool:
@@ -25,7 +25,7 @@ def with_fields(format_name: str, transcript: Transcript, record: Fields) -> Dra
         id=as_name(record.get("id")),
         task_id=as_name(record.get("task_id")),
         outcome=record["outcome"] if "outcome" in record else record.get("reward"),
-        agent=as_name(first_of(record, "agent", "model")),
+        agent=as_name(dig(record, "agent", "name") or first_of(record, "agent", "model")),
         finished_at=record.get("finished_at"),
         details={"tools": record.get("tools")},
     )

@@ -39,6 +39,8 @@ def read(row: Fields, origin: Origin) -> Iterator[Draft]:
         transcript.hear("system", content_text(request["instructions"]))
     for item in prompt:
         _add_prompt_item(transcript, item)
+    if not prompt and (problem := dig(request, "metadata", "problem_statement")):
+        transcript.hear("user", as_text(problem))  # agents that build their own prompt
     episode = _items(_last_snapshot(response.get("output")), "assistant")
     _add_episode(transcript, episode[len(prompt) :] if _repeats(episode, prompt) else episode)
     task, rollout = _task_key(row, request), as_name(row.get("_ng_rollout_index"))

@@ -62,7 +62,9 @@ def records_of(path: Path) -> Iterator[Record | BadRecord]:
     return _CONTAINERS.get(magic, read_records)(path)
 
 
-def event_format_of(record: Any) -> EventFormat | None:
+def event_format_of(record: Any, origin: Origin) -> EventFormat | None:
+    if origin.source.fields and mapped.recognises(record, origin.source.fields):
+        return None
     return next((reader for reader in _EVENT_FORMATS if reader.recognises(record)), None)
 
 
