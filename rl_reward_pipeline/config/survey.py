@@ -39,7 +39,9 @@ class Repository(Settings):
     @classmethod
     def _from_string(cls, given: Any) -> Any:
         if isinstance(given, str):
-            return {"url" if "://" in given or _URL.fullmatch(given) else "path": given}
+            return {
+                "url" if re.search(r"://|^[^/]*@[^/]*:|^[^/]*:[^/]*@", given) else "path": given
+            }
         return given
 
     @model_validator(mode="after")
@@ -162,4 +164,5 @@ class SurveySettings(Settings):
     clone_seconds: float = Field(300, gt=0, description="The time limit of one clone.")
     max_megabytes: float = Field(1000, gt=0, description="A larger repository is refused.")
     max_files: int = Field(50_000, gt=0, description="So is one with more files.")
-    max_file_kilobytes: int = Field(1000, gt=0, description="A larger source file is skipped.")
+    max_source_megabytes: float = Field(100, gt=0, description="Or with more text to read.")
+    max_file_kilobytes: int = Field(4000, gt=0, description="A larger source file is skipped.")

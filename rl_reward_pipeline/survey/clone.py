@@ -1,0 +1,159 @@
+"""From a repository's address to a checkout. Local ones are read where they lie."""
+
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import unquote
+
+from rl_reward_pipeline.config.survey import Repository, SurveySettings, public_url
+from rl_reward_pipeline.errors import SourceError
+from rl_reward_pipeline.survey.findings import Checkout
+from rl_reward_pipeline.survey.git_command import run_git
+from rl_reward_pipeline.survey.snapshot import folder_version
+
+_MOVED = {"github.com/0russwest0/Agent-R1": "github.com/AgentR1/Agent-R1"}
+_FETCHED = "refs/survey/fetched"
+_SILENCE_REMEMBERED_SECONDS = 60
+_silent_hosts: dict[str, float] = {}
+
+
+def check_out(repository: Repository, settings: SurveySettings, clone: Path) -> Checkout:
+    """The repository's current version. Only a remote one is fetched, into `clone`."""
+    url = repository.url or ""
+    for old, new in _MOVED.items():
+        url = url.replace(old, new)
+    local = repository.path or _local_copy(repository.address, url, settings)
+    if local is not None:
+        return _read_in_place(local, repository.ref, url)
+    try:
+        _fetch(url, repository.ref or "HEAD", settings, clone)
+    except SourceError as error:
+        raise SourceError(_explained(str(error), url)) from None
+    commit = _commit(clone, _FETCHED)
+    return Checkout(str(clone), commit, commit, web_url(url))
+
+
+def web_url(url: str) -> str | None:
+    """The repository's page, to which `/blob/COMMIT/FILE` can be added."""
+    address = public_url(url).rstrip("/").removesuffix(".git")
+    if re.fullmatch(r"https?://[\w.:-]+/[\w./~-]+", address):
+        return address
+    over_ssh = re.fullmatch(
+        r"(?:(?:ssh|git)://|[\w.-]+@)([\w.-]+)(?::\d+/|[:/])([\w./-]+)", address
+    )
+    return f"https://{over_ssh[1]}/{over_ssh[2]}" if over_ssh else None
+
+
+def _local_copy(address: str, url: str, settings: SurveySettings) -> Path | None:
+    mirrors = {_bare(start): folder for start, folder in settings.mirrors.items()}
+    for wanted in (_bare(address), _bare(url)):
+        for start in sorted(mirrors, key=len, reverse=True):
+            if f"{wanted}/".lower().startswith(f"{start}/".lower()):
+                folder = mirrors[start] / wanted[len(start) :].lstrip("/")
+                suffixed = Path(f"{folder}.git")
+                return suffixed if suffixed.is_dir() and not folder.is_dir() else folder
+    if url.lower().startswith("file://"):
+        return Path("/", unquote(public_url(url)).split("/", 3)[-1])
+    return None
+
+
+def _bare(url: str) -> str:
+    return public_url(url).rstrip("/").removesuffix(".git")
+
+
+def _read_in_place(folder: Path, ref: str | None, url: str) -> Checkout:
+    if not folder.is_dir():
+        raise SourceError(f"{folder} is not a folder; check the path")
+    is_bare = (folder / "HEAD").is_file() and (folder / "objects").is_dir()
+    git_dir = (folder if is_bare else folder / ".git").absolute()
+    if not git_dir.exists():
+        if ref:
+            raise SourceError(f"{folder} is not a git repository, so it has no {ref}")
+        return Checkout(str(folder.absolute()), None, folder_version(folder))
+    commit = _commit(git_dir, ref or "HEAD")
+    if not web_url(url):
+        with suppress(SourceError):
+            url = run_git(git_dir, ["config", "remote.origin.url"]).decode(errors="replace").strip()
+    return Checkout(str(git_dir), commit, commit, web_url(url))
+
+
+def _commit(git_dir: Path, ref: str) -> str:
+    run_git(git_dir, ["rev-parse", "--git-dir"])
+    for name in (ref,) if ref == "HEAD" else (ref, f"origin/{ref}"):
+        with suppress(SourceError):
+            return (
+                run_git(git_dir, ["rev-parse", "--verify", f"{name}^{{commit}}"]).decode().strip()
+            )
+    raise SourceError(
+        "it is empty: it has no commit"
+        if ref == "HEAD"
+        else f"it has no branch, tag or commit {ref}"
+    )
+
+
+def _fetch(url: str, ref: str, settings: SurveySettings, clone: Path) -> None:
+    """A bare, shallow fetch. With no work tree there are no submodules, LFS filters or symlinks."""
+    clone.mkdir(parents=True, exist_ok=True)
+    for leftover in [*clone.rglob("*.lock"), *clone.rglob("tmp_*")]:  # of a fetch that was killed
+        leftover.unlink()
+    run_git(clone, ["init", "--bare", "--quiet", "--template="])
+    config = {"remote.origin.url": url}
+    if url != public_url(url):
+        config["credential.helper"] = ""  # a helper would store the URL's token
+    packets = clone.absolute() / "tmp_packets"
+    options = ["--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules"]
+    options += ["--no-write-fetch-head", f"--filter=blob:limit={settings.max_file_kilobytes}k"]
+    run_git(
+        clone,
+        ["fetch", *options, "origin", f"+{ref}:{_FETCHED}"],
+        seconds=settings.clone_seconds,
+        config=config,
+        environment={
+            "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file",
+            "GIT_TRACE_PACKET": str(packets),
+        },
+        watch=_FetchWatch(url, settings, clone, packets),
+    )
+    packets.unlink(missing_ok=True)
+
+
+class _FetchWatch:
+    """Stops a fetch whose server is silent, or that brings too much."""
+
+    def __init__(self, url: str, settings: SurveySettings, clone: Path, packets: Path) -> None:
+        self.clone, self.packets, self.megabytes = clone, packets, settings.max_megabytes
+        self.size_before = self._size()
+        self.host = public_url(url).split("://")[-1].split("/")[0]
+        # Without a network every repository of a host is silent, so only the first gets long.
+        was_silent = time.monotonic() < _silent_hosts.get(self.host, 0)
+        self.patience = settings.connect_seconds / (5 if was_silent else 1)
+
+    def __call__(self, elapsed: float) -> None:
+        if elapsed > self.patience and not self._has_answered():
+            _silent_hosts[self.host] = time.monotonic() + _SILENCE_REMEMBERED_SECONDS
+            raise SourceError(f"no answer in {self.patience:g} s (survey.connect_seconds)")
+        if self._size() - self.size_before > self.megabytes * 1e6:
+            raise SourceError(f"it is too large: over {self.megabytes:g} MB (survey.max_megabytes)")
+
+    def _has_answered(self) -> bool:
+        return self.packets.exists() and b"< " in self.packets.read_bytes()
+
+    def _size(self) -> int:
+        size = 0
+        for path in self.clone.glob("objects/*/*"):
+            with suppress(FileNotFoundError):
+                size += path.stat().st_size
+        return size
+
+
+def _explained(message: str, url: str) -> str:
+    if "couldn't find remote ref HEAD" in message:
+        return "it is empty: it has no commit"
+    if "terminal prompts disabled" in message:
+        return "it does not exist, or needs credentials that git does not have"
+    secrets = [*re.findall(r"(?<=://)(\S*)@", url), *re.findall(r"[?#](.*)", url)]
+    parts = [part for secret in secrets for part in re.split("[:@/&=]", secret) if len(part) > 5]
+    for secret in filter(None, [*secrets, *parts]):
+        message = message.replace(secret, "***").replace(unquote(secret), "***")
+    return message

@@ -1,0 +1,67 @@
+"""Requirements as files state them, and whether any version meets several."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+_LONGEST_REQUIREMENT = 500
+
+
+def parse_requirement(text: str, python: str) -> tuple[str, str] | None:
+    """The package and its specifier, or None if it is no requirement on Linux and `python`."""
+    environment = {
+        "python_version": ".".join(python.split(".")[:2]),
+        "python_full_version": ".".join([*python.split("."), "0"][:3]),
+        "sys_platform": "linux",
+        "platform_system": "Linux",
+        "platform_machine": "x86_64",
+        "os_name": "posix",
+        "extra": "",
+    }
+    try:
+        requirement = Requirement(text[:_LONGEST_REQUIREMENT].strip())
+        if requirement.marker and not requirement.marker.evaluate(environment):
+            return None
+    except (InvalidRequirement, ValueError, KeyError, RecursionError):
+        return None
+    # `2.6.0+cu124` is a build of 2.6.0, and clashes with no other build of it.
+    specifier = re.sub(r"\+[\w.]+", "", ",".join(sorted(map(str, requirement.specifier))))
+    return canonicalize_name(requirement.name), specifier
+
+
+def can_all_hold(specifiers: Iterable[str]) -> bool:
+    """A range that is not empty holds one of its bounds, or the version just above one."""
+    together = SpecifierSet(",".join(specifiers))
+    probes = [Version("0")]
+    for clause in together:
+        with suppress(InvalidVersion):
+            bound = Version(clause.version.removesuffix(".*"))
+            release = [*bound.release[:-1], bound.release[-1] + 1]
+            above = [*bound.release, 0, 0, 0, 1]
+            probes += [bound, *(Version(".".join(map(str, each))) for each in (release, above))]
+    return any(together.contains(probe, prereleases=True) for probe in probes)
+
+
+def is_exact(specifier: str) -> bool:
+    return any(clause.startswith("==") and "*" not in clause for clause in specifier.split(","))
+
+
+def from_poetry(constraint: str) -> str:
+    """Poetry's `^1.2`, `~1.2` and bare `1.2` in the standard notation."""
+    constraint = constraint.strip()
+    if constraint == "*" or "|" in constraint:
+        return ""
+    if not (match := re.fullmatch(r"([\^~]?)\s*(\d{1,9}(?:\.\d{1,9})*)(\S*)", constraint)):
+        return constraint
+    sign, version, suffix = match.groups()
+    if not sign or "," in suffix:
+        return f"=={version}{suffix}" if not sign else f">={version}{suffix}"
+    parts = [int(part) for part in version.split(".")]
+    first_nonzero = next((place for place, part in enumerate(parts) if part), len(parts) - 1)
+    raised = first_nonzero if sign == "^" else min(1, len(parts) - 1)
+    return f">={version}{suffix},<{'.'.join(map(str, [*parts[:raised], parts[raised] + 1]))}"
