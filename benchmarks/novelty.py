@@ -35,7 +35,7 @@ def trials(sets: dict[str, list[Task]], fine: bool) -> Iterator[tuple[str, list[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the public sets")
-    parser.add_argument("--scorers", nargs="+", default=["counts", "rnd", "icm"])
+    parser.add_argument("--scorers", nargs="+", default=["counts", "rnd"])
     parser.add_argument("--features", choices=["hashed", "embeddings"], default="hashed")
     parser.add_argument("--tasks", type=int, default=150, help="of each set, one attempt of each")
     parser.add_argument("--fine", action="store_true")
@@ -54,7 +54,8 @@ def main() -> None:
     workbench = Workbench()
     for name in options.scorers:
         scorer, started = build_scorer(name, settings, workbench), time.process_time()
-        cells = [str(withheld_auroc(scorer, tasks, withheld)) for _, tasks, withheld in kinds]
+        found = (withheld_auroc(scorer, tasks, withheld) for _, tasks, withheld in kinds)
+        cells = [f"{one.value:.3f} ({one.low:.2f} to {one.high:.2f})" for one in found]
         seconds = time.process_time() - started
         print(f"| {name} |", " | ".join(cells), f"| {seconds:.0f} |", flush=True)
 

@@ -19,7 +19,9 @@ Encoder = Callable[[str, Sequence[str]], Vectors]
 
 _HASHED_WIDTH = 512
 # Digits are left out, or every id and date would look new. Chinese and Japanese have no spaces.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+")
+_WORD = re.compile(r'([\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+)(":| \{")?')
+# The names of tools and of JSON fields mark a kind of work, while their values differ in any task.
+_NAME_WEIGHT = 3.0
 
 
 def build_encoder(settings: CuriositySettings, cache: Cache) -> Encoder:
@@ -27,13 +29,18 @@ def build_encoder(settings: CuriositySettings, cache: Cache) -> Encoder:
         return _Embeddings(settings.embedding_model, cache)
     from sklearn.feature_extraction import FeatureHasher
 
-    hasher = FeatureHasher(_HASHED_WIDTH, input_type="string", dtype=np.float32)
+    hasher = FeatureHasher(_HASHED_WIDTH, dtype=np.float32)
 
     def hashed(task_id: str, texts: Sequence[str]) -> Vectors:
-        words = (set(_WORD.findall(text.lower())) for text in texts)
-        return unit_rows(hasher.transform(words).toarray())
+        return unit_rows(hasher.transform(map(_weighted_words, texts)).toarray())
 
     return hashed
+
+
+def _weighted_words(text: str) -> dict[str, float]:
+    found = _WORD.findall(text.lower())
+    names = {word: _NAME_WEIGHT for word, ends_a_name in found if ends_a_name}
+    return {word: 1.0 for word, _ in found} | names
 
 
 def unit_rows(vectors: Vectors) -> Vectors:

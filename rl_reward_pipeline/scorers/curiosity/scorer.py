@@ -18,7 +18,7 @@ from rl_reward_pipeline.trajectory import StepScore, Task, Trajectory
 if TYPE_CHECKING:
     from rl_reward_pipeline.scorers.curiosity.networks import Curiosity
 
-_MIDPOINT = 0.5  # familiar states have relative errors near 0.3, and new kinds near 0.7
+_MIDPOINT = 0.4  # familiar states have relative errors near 0.25, and new kinds above 0.5
 
 
 class CuriosityScorer(Scorer):
