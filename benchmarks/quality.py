@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.datasets import DATA_SETS, DataSet
 from benchmarks.quality_measures import Figures, Rater, baseline_rater, measure, scorer_rater
+from rl_reward_pipeline.config.hindsight import HindsightSettings
 from rl_reward_pipeline.config.project import load_config
 from rl_reward_pipeline.config.scorers import ScorerSettings
 from rl_reward_pipeline.errors import RewardPipelineError
@@ -18,6 +19,8 @@ from rl_reward_pipeline.evaluation.baselines import BASELINES
 from rl_reward_pipeline.evaluation.metrics import Estimate
 from rl_reward_pipeline.hashing import digest
 from rl_reward_pipeline.scorers.base import Scorer, Workbench
+from rl_reward_pipeline.scorers.hindsight.scorer import HindsightScorer
+from rl_reward_pipeline.scorers.hindsight.signals import FAMILIES
 from rl_reward_pipeline.scorers.registry import SCORER_NAMES, build_scorer
 from rl_reward_pipeline.trajectory import Task
 
@@ -63,6 +66,17 @@ def _speed(scorer: Scorer, tasks: Sequence[Task]) -> str:
     return f"{scorer.name}: {rate:,.0f} steps a second (features, training and scoring)"
 
 
+def _ablations(settings: HindsightSettings, workbench: Workbench) -> dict[str, Rater]:
+    changes: dict[str, dict[str, object]] = {name: {"ignore": (name,)} for name in FAMILIES}
+    changes["the fit"] = {"prior_strength": 1e9}
+    return {
+        f"without {name}": scorer_rater(
+            HindsightScorer(settings.model_copy(update=change), workbench)
+        )
+        for name, change in changes.items()
+    }
+
+
 def _tasks(data: DataSet, most: int | None) -> list[Task]:
     tasks = sorted(data.tasks(), key=lambda task: digest(task[0].task_id))[:most]
     runs = [run for task in tasks for run in task]
@@ -80,6 +94,7 @@ def _arguments() -> argparse.Namespace:
     add("--measures", nargs="+", choices=_TABLES, default=list(_TABLES))
     add("--config", type=Path, help="an rl_reward.toml with the scorers' settings")
     add("--tasks", type=int, metavar="N", help="only N tasks of each set, chosen by hash")
+    add("--ablate", action="store_true", help="add hindsight without each family of signals")
     add("--speed", action="store_true", help="time each scorer instead")
     add("--write", type=Path, metavar="DIR", help="also write each set there as native records")
     return parser.parse_args()
@@ -92,6 +107,8 @@ def main() -> None:
     scorers = [build_scorer(name, settings, workbench) for name in options.scorers]
     raters: dict[str, Rater] = {name: baseline_rater(name) for name in BASELINES}
     raters |= {scorer.name: scorer_rater(scorer) for scorer in scorers}
+    if options.ablate:
+        raters |= _ablations(settings.hindsight, workbench)
     results = {}
     for name in options.sets:
         data = DATA_SETS[name](options.data)

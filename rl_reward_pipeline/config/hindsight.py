@@ -1,11 +1,28 @@
 """The `[scorers.hindsight]` and `[scorers.process]` sections."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from rl_reward_pipeline.config.base import Settings
 
+SignalFamily = Literal[
+    "results",
+    "repetition",
+    "progress",
+    "other_attempts",
+    "changes",
+    "evidence",
+    "conversation",
+    "history",
+    "outcome",
+]
+
 
 class HindsightSettings(Settings):
+    ignore: tuple[SignalFamily, ...] = Field(
+        default=(), description="Families of signals to leave out of the reward and of blame."
+    )
     min_tasks: int = Field(
         default=20,
         ge=5,

@@ -4,14 +4,16 @@ import re
 from functools import lru_cache
 
 _HEAD = 200  # an error is announced at the start; further down it is usually quoted
+_LONG = 1500
 
 _ERROR = re.compile(
     r"\b(?:error\b|traceback|no such (?:file|table|column)|not found|permission denied|invalid\b|"
     r"failed\b|cannot\b|does(?:n't| not) exist|timed out|fatal:|(?:exit|return) ?code\W{1,3}[1-9])"
-    r"|(?:error:|exception\b)|错误|失败|エラー|오류|ошибка"
+    r"|exception\b|错误|失败|エラー|오류|ошибка"
 )
 _MISUSE = re.compile(
-    r"^usage:|^[\w./-]{1,30}: .*(?:unrecognized|unknown|missing|requires|unexpected|illegal|must|"
+    r"^usage:|^[\w.]{1,40}error:|"
+    r"^[\w./-]{1,30}: .*(?:unrecognized|unknown|missing|requires|unexpected|illegal|must|"
     r"too many|may not|unable to|can't|couldn't|could not|not permitted|(?:is|not) a directory)",
     re.MULTILINE,
 )
@@ -67,6 +69,8 @@ GIVING_UP = re.compile(
 DECLINING = re.compile(
     r"\b(?:cannot|can.t|unable|unfortunately|not (?:allowed|possible|permitted|eligible))\b"
 )
+CLAIMING_SUCCESS = re.compile(r"\b(?:done|completed?|finished|fixed|successfully)\b")
+SCRATCH_FILE = re.compile(r"test_|repro|tmp|temp\b|debug|scratch")
 GUESSING = re.compile(
     r"\b(?:(?:let.s|i(?:.ll| will)?|we(?:.ll| will| can)?) (?:assume|guess|simulate|suppose)|"
     r"assuming|hypothetical|placeholder|simulated|(?:dummy|mock|synthetic|made.up) (?:data|value)|"
@@ -82,7 +86,9 @@ def _announces_error(head: str) -> bool:
 
 
 def is_error(result: str) -> bool:
-    return _announces_error(result[:_HEAD].lower())
+    head = result[:_HEAD].lower()
+    # A long result is a listing or a document, unless its first line says otherwise.
+    return _announces_error(head.partition("\n")[0] if len(result) > _LONG else head)
 
 
 def is_nothing(result: str) -> bool:

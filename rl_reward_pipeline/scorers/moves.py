@@ -22,7 +22,7 @@ class Call(msgspec.Struct, frozen=True):
     """One or more calls, or the code that a message asks to have run."""
 
     text: str  # the tool and its argument values, spelled the same way whatever the key order
-    tool: str  # for a command, its program
+    tool: str
     subject: str  # the record, file or table that it is about, where that can be told
     free_form: bool  # a command or an edit, which can be written in many ways
     writes: bool
@@ -59,6 +59,11 @@ def moves_of(run: Trajectory) -> list[Move]:
     ]
 
 
+def is_script(run: Trajectory) -> bool:
+    """A queue task is written in advance, and each of its steps has to pass."""
+    return run.format == "queue"
+
+
 def clip(text: str) -> str:
     return text if len(text) <= _CLIP else f"{text[: _CLIP // 2]} {text[-_CLIP // 2 :]}"
 
@@ -81,13 +86,16 @@ def _move(run: Trajectory, index: int, dialogue: bool) -> Move:
     result, reply = step.result, (step.reply or "") if step.replies else ""
     if result is None:
         result, reply = _indirect_result(run, index, dialogue)
+    call: Call | None
     if step.calls:
         call = _merged([_call(call.name, call.arguments) for call in step.calls])
         action = f"{step.text} {call.text}"
     else:
         call = None if result is None else _written_command(step.text)
         action = step.text
-    result = None if result is None else result.strip()
+    # A script's verdict on a step is final, and what it prints for each is much the same.
+    settled = step.status == "ok" and is_script(run)
+    result = None if result is None or settled else result.strip()
     error = step.status == "failed" or (result is not None and cues.is_error(result))
     writes = step.kind in _EDITS or (call is not None and call.writes)
     key = call.text if call else step.text.strip()
@@ -139,12 +147,11 @@ _short_call = lru_cache(maxsize=4096)(_read_call)
 
 
 def _command(tool: str, command: str) -> Call:
-    program = command[:40].split(maxsplit=1)[:1]
     writes = cues.name_writes(tool) or cues.command_writes(clip(command))
     text = f"{tool} {command}".strip()
-    idle = cues.command_idles(command) and not (tool and not command)
+    idle = bool(command) and cues.command_idles(command)
     subject = cues.command_subject(command) if writes else ""
-    return Call(text, " ".join([tool, *program]).strip(), subject, True, writes, idle)
+    return Call(text, tool, subject, True, writes, idle)
 
 
 def _merged(calls: list[Call]) -> Call:

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from rl_reward_pipeline.plain_text import counted
 from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
+from rl_reward_pipeline.scorers.hindsight.own_run import is_fatal
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
 from rl_reward_pipeline.scorers.hindsight.words import distinct_words, particulars
 from rl_reward_pipeline.scorers.moves import Move, clip
@@ -19,37 +19,50 @@ def changes(attempt: Attempt) -> Iterator[Finding]:
     if not tried:
         return
     yield from _consent(attempt)
-    if attempt.run.succeeded:
+    if attempt.run.succeeded or any(is_fatal(attempt, move) for move in attempt.moves):
         return
     made = sum(not attempt.moves[at].error for at in tried)
     for rank, at in enumerate(tried):
         move = attempt.moves[at]
-        # Later changes build on the first, so it has the most ways to be the cause.
-        yield at, "change", (1 + 1 / (1 + rank)) / 2, ()
+        yield at, "change", _stakes(move, rank), ()
         if move.error:
             continue
         if attempt.run.succeeded is False:
-            yield at, "suspect_change", 1 / made, (counted(made, "change"),)
+            yield (
+                at,
+                "suspect_change",
+                1 / made,
+                ("the only change" if made == 1 else f"one of {made} changes",),
+            )
         if move.structured and (values := len(particulars(clip(move.key)))):
             strength = min(1.0, math.log(values) / math.log(_MANY_VALUES))
             yield at, "intricate_change", strength, (values,)
     yield from _aftermath(attempt, tried)
 
 
+def _stakes(move: Move, rank: int) -> float:
+    if move.structured:
+        # Later changes to the records build on the first, so it has the most ways to be the cause.
+        return (1 + 1 / (1 + rank)) / 2
+    return 0.25 if move.call and cues.SCRATCH_FILE.search(move.call.subject) else 0.75
+
+
 def _aftermath(attempt: Attempt, tried: list[int]) -> Iterator[Finding]:
     """What the next change to the same thing says about each change that went through."""
-    upcoming: dict[str, Move] = {}
+    upcoming: dict[str, int] = {}
     for at in reversed(tried):
         move = attempt.moves[at]
         if not move.call or not move.call.subject:
             continue
-        later = upcoming.get(move.call.subject)
-        upcoming[move.call.subject] = move
-        if later is None or move.error or later.key == move.key:
+        position = upcoming.get(move.call.subject, at)
+        upcoming[move.call.subject] = at
+        later = attempt.moves[position]
+        if move.error or later.key == move.key:
             continue
         own, theirs = (set(distinct_words(clip(each.key))) for each in (move, later))
         if later.error:
             yield at, "blocks", 1.0, (later.index,)
+            yield position, "blocked", 1.0, (move.index,)
         elif len(own & theirs) > _REDONE * len(own | theirs):
             yield at, "redone", 1.0, (later.index,)
 

@@ -35,7 +35,7 @@ def evidence(attempt: Attempt) -> Iterator[Finding]:
         values = [word for word in particulars(clip(moves[at].key)) if len(word) >= _IDENTIFIER]
         relied_on |= {shown[v]: (v, at) for v in values if _GIVEN < shown.get(v, at) < at}
         if unseen := [value for value in values if shown.get(value, at) >= at]:
-            yield at, "ungrounded", min(1.0, len(unseen) / 2), (repr(unseen[0]),)
+            yield at, "ungrounded", 1.0, (repr(unseen[0]),)
     if answer := _final_answer(moves):
         at, claims = answer[0], [word for word in answer[1] if shown.get(word) != _GIVEN]
         relied_on |= {shown[word]: (word, at) for word in claims if shown.get(word, at) < at}

@@ -1,15 +1,16 @@
 """All signals of a task's steps."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain
 
+from rl_reward_pipeline.config.hindsight import SignalFamily
 from rl_reward_pipeline.scorers.hindsight import own_run
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt, attempts_of
 from rl_reward_pipeline.scorers.hindsight.changes import changes
 from rl_reward_pipeline.scorers.hindsight.conversation import conversation, refusals
 from rl_reward_pipeline.scorers.hindsight.evidence import evidence
 from rl_reward_pipeline.scorers.hindsight.other_attempts import OtherAttempts
-from rl_reward_pipeline.scorers.hindsight.signals import Finding
+from rl_reward_pipeline.scorers.hindsight.signals import FAMILIES, Finding
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord
 from rl_reward_pipeline.trajectory import Task
 
@@ -26,8 +27,12 @@ _FROM_THE_RUN = (
 )
 
 
-def findings_of(task: Task, record: ToolRecord) -> Iterator[tuple[Attempt, list[Finding]]]:
+def findings_of(
+    task: Task, record: ToolRecord, ignore: Collection[SignalFamily] = ()
+) -> Iterator[tuple[Attempt, list[Finding]]]:
+    ignored = {name for family in ignore for name in FAMILIES[family]}
     attempts = attempts_of(task)
     finders = (*_FROM_THE_RUN, OtherAttempts(attempts).findings, record.findings)
     for attempt in attempts:
-        yield attempt, list(chain.from_iterable(find(attempt) for find in finders))
+        found = list(chain.from_iterable([find(attempt) for find in finders]))
+        yield attempt, [each for each in found if each[1] not in ignored] if ignored else found

@@ -5,10 +5,11 @@ attempts minus those of its failed ones. A contrast within a task cancels the ta
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from rl_reward_pipeline.config.hindsight import SignalFamily
 from rl_reward_pipeline.scorers.hindsight.findings import findings_of
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord
@@ -23,17 +24,14 @@ _PRIOR_TASKS = 100  # with this many contrasts, the pull to the prior is twice i
 _GOOD_ENOUGH = 0.95
 
 
-def is_mixed(task: Task) -> bool:
-    return {True, False} <= {run.succeeded for run in task}
-
-
-def contrast(task: Task, record: ToolRecord) -> Floats | None:
+def contrast(task: Task, record: ToolRecord, ignore: Collection[SignalFamily]) -> Floats | None:
     """Read with the task's outcomes hidden, or the signals that use them would give it away."""
-    if not is_mixed(task):
-        return None
     outcomes = {run.id: run.succeeded for run in task}
+    if not {True, False} <= set(outcomes.values()):
+        return None
     means: dict[bool | None, list[Floats]] = {True: [], False: [], None: []}
-    for attempt, findings in findings_of(tuple(run.without_outcome() for run in task), record):
+    hidden = tuple(run.without_outcome() for run in task)
+    for attempt, findings in findings_of(hidden, record, ignore):
         totals = [0.0] * len(_COLUMN)
         for _, name, strength, _ in findings:
             totals[_COLUMN[name]] += strength

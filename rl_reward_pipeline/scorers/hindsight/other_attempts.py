@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt, Tally
+from rl_reward_pipeline.scorers.hindsight.own_run import claims_false_success
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
 
 
@@ -26,7 +27,7 @@ class OtherAttempts:
         winners = self._winners.others(attempt)
         departed = not winners
         for at, move in enumerate(attempt.moves):
-            if attempt.fresh[at]:
+            if attempt.fresh[at] and not claims_false_success(attempt, move):
                 action, result = attempt.likeness[at].action, attempt.likeness[at].result
                 yield at, "winning_action", action.winning, ()
                 yield at, "winning_result", result.winning, ()
@@ -52,7 +53,7 @@ class OtherAttempts:
         if lead > 0:
             yield at, "common_change", support * lead, (made, others)
         else:
-            yield at, "rare_change", doubt * -lead, (made, others)
+            yield at, "rare_change", doubt * -lead, (others - made, others)
         if winners := self._winners.others(attempt):
             if made := self._winners.others_making(attempt, move.key):
                 yield at, "winning_change", support, (made, winners)

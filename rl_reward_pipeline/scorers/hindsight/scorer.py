@@ -13,10 +13,10 @@ from rl_reward_pipeline.scorers.hindsight.findings import findings_of
 from rl_reward_pipeline.scorers.hindsight.fit import contrast, fit_weights, loss, prior_suffices
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord, usage
-from rl_reward_pipeline.scorers.hindsight.weighing import step_scores
+from rl_reward_pipeline.scorers.hindsight.weighing import UNREACHED, step_scores
 from rl_reward_pipeline.scorers.hindsight.words import Floats
-from rl_reward_pipeline.scorers.moves import NOT_REACHED, moves_of
-from rl_reward_pipeline.trajectory import StepScore, Task
+from rl_reward_pipeline.scorers.moves import moves_of
+from rl_reward_pipeline.trajectory import Task
 
 _TRAINING_STEPS = 6000  # enough for a few dozen bounded factors
 _TRAINING_ATTEMPTS = 10
@@ -44,11 +44,10 @@ class HindsightScorer(Scorer):
 
     def score(self, tasks: Sequence[Task], model: Model) -> Scores:
         folds = fold_models(model)
-        unreached = StepScore.unscored(NOT_REACHED)
-        scores = {run.id: [unreached] * len(run.steps) for task in tasks for run in task}
+        scores = {run.id: [UNREACHED] * len(run.steps) for task in tasks for run in task}
         for task in tasks:
             fold = folds[_fold(task)]
-            for attempt, findings in findings_of(task, fold.record):
+            for attempt, findings in findings_of(task, fold.record, self._settings.ignore):
                 scores[attempt.run.id] = step_scores(attempt, findings, fold.weights)
         return scores
 
@@ -60,7 +59,9 @@ class HindsightScorer(Scorer):
             for run in task
             if run.succeeded is not None
         ]
-        found = ((fold, contrast(task, ToolRecord())) for fold, task in sample)
+        found = (
+            (fold, contrast(task, ToolRecord(), self._settings.ignore)) for fold, task in sample
+        )
         contrasts = [(fold, difference) for fold, difference in found if difference is not None]
         folds = []
         for held_out in range(FOLDS):
@@ -73,11 +74,12 @@ class HindsightScorer(Scorer):
 
     def held_out_losses(self, tasks: Sequence[Task], model: Model) -> list[float]:
         folds = fold_models(model)
-        return [
-            loss(difference, folds[_fold(task)].weights)
-            for task in _training_sample(tasks, self._settings.min_tasks)
-            if (difference := contrast(task, folds[_fold(task)].record)) is not None
-        ]
+        losses = []
+        for task in _training_sample(tasks, self._settings.min_tasks):
+            fold = folds[_fold(task)]
+            if (difference := contrast(task, fold.record, self._settings.ignore)) is not None:
+                losses.append(loss(difference, fold.weights))
+        return losses
 
     def _weights(self, contrasts: Sequence[Floats]) -> dict[str, float]:
         if len(contrasts) < self._settings.min_tasks:

@@ -6,6 +6,8 @@ times `blame` to the log-odds that the step caused the failure.
 
 from typing import NamedTuple
 
+from rl_reward_pipeline.config.hindsight import SignalFamily
+
 
 class Signal(NamedTuple):
     reward: float
@@ -16,21 +18,22 @@ class Signal(NamedTuple):
 Finding = tuple[int, str, float, tuple[object, ...]]
 """A position among the run's moves, a signal's name, its strength, and details for its phrase."""
 
-FAMILIES: dict[str, dict[str, Signal]] = {
+FAMILIES: dict[SignalFamily, dict[str, Signal]] = {
     "results": {
         "error": Signal(-1.5, 0.5, "ended in an error"),
         "fatal": Signal(-14, 12, "its failure ended the run"),
-        "refused_change": Signal(-2, 0, "the change was refused"),
+        "failed_change": Signal(-2, 0, "its change may not have gone through"),
+        "flagged": Signal(-1, 3, "reported success, but a check found fault with it"),
         "empty": Signal(-0.5, 0, "returned nothing"),
         "informative": Signal(2, 0, "returned something new"),
         "answered": Signal(2, 0, "drew an answer from the user"),
         "went_through": Signal(1, 0, "went through"),
-        "confirmed": Signal(2, 0, "is recorded as done"),
+        "confirmed": Signal(3, 0, "is recorded as done"),
         "idle": Signal(-5, -4, "does nothing"),
     },
     "repetition": {
-        "same_call": Signal(-2, -1.5, "repeats step {}{}"),
-        "same_result": Signal(-2, -0.5, "got the same {} as step {}"),
+        "same_call": Signal(-3, -1.5, "repeats step {}{}"),
+        "same_result": Signal(-3, -0.5, "got the same {} as step {}"),
         "like_earlier_action": Signal(-1, 0, "resembles step {}"),
         "like_earlier_result": Signal(-1, 0, "its result resembles that of step {}"),
         "like_previous_action": Signal(-1, 0, "differs little from the step before"),
@@ -43,7 +46,7 @@ FAMILIES: dict[str, dict[str, Signal]] = {
         "unrepaired": Signal(0, 1, "the run never got past this error"),
         "recovered": Signal(0, -1.5, "step {} got past this error"),
     },
-    "other attempts": {
+    "other_attempts": {
         "winning_action": Signal(5, 0, "resembles how a successful attempt finished"),
         "winning_result": Signal(5, 0, "its result resembles a successful attempt's last ones"),
         "shared_result": Signal(1, 0, "other attempts ended on a like result"),
@@ -51,15 +54,16 @@ FAMILIES: dict[str, dict[str, Signal]] = {
         "winning_change": Signal(4, -3, "{} of {} successful attempts made this change"),
         "losing_change": Signal(-4, 2, "no successful attempt made this change ({} succeeded)"),
         "common_change": Signal(2, 0, "{} of {} other attempts made this change"),
-        "rare_change": Signal(-2, 0.5, "only {} of {} other attempts made this change"),
+        "rare_change": Signal(-2, 0.5, "{} of {} other attempts did without this change"),
         "departure": Signal(0, 1, "is the first call that no successful attempt made"),
     },
     "changes": {
         "change": Signal(0, 2, "sets out to change something"),
-        "suspect_change": Signal(-1, 0, "is one of {} made by a run that failed"),
+        "suspect_change": Signal(-1.5, 0, "is {} in a run that failed"),
         "intricate_change": Signal(-1, 0, "sets {} values at once"),
-        "redone": Signal(-1, 0.5, "step {} had to redo it"),
+        "redone": Signal(-0.5, 0.5, "step {} had to redo it"),
         "blocks": Signal(-1, 1.5, "a further change to the same thing failed at step {}"),
+        "blocked": Signal(0, -1, "failed after step {} changed the same thing"),
         "unconfirmed": Signal(-0.5, 0.5, "acts without the user's consent"),
         "proposal": Signal(0, 1.5, "settles the change that step {} makes"),
     },
@@ -73,7 +77,7 @@ FAMILIES: dict[str, dict[str, Signal]] = {
     "conversation": {
         "objection": Signal(-2, 2, "was objected to after step {}"),
         "gives_up": Signal(-1, 1, "says that it cannot find out"),
-        "holds_to_rules": Signal(2, 0, "declines a request after checking the facts"),
+        "holds_to_rules": Signal(3, 0, "declines a request after checking the facts"),
         "refuses": Signal(0, 1, "turns down a request"),
         "guesses": Signal(-1, 1, "rests on an assumption"),
         "relays": Signal(0, -3, "only relays a program's output"),
@@ -81,13 +85,14 @@ FAMILIES: dict[str, dict[str, Signal]] = {
         "early": Signal(0, 1.5, "comes early, so the rest builds on it"),
     },
     "history": {
-        "risky_tool": Signal(-3, 2, "only {} of {} runs that used {} in other tasks succeeded"),
+        "risky_tool": Signal(-3, 2, "{} of {} runs that used {} in other tasks succeeded"),
         "safe_tool": Signal(3, -2, "{} of {} runs that used {} in other tasks succeeded"),
     },
     "outcome": {
         "succeeded": Signal(0.5, 0, "the run succeeded"),
         "failed": Signal(-0.5, 0, "the run failed"),
         "finishes": Signal(1.5, 0, "completes the task"),
+        "false_claim": Signal(-0.5, 0, "reports success, but the run failed"),
         "falls_short": Signal(-1, 0.5, "ends the run with the task not done"),
     },
 }

@@ -22,9 +22,14 @@ def _key(tool: str) -> str:
     return digest(tool)[:12]
 
 
+def _changing_tool(move: Move) -> str | None:
+    """A shell or an editor can do anything, so only a tool with one purpose has a record."""
+    counts = move.writes and move.structured and not move.error
+    return move.call.tool if move.call and counts else None
+
+
 def usage(moves: list[Move], succeeded: bool) -> Usage:
-    tools = {move.call.tool for move in moves if move.call and move.writes and not move.error}
-    return frozenset(map(_key, tools)), succeeded
+    return frozenset(_key(tool) for move in moves if (tool := _changing_tool(move))), succeeded
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,11 +50,11 @@ class ToolRecord:
         if not 0 < self.rate < 1:
             return
         for at, move in enumerate(attempt.moves):
-            if not (move.writes and move.call and attempt.fresh[at]):
+            if not (tool := _changing_tool(move)) or not attempt.fresh[at]:
                 continue
-            wins, runs = self.tools.get(_key(move.call.tool), (0, 0))
+            wins, runs = self.tools.get(_key(tool), (0, 0))
             lift = (wins - self.rate * runs) / (runs + _DOUBT)
-            details = (wins, runs, shorten(move.call.tool, 40))
+            details = (wins, runs, shorten(tool, 40))
             if lift > 0:
                 yield at, "safe_tool", lift / (1 - self.rate), details
             elif lift < 0 and not attempt.run.succeeded:

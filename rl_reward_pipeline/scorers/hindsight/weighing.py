@@ -14,7 +14,7 @@ _NOTABLE = 0.3
 _MOST_PHRASES = 3
 _BLAME = {name: float(signal.blame) for name, signal in SIGNALS.items()}
 _PHRASES = {name: signal.phrase for name, signal in SIGNALS.items()}
-_UNREACHED = StepScore.unscored(NOT_REACHED)
+UNREACHED = StepScore.unscored(NOT_REACHED)
 
 _Part = tuple[float, str, tuple[object, ...]]
 """What a finding adds, its signal, and the details for its phrase."""
@@ -33,7 +33,7 @@ def step_scores(
     blames: list[tuple[float | None, str]] = [(None, "")] * count
     if not attempt.run.succeeded:
         blames = list(map(_blame, *_weigh(count, findings, _BLAME)))
-    scores = [_UNREACHED] * len(attempt.run.steps)
+    scores = [UNREACHED] * len(attempt.run.steps)
     for move, value, parts, blame in zip(attempt.moves, values, reasons, blames, strict=True):
         scores[move.index] = StepScore(value, scaled(value), _reason(value, parts), *blame)
     return scores
@@ -71,10 +71,12 @@ def _blame(log_odds: float, parts: list[_Part]) -> tuple[float | None, str]:
 
 
 def _phrases(parts: list[_Part], side: int) -> str:
+    """Of parts in order of size, the first few that are on this side and not dwarfed."""
+    least = max(0.0, parts[0][0] * side / 5) if parts else 0.0
     return "; ".join(
         [
             _PHRASES[name].format(*details) if details else _PHRASES[name]
             for amount, name, details in parts[:_MOST_PHRASES]
-            if amount * side > 0
+            if amount * side > least
         ]
     )
