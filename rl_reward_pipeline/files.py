@@ -1,16 +1,21 @@
 """Writing files so that a reader never sees half of one."""
 
+import glob
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
+
+_ABANDONED_SECONDS = 3600
 
 
 @contextmanager
 def atomic_path(destination: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `destination` if the block succeeds."""
     destination.parent.mkdir(parents=True, exist_ok=True)
+    _remove_abandoned(destination)
     partial = destination.with_name(f".{destination.name}.{uuid4().hex[:8]}.partial")
     try:
         yield partial
@@ -24,3 +29,11 @@ def atomic_path(destination: Path) -> Iterator[Path]:
 def write_text(destination: Path, text: str) -> None:
     with atomic_path(destination) as partial:
         partial.write_text(text, encoding="utf-8")
+
+
+def _remove_abandoned(destination: Path) -> None:
+    """A killed writer leaves its partial file behind."""
+    for partial in destination.parent.glob(f".{glob.escape(destination.name)}.*.partial"):
+        with suppress(FileNotFoundError):
+            if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                partial.unlink()

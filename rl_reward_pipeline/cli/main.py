@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from rl_reward_pipeline.cli import init, run, score, status, task, ui
+from rl_reward_pipeline.cli import forget, init, run, score, status, task, ui, worker
 from rl_reward_pipeline.cli.terminal import print_error
 from rl_reward_pipeline.errors import RewardPipelineError
 
@@ -17,9 +17,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (init.init, run.run, status.status, ui.ui, score.score, task.task):
+for command in (
+    init.init,
+    run.run,
+    status.status,
+    ui.ui,
+    score.score,
+    task.task,
+    forget.forget,
+    worker.worker,
+):
     app.command()(command)
-for name in ("evaluate", "survey", "export", "forget"):
+for name in ("evaluate", "survey", "export"):
     if importlib.util.find_spec(f"{__package__}.{name}"):
         app.command()(getattr(importlib.import_module(f"{__package__}.{name}"), name))
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from rl_reward_pipeline.defs.local_run import FailedCheck
     from rl_reward_pipeline.pipeline.project import Project
 
+_JOB = "rl-reward run"
+
 
 @dataclass(frozen=True, slots=True)
 class Summary:
@@ -54,11 +56,10 @@ def run(
         # A wrong path or scorer is reported before anything is written.
         configured_files(project.config)
         project.check_scorers()
-        with noting_failure(project, "rl-reward run"):
+        with noting_failure(project, _JOB):
             summary = _materialize(project, retrain, started)
         failures = _failures(summary, strict)
-        ending = "failed" if failures else "succeeded"
-        note_run(project, "rl-reward run", ending, " ".join(failures) or None)
+        note_run(project, _JOB, "failed" if failures else "succeeded", " ".join(failures) or None)
     if as_json:
         print_json(summary)
     else:

@@ -32,7 +32,8 @@ def _lines(found: "Status") -> list[tuple[str, str]]:
     lines = [("Stored", f"{stored}, {counted(found.steps, 'step')}")]
     if found.labels:
         lines.append(("Outcomes", ", ".join(f"{n:,} {name}" for name, n in found.labels.items())))
-    stale = f"{counted(found.stale, 'run')} to score, {counted(len(found.unread_files), 'file')} to read"
+    unread = counted(len(found.unread_files), "file")
+    stale = f"{counted(found.stale, 'run')} to score, {unread} to read"
     lines.append(("Stale", stale if found.stale or found.unread_files else "nothing"))
     if found.incomplete:
         lines.append(("Waiting", f"a scorer failed on {counted(found.incomplete, 'run')}"))

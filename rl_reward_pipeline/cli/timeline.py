@@ -63,6 +63,7 @@ def print_overview(console: Console, runs: Sequence[ScoredRun]) -> None:
 
 def _ending(scored: ScoredRun) -> str:
     run = scored.trajectory
+    ending: str
     if run.outcome is None:
         ending = "no outcome" if run.label == "unknown" else run.label
     elif run.final_outcome == run.outcome:

@@ -19,19 +19,17 @@ def ui(
     config: ConfigOption = None,
 ) -> None:
     """Serve Dagster's UI on 127.0.0.1, and run its schedules and sensors until Ctrl-C."""
-    from rl_reward_pipeline.config.project import CONFIG_VARIABLE, load_config
-    from rl_reward_pipeline.defs.instance import WORKSPACE_FILE, dagster_home
+    from rl_reward_pipeline.config.project import load_config
+    from rl_reward_pipeline.defs.graph import build_definitions
+    from rl_reward_pipeline.defs.instance import WORKSPACE_FILE, dagster_environment
 
     settings = load_config(config)
+    build_definitions(settings)  # so that a wrong setting is one line here, not an error in the UI
     try:
         socket.create_server((_HOST, port)).close()
     except OSError as error:
         raise UsageError(f"Port {port} cannot be used ({error.strerror}). Try --port.") from None
-    environment = {
-        **os.environ,
-        "DAGSTER_HOME": str(dagster_home(settings)),
-        CONFIG_VARIABLE: str(settings.file),
-    }
+    environment = {**os.environ, **dagster_environment(settings)}
     print(f"Starting Dagster on http://{_HOST}:{port}. Ctrl-C stops it.", file=sys.stderr)
     # A shell ignores SIGINT in background jobs, and Dagster would then ignore SIGTERM too.
     signal.signal(signal.SIGINT, signal.SIG_DFL)

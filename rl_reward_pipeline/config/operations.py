@@ -1,4 +1,4 @@
-"""The `[store]` and `[automation]` sections."""
+"""The `[store]`, `[automation]` and `[cluster]` sections."""
 
 from datetime import date
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -28,6 +28,12 @@ class AutomationSettings(Settings):
     max_rejected_share: float = Field(
         0.05, ge=0, le=1, description="A larger share of rejected records fails the check."
     )
+    quiet_hours: float = Field(
+        72, gt=0, description="A source with no new or changed run for this long fails the check."
+    )
+    webhook: str | None = Field(
+        None, pattern="^https?://", repr=False, description="Where a failed run is posted."
+    )
 
     @field_validator("timezone")
     @classmethod
@@ -37,3 +43,12 @@ class AutomationSettings(Settings):
         except (ZoneInfoNotFoundError, OSError) as error:
             raise ValueError(f"{name!r} is not a time zone such as 'Europe/Paris'") from error
         return name
+
+
+class ClusterSettings(Settings):
+    broker: str | None = Field(
+        None, pattern="^rediss?://", repr=False, description="A Redis URL. It turns Celery on."
+    )
+    lost_worker_seconds: int = Field(
+        1800, ge=1, description="A step that is not done by then is given to another worker."
+    )

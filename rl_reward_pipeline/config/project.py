@@ -2,9 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import Discriminator, Field, PrivateAttr, Tag, ValidationError
+from pydantic import Discriminator, Field, PrivateAttr, Tag, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from rl_reward_pipeline.config.agent_credit import AgentCreditSettings
@@ -14,7 +14,7 @@ from rl_reward_pipeline.config.evaluation import EvaluationSettings
 from rl_reward_pipeline.config.exports import ExportSettings
 from rl_reward_pipeline.config.logs import LogSource
 from rl_reward_pipeline.config.methods import AdvantageSettings, ExplorationSettings
-from rl_reward_pipeline.config.operations import AutomationSettings, StoreSettings
+from rl_reward_pipeline.config.operations import AutomationSettings, ClusterSettings, StoreSettings
 from rl_reward_pipeline.config.queue import QueueSource
 from rl_reward_pipeline.config.report import ReportSettings
 from rl_reward_pipeline.config.scorers import ScorerSettings
@@ -53,11 +53,18 @@ class Config(Settings):
     survey: SurveySettings = Field(default_factory=SurveySettings)
     store: StoreSettings = Field(default_factory=StoreSettings)
     automation: AutomationSettings = Field(default_factory=AutomationSettings)
+    cluster: ClusterSettings = Field(default_factory=ClusterSettings)
 
     _file: Path = PrivateAttr()
 
     def model_post_init(self, context: Any) -> None:
         self._file = (context or {}).get("file", Path.cwd() / CONFIG_NAME)
+
+    @model_validator(mode="after")
+    def _cluster_has_a_shared_store(self) -> Self:
+        if self.cluster.broker and not (self.store.url or "").startswith("postgresql"):
+            raise ValueError("cluster.broker needs a PostgreSQL URL in store.url")
+        return self
 
     @property
     def file(self) -> Path:
@@ -113,5 +120,5 @@ def _describe(problem: ErrorDetails) -> str:
         return f"unknown key {key}"
     if problem["type"] == "missing":
         return f"missing key {key}"
-    message = problem["msg"].removeprefix("Value error, ")
-    return f"{key}: {message.replace('a valid tuple', 'a list')}"
+    message = problem["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list")
+    return f"{key}: {message}" if key else message

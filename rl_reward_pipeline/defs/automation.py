@@ -5,7 +5,14 @@ from datetime import UTC, datetime
 import dagster as dg
 
 from rl_reward_pipeline.config.project import Config
-from rl_reward_pipeline.defs.jobs import ingest_job, results_job, retrain_job, scoring_job
+from rl_reward_pipeline.defs.jobs import (
+    READING_JOBS,
+    ingest_job,
+    results_job,
+    retrain_job,
+    scoring_job,
+)
+from rl_reward_pipeline.defs.lost_runs import UNFINISHED
 from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.defs.step_scores import range_tags
 from rl_reward_pipeline.errors import UsageError
@@ -14,14 +21,6 @@ from rl_reward_pipeline.pipeline.ingest import unread_files
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import day_ranges, stale_days
 from rl_reward_pipeline.store.documents import change_count
-
-UNFINISHED = [
-    dg.DagsterRunStatus.QUEUED,
-    dg.DagsterRunStatus.NOT_STARTED,
-    dg.DagsterRunStatus.STARTING,
-    dg.DagsterRunStatus.STARTED,
-]
-_READING = (ingest_job.name, retrain_job.name)
 
 
 def schedules(config: Config) -> list[dg.ScheduleDefinition]:
@@ -66,7 +65,7 @@ def changed_logs_sensor(
 ) -> dg.SensorResult:
     """Reads log files as they arrive or change, and trains a model whose settings have changed."""
     # Waiting for the scores too gives them their turn beside a log that never stops growing.
-    if _running(context, *_READING, scoring_job.name):
+    if _running(context, *READING_JOBS, scoring_job.name):
         return dg.SensorResult(skip_reason="Reading or scoring is under way.")
     unread = [(file.name, file.fingerprint) for file in unread_files(project)]
     untrained = [project.settings_key(name) for name in _untrained(project)]
@@ -79,7 +78,7 @@ def stale_days_sensor(
     context: dg.SensorEvaluationContext, project: ProjectResource
 ) -> dg.SensorResult:
     """Scores every day that holds a stale run, however late that run came."""
-    if _running(context, *_READING, scoring_job.name) or _untrained(project):
+    if _running(context, *READING_JOBS, scoring_job.name) or _untrained(project):
         return dg.SensorResult(skip_reason="Reading, training or scoring is under way.")
     ranges = day_ranges(list(stale_days(project)))
     if not ranges:
@@ -94,7 +93,7 @@ def new_scores_sensor(
     context: dg.SensorEvaluationContext, project: ProjectResource
 ) -> dg.SensorResult:
     """Rebuilds the reports and exports once the scores have settled, and once a day."""
-    busy = _running(context, *_READING, scoring_job.name, results_job.name)
+    busy = _running(context, *READING_JOBS, scoring_job.name, results_job.name)
     if busy or _untrained(project) or stale_days(project):
         return dg.SensorResult(skip_reason="The scores have not settled yet.")
     return dg.SensorResult([dg.RunRequest(_run_key(project))])

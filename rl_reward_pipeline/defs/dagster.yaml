@@ -10,6 +10,10 @@ compute_logs:
   module: dagster.core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 
+# Fails a run whose process never came up. `lost_runs_sensor` ends those that die later.
+run_monitoring:
+  enabled: true
+
 retention:
   sensor:
     purge_after_days:

@@ -16,6 +16,9 @@ from rl_reward_pipeline.defs import (
     score_checks,
     shaping,
 )
+from rl_reward_pipeline.defs.alerts import alert_sensors
+from rl_reward_pipeline.defs.cluster import executor
+from rl_reward_pipeline.defs.lost_runs import lost_runs_sensor
 from rl_reward_pipeline.defs.resources import project_resource
 from rl_reward_pipeline.defs.step_scores import step_scores_asset
 
@@ -33,9 +36,9 @@ def build_definitions(config: Config) -> dg.Definitions:
         asset_checks=dg.load_asset_checks_from_modules(_MODULES),
         jobs=[jobs.ingest_job, jobs.retrain_job, jobs.scoring_job, jobs.results_job],
         schedules=automation.schedules(config),
-        sensors=automation.sensors(config),
+        sensors=[*automation.sensors(config), lost_runs_sensor(config), *alert_sensors(config)],
         resources={"project": project_resource(config.file)},
-        executor=dg.in_process_executor,
+        executor=executor(config),
     )
     if not importlib.util.find_spec(f"{__package__}.survey"):
         return scoring

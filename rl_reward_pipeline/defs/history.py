@@ -6,7 +6,8 @@ import dagster as dg
 
 from rl_reward_pipeline.defs.metadata import column_schema, table
 from rl_reward_pipeline.defs.resources import ProjectResource
-from rl_reward_pipeline.pipeline.ingest import ingest, last_ingest
+from rl_reward_pipeline.pipeline.ingest import ingest, last_ingest, quiet_sources
+from rl_reward_pipeline.plain_text import counted
 from rl_reward_pipeline.store.sources import list_rejections
 from rl_reward_pipeline.store.totals import totals
 
@@ -76,4 +77,20 @@ def sources_were_reached(project: ProjectResource) -> dg.AssetCheckResult:
         passed=not unreachable,
         description=advice if unreachable else "Every source was read.",
         metadata={"unreachable": table({"cause": cause} for cause in unreachable)},
+    )
+
+
+@dg.asset_check(asset=trajectories)
+def sources_are_fresh(project: ProjectResource) -> dg.AssetCheckResult:
+    """Every source has brought a new or changed run within `automation.quiet_hours`."""
+    quiet = quiet_sources(project)
+    advice = (
+        f"No new run has come from {counted(len(quiet), 'source')} for over "
+        f"{project.config.automation.quiet_hours:g} hours. Check that the agents still write "
+        "there, or raise automation.quiet_hours."
+    )
+    return dg.AssetCheckResult(
+        passed=not quiet,
+        description=advice if quiet else "Every source has brought new runs.",
+        metadata={"quiet": table({"source": name, "hours": h} for name, h in quiet.items())},
     )

@@ -1,17 +1,36 @@
-"""The Dagster instance that `rl-reward run` and `rl-reward ui` share."""
+"""The Dagster instance that `rl-reward run`, `ui` and `worker` share."""
 
 from pathlib import Path
 
-from rl_reward_pipeline.config.project import Config
+from rl_reward_pipeline.config.project import CONFIG_VARIABLE, Config
 from rl_reward_pipeline.files import write_text
+from rl_reward_pipeline.store.database import store_url
 
 WORKSPACE_FILE = Path(__file__).with_name("workspace.yaml")
 _INSTANCE_FILE = Path(__file__).with_name("dagster.yaml")
 
+# The URL comes from the environment, since Dagster sends these settings to every worker.
+_DATABASE_VARIABLE = "RL_REWARD_DAGSTER_DATABASE"
+_POSTGRES_STORAGE = f"""
+storage:
+  postgres:
+    postgres_url:
+      env: {_DATABASE_VARIABLE}
+"""
 
-def dagster_home(config: Config) -> Path:
-    """Dagster reads its settings only from here. A file that the user has edited is kept."""
-    home = config.state_dir / "dagster"
+
+def dagster_environment(config: Config) -> dict[str, str]:
+    """The variables that lead a Dagster process to this project and its instance.
+
+    Dagster reads `dagster.yaml` only from its home. One that is there already is kept.
+    """
+    home, settings = config.state_dir / "dagster", _INSTANCE_FILE.read_text(encoding="utf-8")
+    environment = {CONFIG_VARIABLE: str(config.file)}
+    if config.cluster.broker:
+        home, settings = config.state_dir / "dagster-cluster", settings + _POSTGRES_STORAGE
+        url = store_url(config.store.url, config.root, config.state_dir)
+        only_driver = url.set(drivername="postgresql+psycopg2")  # that dagster-postgres works with
+        environment[_DATABASE_VARIABLE] = only_driver.render_as_string(hide_password=False)
     if not (home / _INSTANCE_FILE.name).exists():
-        write_text(home / _INSTANCE_FILE.name, _INSTANCE_FILE.read_text(encoding="utf-8"))
-    return home
+        write_text(home / _INSTANCE_FILE.name, settings)
+    return {**environment, "DAGSTER_HOME": str(home)}

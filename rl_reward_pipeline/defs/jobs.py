@@ -26,3 +26,4 @@ results_job = dg.define_asset_job(
     dg.AssetSelection.assets("step_scores").downstream(include_self=False),
     description="Evaluate the scorers, credit the agents, and write the reports and exports.",
 )
+READING_JOBS = (ingest_job.name, retrain_job.name)

@@ -1,5 +1,6 @@
 """Materializing what is stale in this process, with no daemon."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -7,12 +8,19 @@ from dataclasses import dataclass, field
 import dagster as dg
 
 from rl_reward_pipeline.defs import jobs
+from rl_reward_pipeline.defs.event_log import delete_previews_of
 from rl_reward_pipeline.defs.graph import build_definitions
-from rl_reward_pipeline.defs.instance import dagster_home
+from rl_reward_pipeline.defs.history import sources_are_fresh
+from rl_reward_pipeline.defs.instance import dagster_environment
+from rl_reward_pipeline.defs.lost_runs import COMMAND_TAG, RUN_LOCK, end_lost_runs
 from rl_reward_pipeline.defs.step_scores import range_tags
+from rl_reward_pipeline.pipeline.forget import forget
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import day_ranges, stale_days
+from rl_reward_pipeline.pipeline.shape import shape_outcomes
+from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.plain_text import counted
+from rl_reward_pipeline.store.forget import Selection
 
 # The event log still gets everything; the terminal gets our own progress instead.
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -41,13 +49,15 @@ class LocalRun:
             instance=self.instance,
             resources={"project": self.project},
             partition_key=partition_key,
-            tags=tags,
+            tags={**(tags or {}), COMMAND_TAG: "true"},
         )
         self.failed_checks += [
             FailedCheck(
                 check.check_name,
                 check.description or "",
-                check.severity == dg.AssetCheckSeverity.ERROR,
+                # Old logs are red in the UI, but scoring them by hand is no failure.
+                check.severity == dg.AssetCheckSeverity.ERROR
+                and check.check_name != sources_are_fresh.check_key.name,
             )
             for check in result.get_asset_check_evaluations()
             if not check.passed
@@ -75,13 +85,24 @@ class LocalRun:
     def report(self) -> None:
         self.execute(jobs.results_job.name)
 
+    def forget(self, selection: Selection) -> list[str]:
+        """Remove runs, and make anew all that they went into. No source is read."""
+        removed = forget(self.project, selection)
+        delete_previews_of(self.instance, removed)
+        shape_outcomes(self.project)
+        train(self.project)
+        self.score()
+        self.report()
+        self.project.store.compact()
+        return removed
+
 
 @contextmanager
 def local_run(project: Project) -> Iterator[LocalRun]:
     """A second `rl-reward run` waits for the first, and then finds little left to do."""
     definitions = build_definitions(project.config)
-    with (
-        project.store.lock("run"),
-        dg.DagsterInstance.from_config(str(dagster_home(project.config))) as instance,
-    ):
-        yield LocalRun(project, definitions, instance)
+    with project.store.lock(RUN_LOCK):
+        os.environ.update(dagster_environment(project.config))
+        with dg.DagsterInstance.from_config(os.environ["DAGSTER_HOME"]) as instance:
+            end_lost_runs(instance, by_command=True)
+            yield LocalRun(project, definitions, instance)

@@ -12,7 +12,7 @@ _CELL_WIDTH = 300
 
 def table(rows: Iterable[Mapping[str, Cell]]) -> dg.MetadataValue:
     """Unlike Markdown, a table's cells are shown as text, whatever a log put in them."""
-    records = [dg.TableRecord({name: _cell(value) for name, value in row.items()}) for row in rows]
+    records = [dg.TableRecord({name: cell(value) for name, value in row.items()}) for row in rows]
     if not records:
         return dg.MetadataValue.text("none")
     columns = [dg.TableColumn(name) for name in records[0].data]
@@ -25,7 +25,7 @@ def column_schema(columns: Mapping[str, tuple[str, str]]) -> dict[str, dg.TableS
     return {"dagster/column_schema": dg.TableSchema(described)}
 
 
-def _cell(value: Cell) -> Cell:
+def cell(value: Cell) -> Cell:
     if isinstance(value, float):
         return round(value, 3)
     return shorten(value, _CELL_WIDTH) if isinstance(value, str) else value

@@ -26,6 +26,7 @@ class Project:
     ) -> None:
         self.config = config
         self.progress = progress or Progress()
+        self.checkpoint_dir = config.state_dir / "checkpoints"
         self._chosen_scorer = scorer
         self._url = store_url(config.store.url, config.root, config.state_dir)
         self._scorers: dict[str, Scorer] = {}
@@ -61,10 +62,10 @@ class Project:
 
     def scorer(self, name: str) -> Scorer:
         if name not in self._scorers:
-            workbench = Workbench(notify=self.progress.say)
+            say = self.progress.say
+            workbench = Workbench(notify=say)
             if self.has_store:
-                checkpoints = self.config.state_dir / "checkpoints"
-                workbench = Workbench(StoreCache(self.store), checkpoints, self.progress.say)
+                workbench = Workbench(StoreCache(self.store), self.checkpoint_dir, say)
             self._scorers[name] = build_scorer(name, self.config.scorers, workbench)
         return self._scorers[name]
 

@@ -17,8 +17,8 @@ def load_teamwork(store: Store) -> list[Teamwork]:
     """Every scored run, in order of last change."""
     query = (
         sa.select(
-            trajectories.c["id", "task_id", "family_id", "format", "agent_at_fault"],
-            scored_runs.c["final_outcome", "label", "parts"],
+            *trajectories.c["id", "task_id", "family_id", "format", "agent_at_fault"],
+            *scored_runs.c["final_outcome", "label", "parts"],
         )
         .join_from(trajectories, scored_runs, scored_runs.c.trajectory_id == trajectories.c.id)
         .order_by(trajectories.c.sequence)

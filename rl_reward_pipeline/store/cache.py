@@ -14,7 +14,7 @@ class StoreCache:
 
     def get(self, keys: Collection[str]) -> dict[str, bytes]:
         with self._store.read() as connection:
-            rows = select_in(connection, sa.select(cache.c["key", "value"]), cache.c.key, keys)
+            rows = select_in(connection, sa.select(*cache.c["key", "value"]), cache.c.key, keys)
             return {key: bytes(value) for key, value in rows}
 
     def put(self, task_id: str, entries: Mapping[str, bytes]) -> None:

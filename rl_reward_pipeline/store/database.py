@@ -1,7 +1,7 @@
 """Opening the store, and its transactions and locks, on SQLite and PostgreSQL."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,17 +50,29 @@ class Store:
             connection.commit()
 
     @contextmanager
-    def lock(self, name: str) -> Iterator[None]:
-        """Wait for a named lock. The system frees it if its holder dies."""
+    def lock(self, name: str, *, wait: bool = True) -> Iterator[bool]:
+        """Hold a named lock, which is freed if its holder dies. Yields whether it was had."""
         if self.on_sqlite:
-            from filelock import FileLock
+            from filelock import FileLock, Timeout
 
-            with FileLock(f"{self.name}.{name}.lock"):
-                yield
+            lock = FileLock(f"{self.name}.{name}.lock")
+            with suppress(Timeout):
+                lock.acquire(blocking=wait)
+            try:
+                yield lock.is_locked
+            finally:
+                lock.release()
         else:
+            take = sa.func.pg_advisory_xact_lock if wait else sa.func.pg_try_advisory_xact_lock
             with self._connect() as connection:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_lock_number(name))))
-                yield
+                yield connection.scalar(sa.select(take(_lock_number(name)))) is not False
+
+    def compact(self) -> None:
+        """Give back the space of deleted rows. On SQLite, their text leaves the file with it."""
+        with self._connect() as connection:
+            if self.on_sqlite:
+                connection.exec_driver_sql("VACUUM")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def upsert(
         self, connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]
@@ -144,10 +156,10 @@ def chunks(keys: Iterable[str]) -> Iterator[list[str]]:
 
 def select_in(
     connection: sa.Connection,
-    query: sa.Select[Any],
+    query: sa.Select[*tuple[Any, ...]],
     column: sa.ColumnElement[Any],
     keys: Iterable[str],
-) -> Iterator[sa.Row[Any]]:
+) -> Iterator[Any]:
     for chunk in chunks(keys):
         yield from connection.execute(query.where(column.in_(chunk))).all()
 

@@ -37,7 +37,7 @@ def model_version(model: Model) -> str:
 def model_history(store: Store, scorer: str, settings_key: str) -> list[ModelInfo]:
     """The models trained under these settings, the current one first."""
     query = (
-        sa.select(models.c[tuple(ModelInfo.__slots__)])
+        sa.select(*models.c[tuple(ModelInfo.__slots__)])
         .where(models.c.scorer == scorer, models.c.settings_key == settings_key)
         .order_by(models.c.number.desc())
     )

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 
 from rl_reward_pipeline.lineage import Lineage
+from rl_reward_pipeline.sampling import batches
 from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.schema import (
     bodies,
@@ -19,15 +21,16 @@ from rl_reward_pipeline.store.schema import (
     trajectories,
 )
 from rl_reward_pipeline.store.staleness import list_tasks
-from rl_reward_pipeline.sampling import batches
 from rl_reward_pipeline.store.trajectories import decode_trajectory
-from rl_reward_pipeline.trajectory import ScoredRun, StepRow
+from rl_reward_pipeline.trajectory import ScoredRun, StepRow, Trajectory
 
 _decode_values = msgspec.json.Decoder(dict[str, float | None]).decode
 _RUNS = (
     sa.select(
         bodies.c.body,
-        scored_runs.c["label", "label_reason", "final_outcome", "advantage_reason", "blame_reason"],
+        *scored_runs.c[
+            "label", "label_reason", "final_outcome", "advantage_reason", "blame_reason"
+        ],
     )
     .join_from(trajectories, scored_runs, scored_runs.c.trajectory_id == trajectories.c.id)
     .join(bodies, bodies.c.trajectory_id == trajectories.c.id)
@@ -76,12 +79,14 @@ def _load(
     for run, row in sorted(found, key=lambda pair: (pair[0].task_id, pair[0].id)):
         final = row.final_outcome
         shaped = replace(run, label=row.label, label_reason=row.label_reason, shaped_outcome=final)
-        # A step row's fields are the table's columns, with the run's task and outcomes among them.
-        rows = tuple(
-            StepRow(
-                run.id, run.task_id, *s[1:6], run.outcome, final, *s[6:-1], _decode_values(s[-1])
-            )  # type: ignore[call-arg]
-            for s in steps[run.id]
-        )
+        rows = tuple(_step_row(shaped, step) for step in steps[run.id])
         runs.append(ScoredRun(shaped, rows, row.advantage_reason, row.blame_reason))
     return runs
+
+
+def _step_row(run: Trajectory, stored: Any) -> StepRow:
+    _, index, agent, kind, target, status, *rewards, scores = stored
+    reward, reason, credit, blame, advantage, novelty, retry = rewards
+    place = run.id, run.task_id, index, agent, kind, target, status
+    earned = reward, reason, credit, blame, advantage, novelty, retry
+    return StepRow(*place, run.outcome, run.final_outcome, *earned, _decode_values(scores))

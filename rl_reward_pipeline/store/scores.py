@@ -20,10 +20,8 @@ _decode_scores = msgspec.json.Decoder(Scores).decode
 
 
 def inputs_keys(connection: sa.Connection, task_ids: Iterable[str]) -> dict[str, str]:
-    query = sa.select(tasks.c["task_id", "inputs_key"])
-    return {
-        task_id: key for task_id, key in select_in(connection, query, tasks.c.task_id, task_ids)
-    }
+    query = sa.select(*tasks.c["task_id", "inputs_key"])
+    return dict(select_in(connection, query, tasks.c.task_id, task_ids))
 
 
 def reusable_scores(
@@ -52,7 +50,7 @@ def save_scores(
     prepared = {task.task_id: _rows(task, inputs[task.task_id], lineage, key) for task in scored}
     unfinished = {task.task_id for task in scored if task.unfinished_scorers}
     with store.write(beside_others=True) as connection:
-        locking = sa.select(tasks.c["task_id", "inputs_key"]).order_by(tasks.c.task_id)
+        locking = sa.select(*tasks.c["task_id", "inputs_key"]).order_by(tasks.c.task_id)
         now = select_in(connection, locking.with_for_update(), tasks.c.task_id, prepared)
         unchanged = [task_id for task_id, inputs_key in now if inputs[task_id] == inputs_key]
         rows = {

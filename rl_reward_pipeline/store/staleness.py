@@ -27,14 +27,14 @@ def stale_days(store: Store, lineage_key: str) -> dict[date, int]:
         .group_by(trajectories.c.day)
     )
     with store.read() as connection:
-        return {day: runs for day, runs in sorted(connection.execute(query))}
+        return dict(sorted(connection.execute(query)))
 
 
 def list_tasks(
     store: Store, days: Days | None = None, stale_under: str | None = None
 ) -> list[TaskHeader]:
     """Tasks with an attempt on those days; with `stale_under`, only those stale for that key."""
-    query = sa.select(tasks.c["task_id", "size", "lot"])
+    query = sa.select(*tasks.c["task_id", "size", "lot"])
     if days is not None:
         on_days = trajectories.c.day.between(days.first, days.last)
         query = query.where(tasks.c.task_id.in_(sa.select(trajectories.c.task_id).where(on_days)))

@@ -67,7 +67,7 @@ def totals(store: Store, first_day: date = date.min) -> Totals:
             )
         ).one()
         by_label = connection.execute(sa.select(runs.label, sa.func.count()).group_by(runs.label))
-        labels = {label: count for label, count in sorted(by_label)}
+        labels = dict(sorted(by_label))
         task_count, rejected = (
             connection.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
             for table in (tasks, rejections)
@@ -119,7 +119,7 @@ def likeliest_breaks(
         sa.select(
             day.label("day"),
             place.label("place"),
-            scored["trajectory_id", "breaking_step", "blame", "blame_reason"],
+            *scored["trajectory_id", "breaking_step", "blame", "blame_reason"],
         )
         .join_from(trajectories, scored_runs, scored.trajectory_id == trajectories.c.id)
         .where(trajectories.c.day.between(days.first, days.last), scored.blame.is_not(None))

@@ -12,11 +12,12 @@ import sqlalchemy as sa
 
 from rl_reward_pipeline.hashing import digest
 from rl_reward_pipeline.sampling import TaskHeader, training_sample
-from rl_reward_pipeline.store.staleness import list_tasks
 from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.database import Store, delete_in, insert_all, select_in
 from rl_reward_pipeline.store.documents import count_change
+from rl_reward_pipeline.store.forgotten import barred_ids
 from rl_reward_pipeline.store.schema import bodies, tasks, trajectories
+from rl_reward_pipeline.store.staleness import list_tasks
 from rl_reward_pipeline.trajectory import Task, Trajectory, group_tasks
 
 decode_trajectory = msgspec.json.Decoder(Trajectory).decode
@@ -41,10 +42,11 @@ def save_runs(
     store: Store, connection: sa.Connection, batch: Sequence[EncodedRun], now: datetime
 ) -> tuple[int, int]:
     """Store what is new or changed, and make its tasks stale. Returns those two counts."""
-    latest = {entry.run.id: entry for entry in batch}
+    barred = barred_ids(connection, [entry.run for entry in batch])
+    latest = {entry.run.id: entry for entry in batch if entry.run.id not in barred}
     columns = trajectories.c["id", "task_id", "content_hash", "day", "day_basis"]
     stored = {
-        row.id: row for row in select_in(connection, sa.select(columns), trajectories.c.id, latest)
+        row.id: row for row in select_in(connection, sa.select(*columns), trajectories.c.id, latest)
     }
     changed = [
         entry
@@ -139,7 +141,7 @@ def _delete_rows(connection: sa.Connection, run_ids: Collection[str]) -> None:
 
 def _refresh_tasks(store: Store, connection: sa.Connection, task_ids: set[str]) -> None:
     attempts = defaultdict(list)
-    query = sa.select(trajectories.c["task_id", "family_id", "content_hash", "step_count"])
+    query = sa.select(*trajectories.c["task_id", "family_id", "content_hash", "step_count"])
     for row in select_in(connection, query, trajectories.c.task_id, task_ids):
         attempts[row.task_id].append(row)
     rows = []

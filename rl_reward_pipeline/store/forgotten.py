@@ -1,0 +1,45 @@
+"""What must stay out of the store. Ids are kept only as hashes."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date
+
+import sqlalchemy as sa
+
+from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.store.database import Store, select_in
+from rl_reward_pipeline.store.schema import forgotten
+from rl_reward_pipeline.trajectory import Trajectory
+
+
+def bar(
+    store: Store,
+    connection: sa.Connection,
+    run_ids: Iterable[str],
+    task_ids: Iterable[str],
+    before: date | None,
+) -> None:
+    rows = [{"kind": "run", "value": digest(run_id)} for run_id in run_ids]
+    rows += [{"kind": "task", "value": digest(task_id)} for task_id in task_ids]
+    rows += [{"kind": "before", "value": before.isoformat()}] if before else []
+    store.upsert(connection, forgotten, rows)
+
+
+def already_barred(connection: sa.Connection, kind: str, ids: Iterable[str]) -> set[str]:
+    by_hash = {digest(one): one for one in ids}
+    query = sa.select(forgotten.c.value).where(forgotten.c.kind == kind)
+    return {by_hash[row.value] for row in select_in(connection, query, forgotten.c.value, by_hash)}
+
+
+def barred_ids(connection: sa.Connection, runs: Sequence[Trajectory]) -> set[str]:
+    """The ids of those runs that may not be stored."""
+    if connection.scalar(sa.select(forgotten.c.kind).limit(1)) is None:
+        return set()
+    latest = sa.select(sa.func.max(forgotten.c.value)).where(forgotten.c.kind == "before")
+    before = date.fromisoformat(connection.scalar(latest) or date.min.isoformat())
+    tasks = already_barred(connection, "task", (run.task_id for run in runs))
+    return already_barred(connection, "run", (run.id for run in runs)) | {
+        run.id
+        for run in runs
+        if run.task_id in tasks
+        or (run.finished_at and run.finished_at.astimezone(UTC).date() < before)
+    }
