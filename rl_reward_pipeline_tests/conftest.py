@@ -77,3 +77,9 @@ def postgres_url(postgres_admin_url):
         connection.exec_driver_sql(f"CREATE DATABASE {name}")
     engine.dispose()
     return sa.make_url(postgres_admin_url).set(database=name).render_as_string(hide_password=False)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_url(request):
+    """What `store.url` says for each database; None is the default SQLite file."""
+    return request.getfixturevalue("postgres_url") if request.param == "postgresql" else None

@@ -1,0 +1,68 @@
+from datetime import date
+
+import pytest
+
+from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.pipeline.forget import forget
+from rl_reward_pipeline.store.cache import StoreCache
+from rl_reward_pipeline.store.forget import Selection
+from rl_reward_pipeline_tests.projects import (
+    history,
+    open_project,
+    record,
+    run_stages,
+    stored_rows,
+    write_config,
+    write_log,
+)
+
+LATER = [
+    record("t1-9", [("ls", "a")], task_id="t1", finished_at="2025-12-03T10:00:00Z"),
+    record("old", [("ls", "a")], finished_at="2020-01-01T10:00:00Z"),
+]
+
+
+@pytest.fixture
+def folder(tmp_path, store_url):
+    write_config(tmp_path / "all", store_url=store_url)
+    write_log(tmp_path / "all", history())
+    run_stages(tmp_path / "all")
+    return tmp_path / "all"
+
+
+@pytest.mark.parametrize(
+    ("selection", "goes"),
+    [
+        (Selection(run_ids=frozenset({"t0-1"})), lambda run: run["id"] == "t0-1"),
+        (Selection(task_ids=frozenset({"t1"})), lambda run: run["task_id"] == "t1"),
+        (Selection(before=date(2025, 12, 2)), lambda run: run["finished_at"] < "2025-12-02"),
+    ],
+    ids=["run", "task", "before"],
+)
+def test_the_store_is_as_if_the_forgotten_had_never_been_logged(folder, selection, goes):
+    with open_project(folder) as project:
+        assert forget(project, selection) == sorted(run["id"] for run in history() if goes(run))
+        assert forget(project, selection) == []
+    write_log(folder, [*history(), *LATER])
+    run_stages(folder)
+    clean = folder.with_name("clean")
+    write_config(clean)
+    write_log(clean, [run for run in (*history(), *LATER) if not goes(run)])
+    run_stages(clean)
+    assert stored_rows(folder) == stored_rows(clean)
+
+
+def test_a_tasks_cached_answers_go_with_it(folder):
+    with open_project(folder) as project:
+        cache = StoreCache(project.store)
+        cache.put("t0", {"a": b"about t0"})
+        cache.put("t1", {"b": b"about t1"})
+        forget(project, Selection(task_ids=frozenset({"t0"})))
+        assert cache.get(["a", "b"]) == {"b": b"about t1"}
+
+
+def test_an_unknown_id_removes_nothing(folder):
+    before = stored_rows(folder)
+    with open_project(folder) as project, pytest.raises(UsageError, match="'t0-77'"):
+        forget(project, Selection(run_ids=frozenset({"t0-1", "t0-77"})))
+    assert stored_rows(folder) == before

@@ -1,0 +1,170 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import date
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from rl_reward_pipeline.errors import StoreError, UsageError
+from rl_reward_pipeline.pipeline.agent_credit import credit_agents
+from rl_reward_pipeline.pipeline.ingest import ingest
+from rl_reward_pipeline.scorers.process import ProcessScorer
+from rl_reward_pipeline.store import schema, totals
+from rl_reward_pipeline.store.staleness import Days
+from rl_reward_pipeline_tests.projects import (
+    history,
+    open_project,
+    run_stages,
+    stored_rows,
+    write_config,
+    write_log,
+)
+from rl_reward_pipeline_tests.servers import free_port
+
+
+@pytest.fixture
+def folder(tmp_path, store_url):
+    write_config(tmp_path, store_url=store_url)
+    write_log(tmp_path, history())
+    return tmp_path
+
+
+def test_the_migrations_make_the_declared_schema(folder):
+    with open_project(folder) as project, project.store.read() as connection:
+        context = MigrationContext.configure(
+            connection, opts={"version_table": schema.VERSION_TABLE}
+        )
+        assert context.get_current_revision() == schema.REVISION
+        assert compare_metadata(context, schema.metadata) == []
+
+
+def test_a_store_of_a_newer_release_is_refused_untouched(tmp_path):
+    write_config(tmp_path)
+    write_log(tmp_path, history())
+    run_stages(tmp_path)
+    file = tmp_path / ".rl_reward" / "store.db"
+    with closing(sqlite3.connect(file)) as database, database:
+        database.execute(f"UPDATE {schema.VERSION_TABLE} SET version_num = '9999'")
+    before = file.read_bytes()
+    with pytest.raises(StoreError, match="newer release"):
+        run_stages(tmp_path)
+    assert file.read_bytes() == before
+
+
+def test_a_file_that_is_no_database_is_refused_untouched(tmp_path):
+    write_config(tmp_path, store_url="sqlite:///notes.txt")
+    (tmp_path / "notes.txt").write_text("not a database " * 100)
+    with pytest.raises(StoreError, match="not a database"):
+        run_stages(tmp_path)
+    assert (tmp_path / "notes.txt").read_text() == "not a database " * 100
+
+
+def test_writers_at_once_lose_and_double_nothing(folder, tmp_path_factory):
+    alone = tmp_path_factory.mktemp("alone")
+    write_config(alone)
+    write_log(alone, history())
+    run_stages(alone)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(run_stages, [folder] * 3))
+    assert stored_rows(folder) == stored_rows(alone)
+
+
+def test_a_lock_is_held_by_one_at_a_time(folder):
+    with open_project(folder) as first, open_project(folder) as second:
+        with first.store.lock("run") as had, second.store.lock("run", wait=False) as also_had:
+            assert (had, also_had) == (True, False)
+        with second.store.lock("run", wait=False) as had_later:
+            assert had_later
+
+
+def test_a_full_disk_is_a_clear_error_and_loses_nothing(tmp_path):
+    write_config(tmp_path)
+    write_log(tmp_path, history())
+    run_stages(tmp_path)
+    before = stored_rows(tmp_path)
+    write_log(tmp_path, history(300, prefix="u"), "more.jsonl")
+
+    def fill_disk(driver_connection, record):
+        driver_connection.execute("PRAGMA max_page_count = 1")  # SQLite then reports SQLITE_FULL
+
+    sa.event.listen(sa.Engine, "connect", fill_disk)
+    try:
+        with pytest.raises(StoreError, match="disk is full"):
+            run_stages(tmp_path)
+    finally:
+        sa.event.remove(sa.Engine, "connect", fill_disk)
+    assert stored_rows(tmp_path) == before
+    with open_project(tmp_path) as project:
+        assert ingest(project).added == 900
+
+
+def test_a_server_that_goes_away_in_mid_run_loses_nothing(
+    tmp_path, postgres_url, postgres_admin_url, monkeypatch
+):
+    write_config(tmp_path, store_url=postgres_url)
+    write_log(tmp_path, history())
+    url, score = sa.make_url(postgres_url), ProcessScorer.score
+    admin = sa.create_engine(
+        postgres_admin_url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
+    )
+
+    def allow_connections(allowed):
+        with admin.connect() as connection:
+            connection.exec_driver_sql(f"ALTER DATABASE {url.database} ALLOW_CONNECTIONS {allowed}")
+            connection.exec_driver_sql(
+                "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s",
+                (url.database,),
+            )
+
+    def score_as_it_goes(self, tasks, model):
+        allow_connections(False)
+        return score(self, tasks, model)
+
+    with monkeypatch.context() as patch, pytest.raises(StoreError, match="is kept") as caught:
+        patch.setattr(ProcessScorer, "score", score_as_it_goes)
+        run_stages(tmp_path)
+    assert url.password not in str(caught.value)
+    allow_connections(True)
+    assert run_stages(tmp_path) == 18
+
+
+def test_a_server_that_is_down_is_named_without_its_password(tmp_path):
+    write_config(tmp_path, store_url=f"postgresql://me:hunter2@127.0.0.1:{free_port()}/rewards")
+    with pytest.raises(StoreError, match="rewards cannot be used") as caught:
+        run_stages(tmp_path)
+    assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("url", ["mysql://localhost/x", "nonsense", "sqlite://"])
+def test_other_databases_are_refused(tmp_path, url):
+    write_config(tmp_path, store_url=url)
+    with pytest.raises(UsageError, match=r"store\.url"):
+        open_project(tmp_path)
+
+
+def test_totals_by_day_and_by_agent(folder):
+    run_stages(folder)
+    runs, first_day = list(history()), date(2025, 12, 2)
+    with open_project(folder) as project:
+        by_day = totals.day_totals(project.store, Days(), first_day)
+        breaks = totals.likeliest_breaks(project.store, Days(), first_day)
+        records = credit_agents(project)
+    assert {day.day: one.runs for day, one in by_day.items()} == {2: 12, 3: 6}
+    assert sum(one.successes for one in by_day.values()) == sum(run["outcome"] for run in runs)
+    assert {row["step"] for rows in breaks.values() for row in rows} == {1}
+    assert [(one.agent, one.runs) for one in records] == [("agent-0", 12), ("agent-1", 6)]
+    assert sum(one.credit for one in records) == pytest.approx(sum(run["outcome"] for run in runs))
+
+
+def test_the_checks_notice_wrong_rows(folder):
+    run_stages(folder)
+    with open_project(folder) as project:
+        store, rows = project.store, schema.step_rows
+        assert (totals.rewards_out_of_range(store), totals.runs_whose_credits_miss(store)) == (0, 0)
+        with store.write() as connection:
+            wrong = rows.update().where(rows.c.trajectory_id == "t0-0")
+            connection.execute(wrong.values(reward=1.5, credit=0.9))
+        assert (totals.rewards_out_of_range(store), totals.runs_whose_credits_miss(store)) == (3, 1)
