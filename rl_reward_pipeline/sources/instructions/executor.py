@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from rl_reward_pipeline.sources.instructions.actions import Action
 from rl_reward_pipeline.sources.instructions.paths import matches_language
 
-LABEL_WINDOW = 500
+_LABEL_WINDOW = 500
 
 _SHELL_TAGS = frozenset({"bash", "sh", "shell"})
 _FILE_TAGS = frozenset(
@@ -20,7 +20,7 @@ _FILE_TAGS = frozenset(
 )
 _OPENER, _DIVIDER, _CLOSER = "<<<<<<< SEARCH\n", "\n=======\n", "\n>>>>>>> REPLACE"
 _TAGGED_FENCE = re.compile(r"```(\w++)[ \t]*+\n")
-_HEADING = re.compile(r"^#{2,6} +(.{1,200})", re.MULTILINE)
+_HEADING = re.compile(r"\n#{2,6} +(.{1,200})")
 
 _PATH = r"\s{0,20}`([^`\s]{1,500})`"
 _FILE_LABELS = [re.compile(label + _PATH) for label in (r"\*\*File:\*\*", "File:", "Modify:")]
@@ -29,26 +29,17 @@ _DECLARATIONS = [re.compile("Create" + _PATH), *_FILE_LABELS]
 _PHRASE = re.compile(r"\b(?:[Ii]n|[Tt]o) `?(/[\w./-]{1,500}\.\w+)")
 
 
-class _Labels:
-    """Where each spelling of a label occurs, found once for the whole document."""
+def _path_above(text: str, position: int, labels: Sequence[re.Pattern[str]]) -> str | None:
+    """The first spelling with a hit in the window wins, and then its earliest hit."""
+    for label in labels:
+        if hit := label.search(text, max(0, position - _LABEL_WINDOW), position):
+            return hit[1]
+    return None
 
-    def __init__(self, text: str, patterns: Sequence[re.Pattern[str]]) -> None:
-        self._hits = [
-            [(hit.start(), hit.end(), hit[1]) for hit in pattern.finditer(text)]
-            for pattern in patterns
-        ]
 
-    def above(self, position: int) -> str | None:
-        """The first spelling with a hit in the window wins, and then its earliest hit."""
-        for hits in self._hits:
-            index = bisect_left(hits, (position - LABEL_WINDOW,))
-            if index < len(hits) and hits[index][1] <= position:
-                return hits[index][2]
-        return None
-
-    def only_path(self) -> str | None:
-        paths = {path for hits in self._hits for _, _, path in hits}
-        return paths.pop() if len(paths) == 1 else None
+def _only_declared_file(text: str) -> str | None:
+    paths = {path for label in _DECLARATIONS for path in label.findall(text)}
+    return paths.pop() if len(paths) == 1 else None
 
 
 class _Places:
@@ -56,7 +47,8 @@ class _Places:
 
     def __init__(self, text: str) -> None:
         self._newlines = [match.start() for match in re.finditer("\n", text)]
-        self._headings = [(-1, ""), *((hit.start(), hit[1]) for hit in _HEADING.finditer(text))]
+        headings = _HEADING.finditer(f"\n{text}")
+        self._headings = [(-1, ""), *((hit.start(), hit[1]) for hit in headings)]
 
     def line(self, position: int) -> int:
         return bisect_left(self._newlines, position) + 1
@@ -68,10 +60,9 @@ class _Places:
 def executors_actions(text: str) -> list[Action]:
     places = _Places(text)
     edits = list(_edit_spans(text))
-    labels = _Labels(text, _EDIT_LABELS if edits else ())
     actions = []
     for start, divider, end in edits:
-        if path := labels.above(start):
+        if path := _path_above(text, start, _EDIT_LABELS):
             search = text[start + len(_OPENER) : divider]
             replacement = text[divider + len(_DIVIDER) : end]
             line, title = places.line(start), places.title(start)
@@ -93,8 +84,7 @@ def _edit_spans(text: str) -> Iterator[tuple[int, int, int]]:
 def _fence_actions(
     text: str, edits: Sequence[tuple[int, int, int]], places: _Places
 ) -> Iterator[Action]:
-    declared, phrases = _Labels(text, _DECLARATIONS), _Labels(text, [_PHRASE])
-    only_file = declared.only_path()
+    only_file = _only_declared_file(text)
     edit_ends = [end for _, _, end in edits]
     position = 0
     while opener := _TAGGED_FENCE.search(text, position):
@@ -115,5 +105,5 @@ def _fence_actions(
             yield Action("sql" if tag == "sql" else "bash", None, line, body, title=title)
         elif tag in _FILE_TAGS:
             fallback = only_file if only_file and matches_language(only_file, tag) else None
-            if path := declared.above(start) or phrases.above(start) or fallback:
+            if path := _path_above(text, start, [*_DECLARATIONS, _PHRASE]) or fallback:
                 yield Action("file_write", path, line, body, title=title)

@@ -18,7 +18,7 @@ class FileLabel(Struct, frozen=True):
     firm: bool  # False for a mention in passing, which gives way to a firm label nearby
 
 
-_MAY_HOLD_PATH = re.compile(r"\.\w|/\w|file\b")
+_MAY_HOLD_PATH = re.compile(r"[./]\w")
 _KEY = re.compile(
     r"(?!.*\b(?:log|reference|related|input|backup|parent|instruction|see|depends)\b)"
     r"(?:\w+ ){0,2}(?:files?|file ?name|file ?path|path|location|target|script|module"
@@ -53,7 +53,7 @@ _PRODUCES = re.compile(r"\b(?:create|write|save|produce|generate|output|delivera
 
 def label_in(line: str, *, heading: bool = False) -> FileLabel | None:
     """The label in a line of prose or a heading. Of several sentences, the last firm one wins."""
-    if not _MAY_HOLD_PATH.search(line):
+    if not (_MAY_HOLD_PATH.search(line) or "file" in line):  # as in "Makefile"
         return None
     best, listed = None, wording.is_list_item(line)
     for sentence in _SENTENCE_END.split(wording.plain(line)):

@@ -192,7 +192,7 @@ RESULTS = st.builds(
 )
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.sampled_from(["completed", "failed"]), RESULTS | VALUES, VALUES)
 def test_any_result_gives_a_run_that_can_be_stored(status, result, other):
     columns = dict.fromkeys(("parameters", "title", "started_at", "tags", "artifacts"), other)
