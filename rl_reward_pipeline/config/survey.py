@@ -107,34 +107,31 @@ class Target(Settings):
     keywords: tuple[str, ...] = Field((), description="Words that mark a fitting function.")
 
 
-DEFAULT_TARGETS = tuple(
-    Target.model_construct(name=name, goal=goal, features=features, keywords=tuple(words.split()))
-    for name, goal, features, words in (
-        (
-            "jr_step_rewards",
-            "step rewards in place of pass or fail",
-            ("Step-level rewards", "Outcome-only training"),
-            "implicit process reward score",
-        ),
-        (
-            "magrpo_tracker.py",
-            "credit for each agent",
-            ("Multi-agent support", "Outcome-only training"),
-            "agent group advantage uids grpo rloo",
-        ),
-        (
-            "jr_momentum_learner.py",
-            "exploration incentives",
-            ("Exploration incentives",),
-            "rnd icm intrinsic irs novelty",
-        ),
-        (
-            "task_executor.py",
-            "step-aware retry",
-            ("Tool-use integration", "Step-level rewards"),
-            "retry step tool env",
-        ),
-    )
+DEFAULT_TARGETS = (
+    Target.model_construct(
+        name="jr_step_rewards",
+        goal="step rewards in place of pass or fail",
+        features=("Step-level rewards", "Outcome-only training"),
+        keywords=("implicit", "process", "reward", "score"),
+    ),
+    Target.model_construct(
+        name="magrpo_tracker.py",
+        goal="credit for each agent",
+        features=("Multi-agent support", "Outcome-only training"),
+        keywords=("agent", "group", "advantage", "grpo", "rloo"),
+    ),
+    Target.model_construct(
+        name="jr_momentum_learner.py",
+        goal="exploration incentives",
+        features=("Exploration incentives",),
+        keywords=("rnd", "icm", "intrinsic", "novelty"),
+    ),
+    Target.model_construct(
+        name="task_executor.py",
+        goal="step-aware retry",
+        features=("Tool-use integration", "Step-level rewards"),
+        keywords=("retry", "step", "tool", "env"),
+    ),
 )
 
 

@@ -107,12 +107,12 @@ def comparison_matrix(project: ProjectResource) -> dg.MaterializeResult[None]:
     """COMPARISON_MATRIX.md and a page for each repository, with cited verdicts and dependencies."""
     rendered = Survey(project.config).documents()
     write_documents(project.config.reports_dir, documents := rendered.matrix())
-    unread = [
+    unread = table(
         {"repository": each.name, "cause": each.error}
         for each in rendered.repositories
         if each.error
-    ]
-    return _written(project, MATRIX, documents, {"not refreshed": table(unread)})
+    )
+    return _written(project, MATRIX, documents, {"not refreshed": unread})
 
 
 @dg.asset(deps=_FINDINGS, group_name=_GROUP, kinds={"markdown"})

@@ -93,9 +93,12 @@ def _stored_lineage(project: Project) -> Lineage:
         require_compatible(lineage.shaping, configured.shaping)
     if len(in_use) > 1:
         raise StoreError(_MIXED)
-    if in_use and in_use[0].key != configured.key:
+    if not in_use:
+        project.progress.warn("No run has been scored yet, so the export is empty.")
+        return configured
+    if in_use[0].key != configured.key:
         project.progress.warn("These rewards predate the current model or settings.")
-    return in_use[0] if in_use else configured
+    return in_use[0]
 
 
 def _scored_tasks(project: Project, lineage: Lineage) -> Iterator[list[ScoredRun]]:

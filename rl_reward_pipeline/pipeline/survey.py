@@ -124,7 +124,7 @@ class Survey:
         """How many citations were looked up afresh in their checkouts, and the dead ones."""
         checked, dead = 0, []
         for repository in self.findings():
-            for found in filter(None, (repository.analysis, repository.dependencies)):
+            for found in repository.records:
                 try:
                     snapshot = read_snapshot(found.checkout, self.settings)
                 except SourceError as error:

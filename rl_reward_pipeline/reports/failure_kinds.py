@@ -51,7 +51,7 @@ class WeakStep:
         reason: str,
         blame_reason: str,
     ) -> "WeakStep":
-        """A step that scored well can still be the most suspect, and then only its blame says why."""
+        """Where the most suspect step scored well, only its blame says what is wrong with it."""
         if blame_reason and (reward is None or reward >= _NEUTRAL_REWARD):
             reason = blame_reason
         error = error_line(step)

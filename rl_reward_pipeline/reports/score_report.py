@@ -24,7 +24,7 @@ SUMMARY = "SCORE_REPORT.md"
 
 _MOST_ROWS = 200
 _PARTS = "report_files"
-_PART_NAME = re.compile(r"(?:charts|runs|steps)-[0-9a-f]{32}\.js")
+_PART_NAME = re.compile(r"(?:charts|runs|steps)-[0-9a-f]{32}\.js")  # also in a half-written one
 _CHART_JS = "django/static/chartkick/Chart.bundle.js"
 
 
@@ -45,7 +45,7 @@ def write_score_report(
     write_text(folder / PAGE, _page(report, parts, {row["id"] for row in rows}))
     current = {*parts.values(), *(row["part"] for row in rows)}
     for part in (folder / _PARTS).iterdir():
-        if _PART_NAME.fullmatch(part.name) and f"{_PARTS}/{part.name}" not in current:
+        if _PART_NAME.search(part.name) and f"{_PARTS}/{part.name}" not in current:
             part.unlink(missing_ok=True)
     return [PAGE, SUMMARY, *sorted(current)]
 

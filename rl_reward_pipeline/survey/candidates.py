@@ -47,7 +47,7 @@ def _best(scored: Iterable[tuple[Hit, float]], index: CodeIndex) -> tuple[Code, 
         unit = hit.unit
         if unit.name and (evidence := index.cite(unit, hit.rule.says)):
             score = points + _ROLE_POINTS.get(evidence.role, 0) - min(unit.lines / 500, 1)
-            score -= 0.5 * (unit.lines < 6)
+            score -= 0.5 * (unit.lines < 6) + 0.5 * (not unit.computes)
             if unit not in best or score > best[unit].score:
                 best[unit] = Code(evidence, unit.lines, round(score, 2))
     kept: list[Unit] = []

@@ -55,7 +55,9 @@ def _holds(rule: Rule, unit: Unit) -> bool:
 
 
 def own_code_first(hits: Iterable[Hit]) -> list[Hit]:
-    return sorted(hits, key=lambda hit: COUNTED_ROLES.index(hit.evidence.role))
+    return sorted(
+        hits, key=lambda hit: (COUNTED_ROLES.index(hit.evidence.role), not hit.unit.computes)
+    )
 
 
 def decide(feature: Feature, hits: dict[str, list[Hit]], rulebook: Rulebook) -> Cell:

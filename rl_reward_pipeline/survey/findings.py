@@ -172,5 +172,9 @@ class Surveyed:
     error: str | None
 
     @property
+    def records(self) -> list[Analysis | Dependencies]:
+        return [each for each in (self.analysis, self.dependencies) if each]
+
+    @property
     def stale(self) -> bool:
         return self.analysis is not None and self.error is not None

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 from rl_reward_pipeline.errors import SourceError
 
@@ -43,7 +44,7 @@ def run_git(
         given.write(stdin)
         given.seek(0)
         # With a session of its own git has no terminal to ask on, and its children end with it.
-        running = Git().execute(  # type: ignore[call-overload]
+        running = Git().execute(
             ["git", f"--git-dir={git_dir}", *arguments],
             istream=given,
             as_process=True,
@@ -52,8 +53,9 @@ def run_git(
             | _as_variables(_CONFIG | dict(config or {}))
             | dict(environment or {}),
         )
-        output, errors = _wait(running.proc, seconds, watch)
-    if running.proc.returncode:
+        process = cast(subprocess.Popen[bytes], running.proc)
+        output, errors = _wait(process, seconds, watch)
+    if process.returncode:
         raise SourceError(_cause(errors.decode(errors="replace")))
     return output
 

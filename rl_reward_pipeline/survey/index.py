@@ -24,7 +24,7 @@ class CodeIndex:
         for path, text in snapshot.texts.items():
             if path.endswith((".py", ".ipynb")) and self.roles[path] in COUNTED_ROLES:
                 self._read(path, text)
-        self.roles = without_unused(self.roles, self.imports, snapshot)
+        self.roles = without_unused(self.roles, self.imports, snapshot, layout)
         for path in [path for path in self.modules if self.roles[path] == "stock"]:
             del self.modules[path], self.imports[path]
         self.units = [unit for module in self.modules.values() for unit in module.with_members()]

@@ -19,7 +19,7 @@ def roles_by_path(snapshot: Snapshot, layout: Layout) -> dict[str, Role]:
     patterns = layout.patterns()
     roles: dict[str, Role] = {}
     for path in snapshot.paths:
-        role = next((role for role, pattern in patterns if pattern.search(path)), "own")
+        role: Role = next((each for each, pattern in patterns if pattern.search(path)), "own")
         if path.startswith(borrowed) or (borrowed and layout.is_framework_extra(path)):
             role = "vendored" if role == "own" else "stock"
         roles[path] = role
@@ -51,11 +51,15 @@ def _is_about(snapshot: Snapshot, package: str) -> bool:
 
 
 def without_unused(
-    roles: Mapping[str, Role], imports: Mapping[str, Iterable[str]], snapshot: Snapshot
+    roles: Mapping[str, Role],
+    imports: Mapping[str, Iterable[str]],
+    snapshot: Snapshot,
+    layout: Layout,
 ) -> dict[str, Role]:
     """Vendored files that nothing else imports or launches become `stock`.
 
-    If nothing leads into vendored code at all, it is the whole of the method and stays.
+    But vendored code is the whole method, and stays, where there is no other code, or where it is
+    a framework that is not labelled as third-party and whose trainer nothing outside it starts.
     """
     modules = _modules(path for path in imports if roles[path] == "vendored")
     pending = []
@@ -70,7 +74,11 @@ def without_unused(
         if (path := pending.pop()) not in used:
             used.add(path)
             pending += _reached(path, imports[path], modules)
-    unused = {path for path in imports if roles[path] == "vendored"} - used if used else set()
+    unused = {path for path in imports if roles[path] == "vendored"} - used
+    if not any("train" in path for path in used):
+        has_own = any(roles[path] == "own" for path in imports)
+        labelled = dict(layout.patterns())["vendored"]
+        unused = {path for path in unused if has_own and labelled.search(path)}
     return {path: "stock" if path in unused else role for path, role in roles.items()}
 
 

@@ -17,7 +17,7 @@ def survey_rows(repositories: Sequence[Surveyed]) -> list[dict[str, object]]:
                 "commit": analysis.checkout.commit if analysis else None,
                 "features": analysis.features if analysis else {},
                 "dependencies": _dependencies(needs, others) if needs else None,
-                "problems": [line for each in (analysis, needs) if each for line in each.problems],
+                "problems": [line for each in repository.records for line in each.problems],
                 "stale": repository.stale,
                 "error": repository.error,
             }

@@ -17,7 +17,7 @@ from rl_reward_pipeline.survey.git_command import run_git
 _READ = re.compile(
     r"\.(py|ipynb|sh|bash|slurm|toml|cfg|lock|ya?ml|md|rst)$"
     r"|(^|/)([^/]*requirements[^/]*(/[^/]+)?\.(txt|in)|(licen[sc]e|copying|dockerfile)[^/]*"
-    r"|makefile|jenkinsfile|\.python-version|metadata)$",
+    r"|jenkinsfile)$",
     re.IGNORECASE,
 )
 _NOT_SOURCE = re.compile(r"\.(git|.*cache|tox|venv)|__pycache__|node_modules")

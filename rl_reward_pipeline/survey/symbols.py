@@ -44,6 +44,11 @@ class Unit:
     def lines(self) -> int:
         return self.end_line - self.line + 1
 
+    @property
+    def computes(self) -> bool:
+        """False of settings, records and thin wrappers, which only bear a method's name."""
+        return any("formula" in part.facts for part in self.with_members())
+
     def with_members(self) -> Iterator["Unit"]:
         yield self
         for member in self.members:

@@ -8,7 +8,7 @@ from itertools import combinations
 from jinja2 import Environment
 
 from rl_reward_pipeline.config.survey import SurveySettings
-from rl_reward_pipeline.evaluation.results import MEASURES, VERDICTS, Evaluation
+from rl_reward_pipeline.evaluation.results import MEASURES, RULES, VERDICTS, Evaluation
 from rl_reward_pipeline.reports.survey import markup
 from rl_reward_pipeline.survey import plan
 from rl_reward_pipeline.survey.adoption import LARGE_CODE_LINES
@@ -99,6 +99,7 @@ class SurveyDocuments:
             "ROWS": ROWS,
             "CODE_FEATURES": CODE_FEATURES,
             "MEASURES": MEASURES,
+            "RULES": RULES,
             "VERDICTS": VERDICTS,
             "LARGE_CODE_LINES": LARGE_CODE_LINES,
         }

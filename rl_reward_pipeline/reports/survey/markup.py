@@ -62,6 +62,10 @@ def specifier(needs: Dependencies, package: str) -> str:
     return code(stated) if (stated := needs.specifier(package)) else "not stated"
 
 
+def days(count: float) -> str:
+    return f"{round(count, 1):g} day{'s' * (count != 1)}"
+
+
 def page_path(name: str) -> str:
     return f"repositories/{name}.md"
 
@@ -88,7 +92,7 @@ def environment() -> Environment:
     )
     templates.filters |= {
         each.__name__: each
-        for each in (code, prose, line_link, cite, specifier, version, page_link, counted)
+        for each in (code, prose, line_link, cite, specifier, version, page_link, days, counted)
     }
     templates.filters["joined"] = lambda items, by=", ": Markdown(by.join(map(_shown, items)))
     return templates

@@ -15,3 +15,14 @@ def best_dtype(device: torch.device) -> torch.dtype:
         capabilities = torch.cpu.get_capabilities()
         native = any(capabilities.get(flag) for flag in ("avx512_bf16", "amx_bf16"))
     return torch.bfloat16 if native else torch.float32
+
+
+def lay_out_for_speed(network: torch.nn.Module) -> None:
+    """Store weights by column, with which the CPU's fp32 matrix product is quicker."""
+    for layer in network.modules():
+        if (
+            isinstance(layer, torch.nn.Linear)
+            and layer.weight.is_cpu
+            and layer.weight.dtype == torch.float32
+        ):
+            layer.weight.data = layer.weight.data.T.contiguous().T

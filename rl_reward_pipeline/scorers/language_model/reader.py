@@ -8,9 +8,10 @@ from torch import Tensor
 from rl_reward_pipeline.errors import UsageError
 from rl_reward_pipeline.scorers.language_model.attention import TREE_ATTENTION
 from rl_reward_pipeline.scorers.language_model.batches import Batch, Window, batches
+from rl_reward_pipeline.scorers.language_model.hardware import lay_out_for_speed
 from rl_reward_pipeline.scorers.language_model.loading import load, weights_fingerprint
 
-_HEAD_ROWS = 256  # logits exist for this many tokens at a time, whatever the vocabulary
+_HEAD_ROWS = 128  # logits exist for this many tokens at a time, whatever the vocabulary
 _PROBES = ("Run the tests and then report.", "Run the linter before the tests.", "ls -l /tmp")
 
 
@@ -18,6 +19,7 @@ class Reader:
     def __init__(self, source: str) -> None:
         self.network, self.tokenizer = load(source)
         self.fingerprint = weights_fingerprint(self.network)
+        lay_out_for_speed(self.network)
         config = self.network.config.get_text_config()
         self.context_limit: int = getattr(config, "max_position_embeddings", None) or 2**31
         self._packs = False

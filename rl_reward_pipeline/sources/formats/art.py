@@ -8,7 +8,13 @@ from rl_reward_pipeline.errors import DataError
 from rl_reward_pipeline.hashing import digest
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.formats.several import each_run
-from rl_reward_pipeline.sources.messages import add_context, add_message, checked_messages, role_of
+from rl_reward_pipeline.sources.messages import (
+    add_context,
+    add_message,
+    checked_messages,
+    role_of,
+    token_details,
+)
 from rl_reward_pipeline.sources.records import BadRecord, Record, decode_record
 from rl_reward_pipeline.sources.transcript import Transcript
 from rl_reward_pipeline.sources.unpacking import check_unpacked_size
@@ -110,23 +116,26 @@ def _add_history(transcript: Transcript, entries: Any) -> None:
         for choice, entry in zip(choices, entries, strict=True)
     ]
     has_choices, in_context = any(choices), False
-    for choice, message in zip(choices, checked_messages(messages), strict=True):
+    seen: list[int] = []
+    for entry, choice, message in zip(entries, choices, checked_messages(messages), strict=True):
         if role_of(message) != "tool":
             in_context = has_choices and not choice and role_of(message) == "assistant"
         (add_context if in_context else add_message)(transcript, message)
+        if choice and transcript.turns:
+            ids = entry.get("prompt_token_ids"), entry.get("token_ids")  # vLLM's additions
+            transcript.turns[-1].details |= token_details(*ids, seen)
 
 
 def _from_exchanges(member: Fields) -> list[Fields]:
     """Recorded API calls as one history. Each request repeats what came before it."""
     exchanges = member.get("exchanges")
     entries: list[Fields] = []
-    for exchange in objects_in(dig(exchanges, "chat_completions") or exchanges):
+    for exchange in objects_in(dig(exchanges, "chat_completions") or dig(exchanges, "messages")):
         request = objects_in(dig(exchange, "request", "messages"))
         spoken = [index for index, message in enumerate(request) if role_of(message) == "assistant"]
         entries += request[spoken[-1] + 1 :] if entries and spoken else request
-        entries += objects_in(dig(exchange, "response", "choices"))[:1]
+        response = as_object(exchange.get("response"))
+        entries += objects_in(response.get("choices"))[:1] or [{"message": response}]
     if not entries and any(as_object(exchanges).values()):
-        raise DataError(
-            "the trajectory's exchanges are not Chat Completions, the kind that is read"
-        )
+        raise DataError("only Chat Completions and Anthropic Messages exchanges are read")
     return entries

@@ -7,13 +7,13 @@ import torch
 
 
 def merged_model(reference, data, fold):
-    """A copy of the base model with one fold's adapter added into its weights."""
+    """A copy of the base model with one fold's adapter added into its weights. Alpha is 2r."""
     model, tensors = copy.deepcopy(reference), safetensors.torch.load(data)
     for name, down in tensors.items():
         path, found, _ = name.removeprefix("base_model.model.").partition(f".lora_A.fold{fold}.")
         if found:
             up = tensors[name.replace("lora_A", "lora_B")]
-            model.get_submodule(path).weight.data += 2 * up @ down  # alpha is twice the rank
+            model.get_submodule(path).weight.data += (2 * up @ down).to(model.device)
     return model
 
 
@@ -22,7 +22,8 @@ def step_log_ratios(policy, reference, run):
     """For each step of a windowed run."""
     ratios = []
     for window in run.windows:
-        tokens, places = torch.tensor(window.tokens), torch.tensor(window.scored)
+        tokens = torch.tensor(window.tokens, device=reference.device)
+        places = tokens.new_tensor(window.scored)
         mine, base = (
             model(tokens[None], use_cache=False)
             .logits[0]

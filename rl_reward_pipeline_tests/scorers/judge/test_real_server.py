@@ -1,38 +1,22 @@
-import socket
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.scorers.language_model.models import SMALL_MODEL, small_model
+from rl_reward_pipeline_tests.servers import HOST, background, free_port, listening, wait_for
 
 
 @pytest.fixture
-def transformers_serve(tmp_path):
+def transformers_serve():
     pytest.importorskip("fastapi", reason="`transformers serve` needs fastapi")
     model = small_model()
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     command = [Path(sys.executable).with_name("transformers"), "serve", model]
-    command += ["--host", "127.0.0.1", "--port", str(port), "--dtype", "float32"]
-    log = tmp_path / "serve.log"
-    with log.open("w") as out, subprocess.Popen(command, stdout=out, stderr=out) as process:
-        try:
-            deadline = time.monotonic() + 600
-            while not _is_listening(port):
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-                time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            process.kill()
-
-
-def _is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    with background([*command, "--host", HOST, "--port", port, "--dtype", "float32"]) as process:
+        wait_for(lambda: listening(port) or process.poll() is not None, "transformers serve")
+        yield f"http://{HOST}:{port}/v1"
 
 
 def test_a_real_small_model_answers_through_a_real_server(transformers_serve, judge):

@@ -1,0 +1,16 @@
+"""Starting the system's Chromium, with its own calls to the network turned off."""
+
+import shutil
+
+_FLAGS = (
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+)
+
+
+def launch_chromium(playwright):
+    return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)

@@ -1,0 +1,163 @@
+import gzip
+import json
+
+import pytest
+
+from rl_reward_pipeline.config.logs import LogSource
+from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.sources import records, unpacking
+from rl_reward_pipeline.sources.logs import MAX_BAD_IN_A_ROW, log_files, read_log
+from rl_reward_pipeline_tests.sources.log_builders import (
+    only_run,
+    read,
+    record,
+    runs_in,
+    says,
+    write_lines,
+)
+
+
+@pytest.mark.parametrize("position", [0, 1])
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('{"messages": [', "malformed JSON"),
+        ("{", "malformed JSON"),
+        ("a stray print", "malformed JSON"),
+        (record(outcome=float("nan")), "not a finite number"),
+        (record(outcome="1,250"), "not a finite number"),
+        (record(finished_at="March 5"), "not a date"),
+        ({"messages": "hello"}, "not a list"),
+        ({"messages": [{"content": "x"}]}, "no role"),
+        ({"weather": "fine"}, "unknown format"),
+        ('{"messages": [], "x": ' + "[" * 300 + "]" * 300 + "}", "nested"),
+        ('{"x": ' + "[" * 100_000, "nested"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_bad_line_is_rejected_and_the_rest_is_read(tmp_path, line, cause, position):
+    lines = [record(id="a"), record(id="b")]
+    lines.insert(position, line)
+    runs, (rejection,) = read(write_lines(tmp_path / "log.jsonl", *lines))
+    assert [run.id for run in runs] == ["a", "b"]
+    assert (rejection.origin, rejection.line) == ("log.jsonl", position + 1)
+    assert cause in rejection.cause
+
+
+def test_a_bad_element_of_an_array_is_rejected_with_its_line(tmp_path):
+    text = json.dumps([record(id=name, outcome=name) for name in "123"], indent=1)
+    text = text.replace('"outcome": "2"', '"outcome": oops')
+    (tmp_path / "log.json").write_text(text)
+    runs, (rejection,) = read(tmp_path / "log.json")
+    assert [run.id for run in runs] == ["1", "3"]
+    assert "oops" in text.splitlines()[rejection.line - 1]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_an_array_is_read_alike_through_a_window_of_any_size(tmp_path, monkeypatch, indent):
+    path = tmp_path / "log.json"
+    path.write_text(
+        json.dumps([record(says("é" * n), outcome=True) for n in range(9)], indent=indent)
+    )
+    whole = runs_in(path)
+    for size in range(1, 40, 3):
+        monkeypatch.setattr(records, "_CHUNK", size)
+        assert runs_in(path) == whole
+    assert len(whole) == 9
+
+
+def test_a_byte_order_mark_crlf_and_blank_lines_change_nothing(tmp_path):
+    path = write_lines(tmp_path / "log.jsonl", record(), record(says()))
+    clean = runs_in(path)
+    path.write_text("\r\n" + path.read_text().replace("\n", "\r\n\r\n  \r\n") + "?\n", "utf-8-sig")
+    runs, (rejection,) = read(path)
+    assert (runs, rejection.line) == (clean, 8)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_another_encoding_is_named(tmp_path, encoding):
+    (tmp_path / "log.jsonl").write_text(json.dumps(record(says("é")), ensure_ascii=False), encoding)
+    _, (rejection,) = read(tmp_path)
+    assert "UTF-8" in rejection.cause
+
+
+def test_a_half_written_last_line_is_read_once_it_is_whole(tmp_path):
+    path, text = tmp_path / "log.jsonl", f"{json.dumps(record())}\n{json.dumps(record(id='b'))}"
+    path.write_text(text[:-20])
+    (first,), (rejection,) = read(path)
+    assert "incomplete" in rejection.cause
+    path.write_text(text)
+    assert [run.id for run in runs_in(path)] == [first.id, "b"]
+
+
+def test_megabytes_nuls_and_lone_surrogates_are_read(tmp_path):
+    run = only_run(tmp_path, record(says("a\x00b\ud800" + "x" * 3_000_000), id="\x00"))
+    assert run.steps[0].text.startswith("a\ufffdb\ufffdxx")
+    assert "\x00" not in run.id
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "log.json"])
+def test_a_record_past_the_size_limit_is_refused_alone(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(records, "MAX_RECORD_BYTES", 1000)
+    monkeypatch.setattr(records, "_CHUNK", 100)
+    both = [record(says("x" * 5000)), record(id="b")]
+    path = write_lines(
+        tmp_path / name, *(both if "jsonl" in name else [json.dumps(both, indent=1)])
+    )
+    (run,), (rejection,) = read(path)
+    assert (run.id, rejection.cause) == ("b", records.TOO_LARGE)
+
+
+def test_a_gzip_bomb_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(unpacking, "FREELY_UNPACKED_BYTES", 2**20)
+    (tmp_path / "log.jsonl.gz").write_bytes(gzip.compress(b"\n" * 2**24))
+    _, (rejection,) = read(tmp_path)
+    assert "unpacks to more than" in rejection.cause
+
+
+def test_a_file_of_nothing_but_bad_records_is_given_up(tmp_path):
+    _, rejections = read(write_lines(tmp_path / "log.jsonl", *["{}"] * 2 * MAX_BAD_IN_A_ROW))
+    assert len(rejections) == MAX_BAD_IN_A_ROW + 1
+
+
+def test_a_rejection_holds_no_secret(tmp_path):
+    lines = (
+        '{"password": "hunter2Xq", oops',
+        record(outcome="API_KEY=hunter2Xq"),
+        '{"token": "hunter2Xq',
+    )
+    _, rejections = read(write_lines(tmp_path / "log.jsonl", *lines))
+    assert len(rejections) == 3
+    assert "hunter2Xq" not in repr(rejections)
+
+
+@pytest.mark.parametrize(
+    ("change", "word"),
+    [
+        (lambda path: path.write_text(path.read_text() * 2), "grew"),
+        (lambda path: path.write_text(""), "shrank"),
+        (lambda path: path.unlink(), "vanished"),
+    ],
+)
+def test_a_log_that_changes_while_it_is_read_says_so(tmp_path, change, word):
+    path = write_lines(tmp_path / "log.jsonl", record(), record())
+    source = LogSource(path=tmp_path)
+    (file,) = log_files(source, tmp_path)
+    items = read_log(file, source)
+    next(items)
+    change(path)
+    assert word in list(items)[-1].cause
+    assert log_files(source, tmp_path) != [file]
+
+
+def test_a_log_that_vanishes_before_it_is_read_says_so(tmp_path):
+    source = LogSource(path=write_lines(tmp_path / "log.jsonl", record()))
+    (file,) = log_files(source, tmp_path)
+    file.path.unlink()
+    assert "vanished" in next(read_log(file, source)).cause
+
+
+@pytest.mark.parametrize("name", ["absent", "absent/*.jsonl", "*.jsonl"])
+def test_a_path_that_does_not_exist_is_a_usage_error(tmp_path, name):
+    with pytest.raises(UsageError):
+        read(tmp_path / name)

@@ -1,0 +1,148 @@
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from rl_reward_pipeline.sources.failure_text import looks_failed
+from rl_reward_pipeline_tests.sources.log_builders import (
+    calls,
+    only_run,
+    read,
+    record,
+    result,
+    runs_in,
+    says,
+    statuses,
+    user,
+    write_lines,
+)
+
+
+def test_a_step_is_an_assistant_message_with_what_came_back(tmp_path):
+    messages = user(), calls("1"), result("1"), says(name="checker"), user("Thanks.")
+    run = only_run(tmp_path, record(*messages, id=7, task_id=3.0, agent="crew"))
+    assert (run.id, run.task_id, run.prompt) == ("7", "3", "Count the rows.")
+    assert [(step.agent, step.result, step.reply) for step in run.steps] == [
+        ("crew", "a.txt", None),
+        ("checker", None, "Thanks."),
+    ]
+
+
+def test_results_find_their_calls_when_ids_repeat_or_come_out_of_order(tmp_path):
+    messages = [calls("x"), calls("x", "y"), result("y", "Y"), result("x", "X"), calls("x", "x")]
+    run = only_run(tmp_path, record(*messages, result("x", "1"), result("x", "2")))
+    answers = [[call.result for call in step.calls] for step in run.steps]
+    assert answers == [[None], ["X", "Y"], ["1", "2"]]
+
+
+def test_a_bare_list_of_messages_is_one_run(tmp_path):
+    (tmp_path / "chat.json").write_text(json.dumps(record()["messages"], indent=2))
+    assert [statuses(run) for run in runs_in(tmp_path)] == ["ou"]
+    write_lines(tmp_path / "chat.json", [user(), says("a")], [user(), says("b")])
+    assert len(runs_in(tmp_path)) == 2
+
+
+@pytest.mark.parametrize(
+    ("stated", "outcome", "label"),
+    [
+        *((one, 1, "success") for one in (True, "true", "TRUE", "1", 1)),
+        *((one, 0, "failure") for one in (False, "false", "0")),
+        *((one, None, "unknown") for one in (None, "")),
+        ("0,5", 0.5, "failure"),
+        (-2, -2, "failure"),
+        (0.9999999999999998, 0.9999999999999998, "success"),
+    ],
+)
+def test_outcomes_as_people_write_them(tmp_path, stated, outcome, label):
+    run = only_run(tmp_path, record(outcome=stated))
+    assert (run.outcome, run.label) == (outcome, label)
+
+
+def test_success_at_moves_the_line(tmp_path):
+    assert only_run(tmp_path, record(outcome=0.5), success_at=0.5).succeeded
+
+
+def test_a_run_without_steps_is_kept(tmp_path):
+    run = only_run(tmp_path, {"messages": [], "outcome": 0})
+    assert (run.steps, run.outcome) == ((), 0)
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        *("2026-03-25T09:30:00Z", "2026-03-25 09:30", "2026-03-25T11:30:00+02:00"),
+        *("2026/03/25 09:30:00 UTC", "25.03.2026 09:30", "3/25/2026 9:30 AM", "20260325093000"),
+        *("Wed, 25 Mar 2026 09:30:00 GMT", "March 25, 2026 5:30am EDT"),
+        *(1774431000, 1774431000000, "1774431000.0"),
+    ],
+)
+def test_times_as_people_write_them(tmp_path, stated):
+    run = only_run(tmp_path, record(finished_at=stated))
+    assert run.finished_at == datetime(2026, 3, 25, 9, 30, tzinfo=UTC)
+
+
+def test_an_ambiguous_date_is_never_guessed(tmp_path):
+    path = write_lines(tmp_path / "log.jsonl", record(finished_at="01/02/2026"))
+    assert "day_first" in read(path)[1][0].cause
+    assert runs_in(path, day_first=True)[0].finished_at.month == 2
+    assert runs_in(path, day_first=False)[0].finished_at.month == 1
+
+
+def test_derived_ids_outlast_added_lines_and_a_late_outcome(tmp_path):
+    first = only_run(tmp_path, record())
+    path = write_lines(tmp_path / "log.jsonl", record(says("New.")), record(outcome=1))
+    assert runs_in(path)[1].id == first.id == first.task_id
+
+
+def test_equal_records_are_different_runs_in_one_file_and_in_many(tmp_path):
+    for name in ("a/log.jsonl", "b/log.jsonl"):
+        write_lines(tmp_path / name, record(), record())
+    for root in (tmp_path, tmp_path / "elsewhere"):
+        assert len({run.id for run in runs_in(tmp_path, root=root)}) == 4
+
+
+def test_a_task_prefix_keeps_two_sources_tasks_apart(tmp_path):
+    assert only_run(tmp_path, record(task_id=0), task_prefix="retail/").task_id == "retail/0"
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "kind", "target"),
+    [
+        ("execute_bash", {"command": "ls"}, "bash", "execute_bash"),
+        ("runSQL", {"query": "SELECT 1"}, "sql", "runSQL"),
+        ("Edit", {"file_path": "a.py", "old_string": "x"}, "search_replace", "a.py"),
+        ("write_file", {"path": "a.py", "content": "x"}, "file_write", "a.py"),
+        ("str_replace_editor", {"path": "a.py"}, "tool_call", "str_replace_editor"),
+        ("search_flights", {"query": "Oslo"}, "tool_call", "search_flights"),
+    ],
+)
+def test_kind_and_target(tmp_path, name, arguments, kind, target):
+    (step,) = only_run(tmp_path, record(calls("1", name=name, **arguments))).steps
+    assert (step.kind, step.target) == (kind, target)
+
+
+@pytest.mark.parametrize(
+    ("text", "failed"),
+    [
+        ("Error: no such user", True),
+        ("Error executing query: 1064", True),
+        ("ValueError('x')", True),
+        ("starting\nTraceback (most recent call last):", True),
+        ("bash: lss: command not found", True),
+        ("<returncode>2</returncode>", True),
+        ('{"error": "not allowed"}', True),
+        ('{"error": null, "rows": 3}', False),
+        ("Exit code 0\nError: only a line of the file", False),
+        ("error.log\nmain.py", False),
+        ("3 passed, 0 failed", False),
+        ("[('error',)]", False),
+        ("", False),
+    ],
+)
+def test_only_a_result_that_reports_a_failure_looks_failed(text, failed):
+    assert looks_failed(text) is failed
+
+
+def test_the_logs_own_flag_beats_the_text(tmp_path):
+    quoting = result("1", "Error: the file's first line") | {"is_error": False}
+    assert statuses(only_run(tmp_path, record(calls("1"), quoting))) == "o"
