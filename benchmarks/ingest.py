@@ -36,7 +36,9 @@ def time_masking() -> None:
         mask(text)
         seconds[piece] = time.process_time() - started
     piece = max(seconds, key=seconds.__getitem__)
-    print(f"slowest hostile text ({piece!r}): {HOSTILE_SIZE / 1e6 / seconds[piece]:.1f} MB a second")
+    print(
+        f"slowest hostile text ({piece!r}): {HOSTILE_SIZE / 1e6 / seconds[piece]:.1f} MB a second"
+    )
 
 
 if __name__ == "__main__":

@@ -1,12 +1,22 @@
 """The `rl-reward` command. Commands import what they need when run, so `--help` is quick."""
 
-import importlib
-import importlib.util
 import sys
 
 import typer
 
-from rl_reward_pipeline.cli import forget, init, run, score, status, task, ui, worker
+from rl_reward_pipeline.cli import (
+    evaluate,
+    export,
+    forget,
+    init,
+    run,
+    score,
+    status,
+    survey,
+    task,
+    ui,
+    worker,
+)
 from rl_reward_pipeline.cli.terminal import print_error
 from rl_reward_pipeline.errors import RewardPipelineError
 
@@ -24,13 +34,13 @@ for command in (
     ui.ui,
     score.score,
     task.task,
+    evaluate.evaluate,
+    survey.survey,
+    export.export,
     forget.forget,
     worker.worker,
 ):
     app.command()(command)
-for name in ("evaluate", "survey", "export"):
-    if importlib.util.find_spec(f"{__package__}.{name}"):
-        app.command()(getattr(importlib.import_module(f"{__package__}.{name}"), name))
 
 
 def main() -> None:

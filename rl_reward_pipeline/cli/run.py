@@ -71,7 +71,9 @@ def run(
 
 def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
     from rl_reward_pipeline.defs.local_run import local_run
+    from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
     from rl_reward_pipeline.pipeline.ingest import last_ingest
+    from rl_reward_pipeline.pipeline.survey import unreached
     from rl_reward_pipeline.store.sources import list_rejections
     from rl_reward_pipeline.store.totals import totals
 
@@ -85,6 +87,7 @@ def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
         graph.survey()
         say("Writing the reports.")
         graph.report()
+    evaluation = stored_evaluation(project.store)
     pages = [project.config.reports_dir / name for name in ("index.html", "RESEARCH_REPORT.md")]
     return Summary(
         trajectories=counts.trajectories,
@@ -95,9 +98,9 @@ def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
         changed=ingested.changed,
         incomplete=totals(project.store).incomplete,
         unreachable_sources=list(ingested.unreachable),
-        unreachable_repositories=[],
+        unreachable_repositories=unreached(project.config),
         failed_checks=graph.failed_checks,
-        trust=None,
+        trust=evaluation.summary if evaluation else None,
         reports=[str(page) for page in pages if page.exists()],
         seconds=round(time.monotonic() - started, 1),
     )

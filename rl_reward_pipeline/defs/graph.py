@@ -1,17 +1,17 @@
 """The whole graph for one configuration."""
 
-import importlib.util
-from importlib import import_module
-
 import dagster as dg
 
 from rl_reward_pipeline.config.project import Config
 from rl_reward_pipeline.defs import (
     agent_credit,
     automation,
+    evaluation,
+    exports,
     history,
     jobs,
     models,
+    queue,
     reports,
     score_checks,
     shaping,
@@ -21,12 +21,18 @@ from rl_reward_pipeline.defs.cluster import executor
 from rl_reward_pipeline.defs.lost_runs import lost_runs_sensor
 from rl_reward_pipeline.defs.resources import project_resource
 from rl_reward_pipeline.defs.step_scores import step_scores_asset
+from rl_reward_pipeline.defs.survey import survey_definitions
 
-_MODULES = [history, shaping, models, agent_credit, reports, score_checks]
-_MODULES += [
-    import_module(f"{__package__}.{name}")
-    for name in ("evaluation", "exports", "queue")
-    if importlib.util.find_spec(f"{__package__}.{name}")
+_MODULES = [
+    history,
+    shaping,
+    models,
+    score_checks,
+    evaluation,
+    agent_credit,
+    reports,
+    exports,
+    queue,
 ]
 
 
@@ -40,8 +46,4 @@ def build_definitions(config: Config) -> dg.Definitions:
         resources={"project": project_resource(config.file)},
         executor=executor(config),
     )
-    if not importlib.util.find_spec(f"{__package__}.survey"):
-        return scoring
-    return dg.Definitions.merge(
-        scoring, import_module(f"{__package__}.survey").survey_definitions(config)
-    )
+    return dg.Definitions.merge(scoring, survey_definitions(config))

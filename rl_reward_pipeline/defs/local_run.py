@@ -14,6 +14,7 @@ from rl_reward_pipeline.defs.history import sources_are_fresh
 from rl_reward_pipeline.defs.instance import dagster_environment
 from rl_reward_pipeline.defs.lost_runs import COMMAND_TAG, RUN_LOCK, end_lost_runs
 from rl_reward_pipeline.defs.step_scores import range_tags
+from rl_reward_pipeline.defs.survey import survey_runs
 from rl_reward_pipeline.pipeline.forget import forget
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import day_ranges, stale_days
@@ -76,11 +77,8 @@ class LocalRun:
         return sum(waiting.values())
 
     def survey(self) -> None:
-        if any(job.name.startswith("survey") for job in self.definitions.jobs or []):
-            from rl_reward_pipeline.defs.survey import survey_runs
-
-            for job_name, partition_key in survey_runs(self.project.config):
-                self.execute(job_name, partition_key)
+        for job_name, partition_key in survey_runs(self.project.config):
+            self.execute(job_name, partition_key)
 
     def report(self) -> None:
         self.execute(jobs.results_job.name)

@@ -228,4 +228,4 @@ def survey_definitions(config: Config) -> dg.Definitions:
 def survey_runs(config: Config) -> list[tuple[str, str | None]]:
     """The jobs and partitions that bring the lane up to date, short of `research_report`."""
     each_repository = [(repository_job.name, each.name) for each in config.repositories]
-    return [*each_repository, (comparison_job.name, None)]
+    return [*each_repository, (comparison_job.name, None)] if each_repository else []

@@ -9,8 +9,13 @@ from rl_reward_pipeline.trajectory import Task, Trajectory
 _RESOLUTION = 2**32
 
 
+def _draw(key: str) -> float:
+    return bucket(key, _RESOLUTION, "random baseline") / _RESOLUTION
+
+
 def _random(run: Trajectory, index: int) -> float:
-    return bucket(f"{run.id}:{index}", _RESOLUTION, "random baseline") / _RESOLUTION
+    """Mostly one draw a run: a mean of separate draws would most often be highest in short runs."""
+    return 0.99 * _draw(run.id) + 0.01 * _draw(f"{run.id}:{index}")
 
 
 def _position(run: Trajectory, index: int) -> float:

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from rl_reward_pipeline.errors import UsageError
 from rl_reward_pipeline.example.history import write_example_history
+from rl_reward_pipeline.example.queue import write_example_queue
 from rl_reward_pipeline.files import write_text
 
 _PACKAGE = Path(__file__).parent.parent
@@ -18,10 +19,7 @@ def write_example_project(config_file: Path) -> None:
     folder = config_file.parent
     with TemporaryDirectory() as scratch:
         write_example_history(Path(scratch))
-        if (_PACKAGE / "example" / "queue.py").exists():
-            from rl_reward_pipeline.example.queue import write_example_queue
-
-            write_example_queue(Path(scratch))
+        write_example_queue(Path(scratch))
         made = sorted(Path(scratch).iterdir())
         for path in (config_file, *(folder / entry.name for entry in made)):
             if path.exists():

@@ -161,5 +161,5 @@ def write_report(
 
 
 def unreached(config: Config) -> list[str]:
-    """One line for each repository that could not be refreshed."""
-    return [f"{each.name} ({each.error})" for each in Survey(config).findings() if each.error]
+    """The names of the repositories that could not be refreshed."""
+    return [each.name for each in Survey(config).findings() if each.error]
