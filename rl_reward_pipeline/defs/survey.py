@@ -138,8 +138,13 @@ def research_report(project: ProjectResource) -> dg.MaterializeResult[None]:
 
 def _ranking(options: list[Option]) -> dg.MetadataValue:
     return table(
-        {"technique": each.technique.title, "impact": each.impact, "impact is": each.basis}
-        | {"days": each.days, "from": each.source.repository.name}
+        {
+            "technique": each.technique.title,
+            "impact": each.impact,
+            "impact is": each.basis,
+            "days": each.days,
+            "from": each.source.repository.name,
+        }
         for each in options
     )
 
@@ -180,14 +185,17 @@ def survey_changed_sensor(
 
 
 def _nightly(config: Config) -> dg.ScheduleDefinition:
+    # Given as `execution_fn`, a function must yield its requests: Dagster refuses a list.
+    def each_repository(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest]:
+        for repository in config.repositories:
+            yield dg.RunRequest(repository.name, partition_key=repository.name)
+
     return dg.ScheduleDefinition(
         name="survey_schedule",
         job=repository_job,
         cron_schedule=config.automation.nightly,
         execution_timezone=config.automation.timezone,
-        execution_fn=lambda _: [
-            dg.RunRequest(each.name, partition_key=each.name) for each in config.repositories
-        ],
+        execution_fn=each_repository,
         description="Refresh each repository in a run of its own; a sensor writes the documents.",
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )

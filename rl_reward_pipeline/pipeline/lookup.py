@@ -37,11 +37,13 @@ def look_up(project: Project, wanted: str) -> list[ScoredRun]:
 
 def family_of(project: Project, scored: ScoredRun) -> list[ScoredRun]:
     """For a queue row, the latest attempt at each row of its family. A logged run stands alone."""
-    run = scored.trajectory
-    if run.format != "queue":
-        return [scored]
-    relatives = family_tasks(project, run) - {run.task_id}
-    return [scored, *(look_up(project, task_id)[-1] for task_id in sorted(relatives))]
+    others = relatives(project, scored.trajectory)
+    return [scored, *(look_up(project, task_id)[-1] for task_id in others)]
+
+
+def relatives(project: Project, run: Trajectory) -> list[str]:
+    """The ids of the other rows in a queue row's family."""
+    return sorted(family_tasks(project, run) - {run.task_id}) if run.format == "queue" else []
 
 
 def scored_task(project: Project, task_id: str, live: Trajectory | None = None) -> list[ScoredRun]:

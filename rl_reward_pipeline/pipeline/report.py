@@ -55,7 +55,9 @@ def update_report(project: Project, folder: Path) -> WrittenReport:
         if current and _sizes(folder, current.sizes) == current.sizes:
             return current
         last = load_document(store, _DOCUMENT, WrittenReport)
-        previous = last and (last.previous if last.facts_key == facts_key else last.snapshot)
+        previous = None
+        if last:
+            previous = last.previous if last.facts_key == facts_key else last.snapshot
         report = gather(project, previous)
         sizes = _sizes(folder, _write(project, folder, report))
         written = WrittenReport(facts_key, report.snapshot, previous, len(report.shown), sizes)

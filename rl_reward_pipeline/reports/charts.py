@@ -100,7 +100,8 @@ def _histogram(
     if span is None and len(distinct) <= _BINS:
         labels, edges = [f"{value:.4g}" for value in distinct], np.append(distinct, np.inf)
     else:
-        edges = np.linspace(*(span or (distinct[0], distinct[-1])), _BINS + 1)
+        low, high = span or (distinct[0], distinct[-1])
+        edges = np.linspace(low, high, _BINS + 1)
         labels = [f"{start:.4g}" for start in edges[:-1]]
     series = [
         Series(name, np.histogram(values, edges)[0].tolist(), colour)

@@ -100,7 +100,8 @@ def _is_line_by_line(head: bytes, path: Path) -> bool:
     first, _, rest = head.partition(b"\n")
     first = first.rstrip()
     if first in (b"[", b"{"):
-        return False
+        # A document's second line cannot open an object, so there the brace is a broken record.
+        return first == b"{" and rest.startswith(b"{")
     if {".jsonl", ".ndjson"} & {suffix.lower() for suffix in path.suffixes}:
         return True
     if not rest.strip():

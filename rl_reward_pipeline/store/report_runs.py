@@ -24,10 +24,10 @@ _decode_shaping = msgspec.json.Decoder(Shaping).decode
 def run_headers(store: Store) -> list[RunHeader]:
     """Of every scored run."""
     query = sa.select(
-        trajectories.c["id", "task_id", "day", "day_basis", "sequence", "agent"],
+        *trajectories.c["id", "task_id", "day", "day_basis", "sequence", "agent"],
         scored_runs.c.label,
         trajectories.c.step_count,
-        scored_runs.c["rewarded_steps", "mean_reward", "min_reward", "novelty", "blame"],
+        *scored_runs.c["rewarded_steps", "mean_reward", "min_reward", "novelty", "blame"],
     ).join_from(trajectories, scored_runs, scored_runs.c.trajectory_id == trajectories.c.id)
     with store.read() as connection:
         return list(map(RunHeader._make, connection.execute(query)))
@@ -59,7 +59,7 @@ def weak_steps(store: Store, runs: Sequence[RunHeader]) -> Iterator[WeakStep]:
         else_=steps.step_index == scored.breaking_step,
     )
     weakest = (
-        sa.select(steps["trajectory_id", "step_index", "reward", "reason"], scored.blame_reason)
+        sa.select(*steps["trajectory_id", "step_index", "reward", "reason"], scored.blame_reason)
         .join_from(scored_runs, step_rows, steps.trajectory_id == scored.trajectory_id)
         .where(is_weakest)
         .order_by(steps.step_index.desc())

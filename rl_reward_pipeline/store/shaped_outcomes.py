@@ -15,7 +15,7 @@ from rl_reward_pipeline.trajectory import Trajectory
 
 _decode_shaping = msgspec.json.Decoder(Shaping).decode
 _WITH_OUTCOME = (
-    sa.select(trajectories.c["id", "task_id", "agent"], shaped_outcomes.c.shaping)
+    sa.select(*trajectories.c["id", "task_id", "agent"], shaped_outcomes.c.shaping)
     .join(shaped_outcomes, shaped_outcomes.c.trajectory_id == trajectories.c.id)
     .where(shaped_outcomes.c.final.is_not(None))
     .order_by(trajectories.c.id)

@@ -189,7 +189,7 @@ def test_candidates_are_ranked_for_the_configured_targets(tmp_path):
     other = "def surprise_bonus(obs, reward):\n    return reward + error(obs)"
     files = {"legacy/a.py": RND, "lib/b.py": other}
     (ranked,) = surveyed(tmp_path, files, targets=targets).analysis.candidates.values()
-    assert [item.evidence.symbol for item in ranked] == ["surprise_bonus", "bonus"]
+    assert [item.evidence.symbol for item in ranked] == ["surprise_bonus", "RND"]
 
 
 def test_a_users_rule_extends_the_built_in_ones(tmp_path):

@@ -73,7 +73,7 @@ class RewardModel:
             ratios = self._token_ratios(own, fold)
             for run in own:
                 tokens = torch.cat([torch.zeros(0), *(ratios[window] for window in run.windows)])
-                steps = tokens.split(list(run.written)) if run.written else ()
+                steps = torch.split(tokens, list(run.written)) if run.written else ()
                 found[run.run.id] = [
                     StepRatio(float(step.sum()), len(step), out_of_view)
                     for step, out_of_view in zip(steps, run.out_of_view, strict=True)

@@ -55,7 +55,8 @@ class Judge(Protocol):
         ...
 
     def stop(self) -> None:
-        """End any waiting, because the run was interrupted."""
+        """End any waiting, because the run was interrupted. By default there is none."""
+        return
 
 
 @dataclass(frozen=True, slots=True)

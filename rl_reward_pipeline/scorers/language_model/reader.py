@@ -47,12 +47,15 @@ class Reader:
         hidden = self.network.base_model(**inputs).last_hidden_state[0]
 
         predictions = torch.from_numpy(batch.predictions()).to(device)
-        distinct, places = predictions.unique(dim=0, return_inverse=True)
+        distinct, places = torch.unique(predictions, dim=0, return_inverse=True)
         found = torch.cat(
-            [self._head(hidden[part[:, 0]], part[:, 1]) for part in distinct.split(_HEAD_ROWS)]
+            [
+                self._head(hidden[part[:, 0]], part[:, 1])
+                for part in torch.split(distinct, _HEAD_ROWS)
+            ]
         )
         counts = [len(window.scored) for window in batch.windows]
-        return dict(zip(batch.windows, found[places].split(counts), strict=True))
+        return dict(zip(batch.windows, torch.split(found[places], counts), strict=True))
 
     def _head(self, hidden: Tensor, targets: Tensor) -> Tensor:
         detached = hidden.detach().requires_grad_(hidden.requires_grad)

@@ -67,7 +67,7 @@ def _row_record(row: Fields, number: int) -> Record | BadRecord:
         record = decode_record(text if isinstance(text, bytes) else as_text(text).encode(), number)
         if isinstance(record, BadRecord):
             return record
-        member = {"messages_and_choices": []} | as_object(record.value)
+        member: Fields = {"messages_and_choices": []} | as_object(record.value)
     else:
         member = {name: embedded_json(row.get(name)) for name in ("reward", "metadata", "tools")}
         entries = [

@@ -3,6 +3,7 @@
 import sys
 import zlib
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ else:
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _ATTACHMENT = "attachment://"
+_NO_SAMPLES = "the Inspect log holds no samples; run the evaluation with log_samples"
 _HEADERS = ("header.json", "_journal/start.json")  # a running evaluation has only the second
 
 
@@ -42,7 +44,7 @@ def recognises(record: Any) -> bool:
 def read(log: Fields, origin: Origin) -> Iterator[Draft | DataError]:
     samples = objects_in(log.get("samples"))
     if not samples:
-        raise DataError("the Inspect log holds no samples; run the evaluation with log_samples")
+        raise DataError(_NO_SAMPLES)
     wanted = origin.source.outcome_name
     return each_run(samples, "sample", lambda sample: _draft(sample, log, wanted))
 
@@ -57,13 +59,15 @@ def archive_records(path: Path) -> Iterator[Record | BadRecord]:
             header = next((_member(archive, name) for name in _HEADERS if name in names), None)
             if not isinstance(header, Record):
                 raise DataError("unknown format: the ZIP file has no header of an Inspect log")
-            for name in names:
-                if name.startswith("samples/") and name.endswith(".json"):
-                    sample = _member(archive, name)
-                    if isinstance(sample, Record):
-                        yield Record(None, as_object(header.value) | {"samples": [sample.value]})
-                    else:
-                        yield BadRecord(None, f"{name}: {sample.cause}", sample.text)
+            samples = [name for name in names if fnmatchcase(name, "samples/*.json")]
+            if not samples:
+                raise DataError(_NO_SAMPLES)
+            for name in samples:
+                sample = _member(archive, name)
+                if isinstance(sample, Record):
+                    yield Record(None, as_object(header.value) | {"samples": [sample.value]})
+                else:
+                    yield BadRecord(None, f"{name}: {sample.cause}", sample.text)
     except DataError:
         raise
     except (zipfile.BadZipFile, ZstdError, zlib.error, RuntimeError, ValueError) as error:

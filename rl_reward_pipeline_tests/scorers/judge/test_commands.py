@@ -3,7 +3,7 @@ import json
 from rl_reward_pipeline.example.queue import write_example_queue
 from rl_reward_pipeline_tests.scorers.judge.fake_server import graded, refusal
 
-FAILED_WITH_NULL_RESULT = 5
+FAILED_WITH_NULL_RESULT = 7
 
 
 def configure(folder, server, source):
