@@ -9,6 +9,7 @@ install: $(INSTALLED) example/queue.db
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q rl_reward_pipeline
 	touch $@
 
 example/queue.db: | $(INSTALLED)

@@ -43,6 +43,7 @@ def test_only_the_top_layers_import_dagster_and_only_its_public_names():
     ("module", "unwanted"),
     [
         ("cli.main", {"torch", "dagster", "sqlalchemy", "numpy"}),
+        ("scorers.hindsight.scorer", {"torch", "numpy"}),
         ("api", {"torch", "dagster"}),
         ("definitions", {"torch", "transformers"}),
     ],

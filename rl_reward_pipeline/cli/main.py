@@ -1,5 +1,6 @@
 """The `rl-reward` command. Commands import what they need when run, so `--help` is quick."""
 
+import gc
 import sys
 
 import typer
@@ -44,6 +45,8 @@ for command in (
 
 
 def main() -> None:
+    # Imports and batches of runs make many objects and few cycles, so collecting often is waste.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="rl-reward")
     except RewardPipelineError as error:
@@ -52,3 +55,5 @@ def main() -> None:
     except OSError as error:  # a full disk or a folder that may not be written is no bug of ours
         print_error(str(error))
         sys.exit(1)
+    finally:
+        gc.freeze()  # or Python would search all of them for cycles once more as it exits

@@ -113,10 +113,11 @@ class _Contest:
 
     def unbeaten_by(self, entrant: Entrant) -> tuple[str, ...]:
         reading, own = entrant.reading, self.deciding.auroc(entrant.reading)
+        # Every verdict already tests against chance, and `random` would only add its luck to that.
         gains = {
             name: self.deciding.auroc(reading, self.entrants[name].reading)
             for name in (RULES, *BASELINES)
-            if name != entrant.name
+            if name not in (entrant.name, "random")
         }
         return tuple(
             name

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from rl_reward_pipeline.errors import SourceError, UsageError
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.pipeline.queue import family_tasks, live_attempt
 from rl_reward_pipeline.pipeline.scoring import score_tasks, shaped
 from rl_reward_pipeline.store import staleness
 from rl_reward_pipeline.store.scored_runs import load_scored_tasks
@@ -16,7 +15,7 @@ def look_up(project: Project, wanted: str) -> list[ScoredRun]:
     """The queue task or stored run with this id; for a logged task's id, all its attempts."""
     task_id = find_task(project.store, wanted) if project.has_store else None
     try:
-        live = live_attempt(project, wanted)
+        live = _live(project, wanted)
     except SourceError as error:
         if task_id is None:
             raise
@@ -43,7 +42,17 @@ def family_of(project: Project, scored: ScoredRun) -> list[ScoredRun]:
 
 def relatives(project: Project, run: Trajectory) -> list[str]:
     """The ids of the other rows in a queue row's family."""
+    from rl_reward_pipeline.pipeline.queue import family_tasks
+
     return sorted(family_tasks(project, run) - {run.task_id}) if run.format == "queue" else []
+
+
+def _live(project: Project, wanted: str) -> Trajectory | None:
+    if not project.config.queue_sources:
+        return None  # which spares loading the instruction parser
+    from rl_reward_pipeline.pipeline.queue import live_attempt
+
+    return live_attempt(project, wanted)
 
 
 def scored_task(project: Project, task_id: str, live: Trajectory | None = None) -> list[ScoredRun]:

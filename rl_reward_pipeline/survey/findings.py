@@ -155,7 +155,8 @@ class Dependencies:
             clause for pin in self.pins[package] for clause in pin.specifier.split(",") if clause
         ]
         exact = [clause for clause in clauses if clause.startswith("==") and "*" not in clause]
-        return ",".join(dict.fromkeys(exact[:1] or clauses)) or "any"
+        series = [clause for clause in clauses if clause.startswith("==")]
+        return ",".join(dict.fromkeys(exact[:1] or series[:1] or clauses)) or "any"
 
     def citations(self) -> list[Evidence]:
         return [*(pin.evidence for pins in self.pins.values() for pin in pins), *self.gpu_evidence]

@@ -1,7 +1,11 @@
-"""Step credit as a signed sum of signals from a step's run, other attempts and other tasks."""
+"""Step credit as a signed sum of signals from a step's run, other attempts and other tasks.
+
+Showing stored scores needs only this class's version, so what loads NumPy is imported on use.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -9,14 +13,13 @@ from rl_reward_pipeline.config.hindsight import HindsightSettings
 from rl_reward_pipeline.hashing import FOLDS, digest, fold_of
 from rl_reward_pipeline.plain_text import counted
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
-from rl_reward_pipeline.scorers.hindsight.findings import findings_of
-from rl_reward_pipeline.scorers.hindsight.fit import contrast, fit_weights, loss, prior_suffices
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord, usage
-from rl_reward_pipeline.scorers.hindsight.weighing import UNREACHED, step_scores
-from rl_reward_pipeline.scorers.hindsight.words import Floats
 from rl_reward_pipeline.scorers.moves import moves_of
 from rl_reward_pipeline.trajectory import Task
+
+if TYPE_CHECKING:
+    from rl_reward_pipeline.scorers.hindsight.words import Floats
 
 _TRAINING_STEPS = 6000  # enough for a few dozen bounded factors
 _TRAINING_ATTEMPTS = 10
@@ -43,6 +46,9 @@ class HindsightScorer(Scorer):
         self._settings = settings
 
     def score(self, tasks: Sequence[Task], model: Model) -> Scores:
+        from rl_reward_pipeline.scorers.hindsight.findings import findings_of
+        from rl_reward_pipeline.scorers.hindsight.weighing import UNREACHED, step_scores
+
         folds = fold_models(model)
         scores = {run.id: [UNREACHED] * len(run.steps) for task in tasks for run in task}
         for task in tasks:
@@ -52,6 +58,8 @@ class HindsightScorer(Scorer):
         return scores
 
     def train(self, tasks: Sequence[Task]) -> Model:
+        from rl_reward_pipeline.scorers.hindsight.fit import contrast
+
         sample = [(_fold(task), task) for task in _training_sample(tasks, self._settings.min_tasks)]
         usages = [
             (fold, usage(moves_of(run), run.succeeded))
@@ -73,6 +81,8 @@ class HindsightScorer(Scorer):
         return Model(msgspec.json.encode(folds, order="deterministic"), summary, figures)
 
     def held_out_losses(self, tasks: Sequence[Task], model: Model) -> list[float]:
+        from rl_reward_pipeline.scorers.hindsight.fit import contrast, loss
+
         folds = fold_models(model)
         losses = []
         for task in _training_sample(tasks, self._settings.min_tasks):
@@ -81,7 +91,9 @@ class HindsightScorer(Scorer):
                 losses.append(loss(difference, fold.weights))
         return losses
 
-    def _weights(self, contrasts: Sequence[Floats]) -> dict[str, float]:
+    def _weights(self, contrasts: Sequence["Floats"]) -> dict[str, float]:
+        from rl_reward_pipeline.scorers.hindsight.fit import fit_weights, prior_suffices
+
         if len(contrasts) < self._settings.min_tasks:
             return {}
         if prior_suffices(contrasts):

@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from rl_reward_pipeline.hashing import digest
 from rl_reward_pipeline.plain_text import shorten
-from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
 from rl_reward_pipeline.scorers.moves import Move
+
+if TYPE_CHECKING:
+    from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 
 _MOST_TOOLS = 200
 _DOUBT = 4  # imagined runs at the overall rate, so that a few real ones say little
@@ -46,7 +49,7 @@ class ToolRecord:
         rate = sum(won for _, won in known) / max(1, len(known))
         return cls(rate, {key: (wins[key], runs[key]) for key in common})
 
-    def findings(self, attempt: Attempt) -> Iterator[Finding]:
+    def findings(self, attempt: "Attempt") -> Iterator[Finding]:
         if not 0 < self.rate < 1:
             return
         for at, move in enumerate(attempt.moves):
