@@ -87,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the public sets")
     parser.add_argument("--set", choices=DATA_SETS, default="retail")
-    parser.add_argument("--runs", type=int, default=2, help="how many runs of one fold to score")
+    parser.add_argument("--runs", type=int, default=6, help="how many runs of one fold to score")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     options = parser.parse_args()
     settings = ImplicitPrmSettings(model=options.model, runs_per_update=2)
