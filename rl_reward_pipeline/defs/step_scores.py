@@ -9,7 +9,7 @@ import dagster as dg
 from pydantic import Field
 
 from rl_reward_pipeline.config.project import Config
-from rl_reward_pipeline.defs.metadata import column_schema, table
+from rl_reward_pipeline.defs.metadata import cell, column_schema, table
 from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.pipeline.score import (
     MAX_RANGE_DAYS,
@@ -104,7 +104,7 @@ def _figures(day: DayTotals) -> dict[str, Any]:
         "success rate": day.success_rate,
         "mean reward": day.mean_reward,
     }
-    return {name: figure for name, figure in figures.items() if figure is not None}
+    return {name: cell(figure) for name, figure in figures.items() if figure is not None}
 
 
 def step_scores_asset(config: Config) -> dg.AssetsDefinition:

@@ -24,7 +24,9 @@ _COMPARISONS = ["comparison_matrix", "integration_roadmap"]
 _Results = Iterator[dg.MaterializeResult[None]]
 
 repository_job = dg.define_asset_job(
-    "survey_repository_job", _PER_REPOSITORY, description="Fetch and analyse one repository."
+    "survey_repository_job",
+    ["repository_list", *_PER_REPOSITORY],
+    description="Fetch and analyse one repository.",
 )
 comparison_job = dg.define_asset_job(
     "survey_comparison_job", _COMPARISONS, description="Write the matrix and the roadmap."
@@ -34,6 +36,20 @@ documents_job = dg.define_asset_job(
     [*_COMPARISONS, "research_report"],
     description="Write all the survey's documents, after a repository has changed.",
 )
+
+
+# With a partitioned root, the UI's "Materialize all" asks for that root's partitions alone, and
+# Dagster then refuses a backfill that also holds days. With this root it takes all of both.
+@dg.asset(group_name=_GROUP, kinds={"toml"})
+def repository_list(project: ProjectResource) -> dg.MaterializeResult[None]:
+    """The repositories that `rl_reward.toml` names. Each is a partition of the assets below."""
+    listed = [
+        {"name": each.name, "address": each.address, "ref": each.ref}
+        for each in project.config.repositories
+    ]
+    return dg.MaterializeResult(
+        data_version=dg.DataVersion(digest(listed)), metadata={"repositories": table(listed)}
+    )
 
 
 def repo_clone(context: dg.AssetExecutionContext, project: ProjectResource) -> _Results:
@@ -176,12 +192,20 @@ def citations_resolve(project: ProjectResource) -> dg.AssetCheckResult:
 def survey_changed_sensor(
     context: dg.SensorEvaluationContext, project: ProjectResource
 ) -> dg.SensorResult:
-    """Writes the documents again when any repository's findings change, and once a day."""
+    """Surveys new repositories, and rewrites the documents when findings change, and daily."""
     unfinished = context.instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
     if any(run.job_name.startswith("survey") for run in unfinished):
         return dg.SensorResult(skip_reason="The survey is under way.")
-    key = digest(Survey(project.config).findings(), datetime.now(UTC).date())
-    return dg.SensorResult([dg.RunRequest(key)])
+    survey, today = Survey(project.config), datetime.now(UTC).date()
+    first_visits = [
+        dg.RunRequest(
+            digest(state.folder.name, today), job_name=repository_job.name, partition_key=name
+        )
+        for name, state in survey.states.items()
+        if not state.folder.exists()
+    ]
+    documents = dg.RunRequest(digest(survey.findings(), today), job_name=documents_job.name)
+    return dg.SensorResult(first_visits or [documents])
 
 
 def _nightly(config: Config) -> dg.ScheduleDefinition:
@@ -214,18 +238,24 @@ def survey_definitions(config: Config) -> dg.Definitions:
             output_required=False,
         )(compute)
         for compute, deps, kind in (
-            (repo_clone, None, "git"),
+            (repo_clone, ["repository_list"], "git"),
             (repo_analysis, ["repo_clone"], "python"),
             (dependency_check, ["repo_clone"], "python"),
         )
     ]
     sensor = dg.sensor(
-        job=documents_job,
+        jobs=[repository_job, documents_job],
         minimum_interval_seconds=config.automation.sensor_seconds,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )(survey_changed_sensor)
     return dg.Definitions(
-        assets=[*per_repository, comparison_matrix, integration_roadmap, research_report],
+        assets=[
+            repository_list,
+            *per_repository,
+            comparison_matrix,
+            integration_roadmap,
+            research_report,
+        ],
         asset_checks=[citations_resolve],
         jobs=[repository_job, comparison_job, documents_job],
         schedules=[_nightly(config)],

@@ -1,6 +1,7 @@
 """What a retry should do with each step. Evidence outranks the score."""
 
 from rl_reward_pipeline.config.consumers import RetrySettings
+from rl_reward_pipeline.scorers.moves import makes_change
 from rl_reward_pipeline.trajectory import RetryAdvice, Step
 
 REPEATS_TEXT = "repeats_text"
@@ -26,7 +27,9 @@ def retry_advice(step: Step, reward: float | None, settings: RetrySettings) -> R
         return "verify_first" if step.calls else None
     if reward > settings.skip_above and step.status == "ok" and not step.details.get(WARNINGS):
         return "skip"
-    # An edit that did not fail may be in its file already.
-    if reward < settings.retry_below and step.kind != "search_replace":
-        return "retry"
-    return "verify_first"
+    return "retry" if reward < settings.retry_below and _is_repeatable(step) else "verify_first"
+
+
+def _is_repeatable(step: Step) -> bool:
+    """An edit, a booking or an INSERT that did not fail may have landed, and would land twice."""
+    return step.kind == "file_write" or not (step.kind == "search_replace" or makes_change(step))

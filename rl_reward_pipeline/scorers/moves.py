@@ -64,6 +64,10 @@ def is_script(run: Trajectory) -> bool:
     return run.format == "queue"
 
 
+def makes_change(step: Step) -> bool:
+    return any(_call(call.name, call.arguments).writes for call in step.calls)
+
+
 def clip(text: str) -> str:
     return text if len(text) <= _CLIP else f"{text[: _CLIP // 2]} {text[-_CLIP // 2 :]}"
 

@@ -24,7 +24,8 @@ PARENTS = {
     "training_exports": {"step_scores"},
     "queue_rewards": {"step_scores"},
     "score_report": {"agent_credit", "scorer_evaluation"},
-    "repo_clone": set(),
+    "repository_list": set(),
+    "repo_clone": {"repository_list"},
     "repo_analysis": {"repo_clone"},
     "dependency_check": {"repo_clone"},
     "comparison_matrix": {"repo_analysis"},
@@ -63,6 +64,11 @@ def test_the_graph_has_its_assets_each_described(checkout_definitions):
     for name, spec in specs.items():
         assert {dep.asset_key.path[-1] for dep in spec.deps} >= PARENTS[name], name
         assert spec.description and spec.kinds and spec.group_name != "default", name
+
+
+def test_no_root_is_partitioned_or_materialize_all_would_fail(checkout_definitions):
+    roots = [spec for spec in checkout_definitions.resolve_all_asset_specs() if not spec.deps]
+    assert [spec.partitions_def for spec in roots] == [None, None]
 
 
 def test_every_schedule_and_sensor_starts_switched_on(checkout_definitions):

@@ -23,7 +23,7 @@ def test_the_nightly_runs_version_each_clone_by_its_commit_and_pass_over_a_failu
     job = definitions.resolve_job_def("survey_repository_job")
     lib, absent = (job.execute_in_process(partition_key=each.partition_key) for each in requests)
     assert lib.asset_materializations_for_node("repo_clone")[0].tags["dagster/data_version"] == head
-    assert absent.success and not absent.get_asset_materialization_events()
+    assert absent.success and not absent.asset_materializations_for_node("repo_clone")
     (observed,) = absent.asset_observations_for_node("repo_clone")
     assert "not a folder" in observed.metadata["error"].value
     compared = definitions.resolve_job_def("survey_comparison_job").execute_in_process()
@@ -31,18 +31,26 @@ def test_the_nightly_runs_version_each_clone_by_its_commit_and_pass_over_a_failu
     assert check.passed and check.check_name == "citations_resolve"
 
 
-def test_the_sensor_asks_for_new_documents_only_when_findings_change(config):
+def test_the_sensor_asks_for_new_repositories_and_then_for_changed_documents(config):
     definitions = build_definitions(config)
 
-    def run_key():
-        definitions.resolve_job_def("survey_repository_job").execute_in_process(partition_key="lib")
+    def survey(name):
+        job = definitions.resolve_job_def("survey_repository_job")
+        job.execute_in_process(partition_key=name)
+
+    def requests():
         with dg.DagsterInstance.ephemeral() as instance, Project(config) as project:
             context = dg.build_sensor_context(instance=instance, resources={"project": project})
-            sensor = definitions.resolve_sensor_def("survey_changed_sensor")
-            return sensor(context).run_requests[0].run_key
+            return definitions.resolve_sensor_def("survey_changed_sensor")(context).run_requests
 
     commit(config.root / "lib", {"a.py": PLAIN})
-    first = run_key()
-    assert run_key() == first
+    assert [request.partition_key for request in requests()] == ["lib", "absent"]
+    survey("lib")
+    survey("absent")
+    (first,) = requests()
+    assert first.job_name == "survey_documents_job"
+    survey("lib")
+    assert requests()[0].run_key == first.run_key
     commit(config.root / "lib", {"rnd.py": RND})
-    assert run_key() != first
+    survey("lib")
+    assert requests()[0].run_key != first.run_key

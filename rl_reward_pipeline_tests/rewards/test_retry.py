@@ -54,6 +54,20 @@ def test_an_edit_that_would_duplicate_ignores_its_reward(status, marks, expected
     assert over_all_rewards(status, "search_replace", [REPEATS_TEXT, *marks]) == {expected}
 
 
+@pytest.mark.parametrize(
+    ("kind", "call", "expected"),
+    [
+        ("tool_call", ToolCall("book_flight", '{"id": 7}'), "verify_first"),
+        ("sql", ToolCall("sql", '{"query": "INSERT INTO loans VALUES (1)"}'), "verify_first"),
+        ("tool_call", ToolCall("get_flight", '{"id": 7}'), "retry"),
+        ("file_write", ToolCall("file_write", '{"path": "a.py"}'), "retry"),
+    ],
+)
+def test_a_poor_step_that_passed_is_retried_only_if_twice_does_no_harm(kind, call, expected):
+    step = Step(calls=(call,), kind=kind, status="ok")
+    assert retry_advice(step, 0.1, RetrySettings()) == expected
+
+
 def test_talk_gets_no_advice():
     assert retry_advice(Step(text="Done."), 0.1, RetrySettings()) is None
 

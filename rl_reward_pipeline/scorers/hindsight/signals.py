@@ -85,8 +85,8 @@ FAMILIES: dict[SignalFamily, dict[str, Signal]] = {
         "early": Signal(0, 1.5, "comes early, so the rest builds on it"),
     },
     "history": {
-        "risky_tool": Signal(-3, 2, "{} of {} runs that used {} in other tasks succeeded"),
-        "safe_tool": Signal(3, -2, "{} of {} runs that used {} in other tasks succeeded"),
+        "risky_tool": Signal(-3, 2, "other tasks do badly with this tool ({} of {} succeeded)"),
+        "safe_tool": Signal(3, -2, "other tasks do well with this tool ({} of {} succeeded)"),
     },
     "outcome": {
         "succeeded": Signal(0.5, 0, "the run succeeded"),

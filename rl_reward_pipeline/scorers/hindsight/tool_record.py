@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from rl_reward_pipeline.hashing import digest
-from rl_reward_pipeline.plain_text import shorten
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
 from rl_reward_pipeline.scorers.moves import Move
 
@@ -57,8 +56,7 @@ class ToolRecord:
                 continue
             wins, runs = self.tools.get(_key(tool), (0, 0))
             lift = (wins - self.rate * runs) / (runs + _DOUBT)
-            details = (wins, runs, shorten(tool, 40))
             if lift > 0:
-                yield at, "safe_tool", lift / (1 - self.rate), details
+                yield at, "safe_tool", lift / (1 - self.rate), (wins, runs)
             elif lift < 0 and not attempt.run.succeeded:
-                yield at, "risky_tool", -lift / self.rate, details
+                yield at, "risky_tool", -lift / self.rate, (wins, runs)

@@ -67,7 +67,7 @@ def test_a_run_alone_is_marked_down_for_a_tool_that_fails_elsewhere():
     model = train(history())
     (score,) = hindsight().score(task, model)["new"]
     assert score.value < hindsight().score(task, Model())["new"][0].value
-    assert "runs that used drop_table in other tasks succeeded" in score.reason
+    assert "other tasks do badly with this tool" in score.reason
     assert b"drop_table" not in model.data
 
 
