@@ -122,7 +122,9 @@ def main() -> None:
             results[name] = {
                 key: measure(rater, data, tasks, options.measures) for key, rater in raters.items()
             }
-    print("", *_tables(results), sep="\n\n")
+    if results:
+        tables = list(_tables(results)) or ["No two labelled steps match. Take more tasks."]
+        print("", *tables, sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ MAX_DEPTH = 200
 TOO_LARGE = f"the record is larger than {MAX_RECORD_BYTES >> 20} MB; split or shorten it"
 TOO_DEEP = f"the record is nested more than {MAX_DEPTH} levels deep; flatten it"
 NOT_UTF8 = "the text is not UTF-8; save the file as UTF-8"
+_CARRIAGE_RETURNS = "the lines end in a bare CR; save the file with LF or CRLF line endings"
 _HALF_WRITTEN = "the last record is incomplete; it is read once the rest has been written"
 
 _CHUNK = 2**20
@@ -121,6 +122,8 @@ def _lines(stream: "io.BufferedReader[Any]") -> Iterator[Record | BadRecord]:
         if isinstance(record, BadRecord) and record.cause == TOO_LARGE:
             while line and not line.endswith(b"\n"):
                 line = stream.readline(_CHUNK)
+        elif isinstance(record, BadRecord) and b"}\r{" in line:
+            record = BadRecord(number, _CARRIAGE_RETURNS, record.text)
         elif isinstance(record, BadRecord) and not line.endswith(b"\n"):
             record = BadRecord(number, f"{record.cause}; {_HALF_WRITTEN}", record.text)
         if isinstance(record, Record) and _is_list_of_records(record.value):

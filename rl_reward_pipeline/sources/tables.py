@@ -32,16 +32,6 @@ def column_name(heading: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))).lower()
 
 
-def read_rows(path: Path, required: Sequence[Column]) -> list[Row]:
-    """Every row that is not empty. Raises DataError for the first that cannot be read."""
-    rows = []
-    for row in scan_rows(path, required):
-        if isinstance(row, BadRecord):
-            raise DataError(f"{path}, line {row.line}: {row.cause}")
-        rows.append(row)
-    return rows
-
-
 def scan_rows(path: Path, required: Sequence[Column]) -> list[Row | BadRecord]:
     """Every row that is not empty, or why it cannot be read.
 

@@ -23,6 +23,7 @@ from rl_reward_pipeline_tests.sources.log_builders import (
     [
         ('{"messages": [', "malformed JSON"),
         ("{", "malformed JSON"),
+        ('{"messages": []}\r{"messages": []}', "bare CR"),
         ("a stray print", "malformed JSON"),
         (record(outcome=float("nan")), "not a finite number"),
         (record(outcome="1,250"), "not a finite number"),

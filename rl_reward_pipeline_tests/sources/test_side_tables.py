@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rl_reward_pipeline.errors import DataError, UsageError
-from rl_reward_pipeline.sources.tables import read_rows
+from rl_reward_pipeline.sources.tables import Row, scan_rows
 from rl_reward_pipeline_tests.sources.formats.examples import EXAMPLES
 from rl_reward_pipeline_tests.sources.log_builders import read, record, runs_in, write_lines
 
@@ -65,4 +65,4 @@ def test_any_text_gives_rows_or_our_own_error(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "fuzzed.csv"
     path.write_bytes(text.encode())
     with suppress(DataError):
-        assert all("id" in row.cells for row in read_rows(path, ["id"]))
+        assert all("id" in row.cells for row in scan_rows(path, ["id"]) if isinstance(row, Row))
