@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -27,6 +28,7 @@ class Row:
     cells: dict[str, str]  # by `column_name`; stripped, and "" where empty or null
 
 
+@lru_cache(maxsize=1024)
 def column_name(heading: str) -> str:
     """`Task ID`, `task-id` and `taskId` are all `task_id`."""
     return "_".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading))).lower()

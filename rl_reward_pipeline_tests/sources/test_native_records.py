@@ -146,3 +146,9 @@ def test_only_a_result_that_reports_a_failure_looks_failed(text, failed):
 def test_the_logs_own_flag_beats_the_text(tmp_path):
     quoting = result("1", "Error: the file's first line") | {"is_error": False}
     assert statuses(only_run(tmp_path, record(calls("1"), quoting))) == "o"
+
+
+def test_the_records_keys_may_be_spelled_as_a_table_would(tmp_path):
+    fields = {"ID": "a", "taskId": "t", "Outcome": 0, "Finished At": "2026-01-02"}
+    run = only_run(tmp_path, {"Messages": [user(), says()], **fields})
+    assert (run.id, run.task_id, run.outcome, run.finished_at.day) == ("a", "t", 0, 2)

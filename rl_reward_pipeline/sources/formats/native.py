@@ -5,6 +5,7 @@ from typing import Any
 
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.messages import read_messages
+from rl_reward_pipeline.sources.tables import column_name
 from rl_reward_pipeline.sources.transcript import Transcript
 from rl_reward_pipeline.sources.values import Fields, as_name, as_object, dig, first_of
 
@@ -19,6 +20,7 @@ def read(record: Fields, origin: Origin) -> Iterator[Draft]:
 
 def with_fields(format_name: str, transcript: Transcript, record: Fields) -> Draft:
     """A draft with the native record's fields, which any wrapper around messages may carry."""
+    record = {column_name(key): value for key, value in record.items()} | record
     return Draft(
         format_name,
         transcript,
