@@ -10,7 +10,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.datasets import DATA_SETS, DataSet
-from benchmarks.quality_measures import Figures, Rater, baseline_rater, measure, scorer_rater
+from benchmarks.quality_measures import (
+    Figures,
+    Rater,
+    baseline_rater,
+    measure,
+    scorer_rater,
+    step_mdp_rater,
+)
 from rl_reward_pipeline.config.hindsight import HindsightSettings
 from rl_reward_pipeline.config.project import load_config
 from rl_reward_pipeline.config.scorers import ScorerSettings
@@ -94,6 +101,7 @@ def _arguments() -> argparse.Namespace:
     add("--measures", nargs="+", choices=_TABLES, default=list(_TABLES))
     add("--config", type=Path, help="an rl_reward.toml with the scorers' settings")
     add("--tasks", type=int, metavar="N", help="only N tasks of each set, chosen by hash")
+    add("--gae", action="store_true", help="add step-level GAE on hindsight's rewards")
     add("--ablate", action="store_true", help="add hindsight without each family of signals")
     add("--speed", action="store_true", help="time each scorer instead")
     add("--write", type=Path, metavar="DIR", help="also write each set there as native records")
@@ -107,6 +115,8 @@ def main() -> None:
     scorers = [build_scorer(name, settings, workbench) for name in options.scorers]
     raters: dict[str, Rater] = {name: baseline_rater(name) for name in BASELINES}
     raters |= {scorer.name: scorer_rater(scorer) for scorer in scorers}
+    if options.gae:
+        raters["gae"] = step_mdp_rater(scorer_rater(HindsightScorer(settings.hindsight, workbench)))
     if options.ablate:
         raters |= _ablations(settings.hindsight, workbench)
     results = {}

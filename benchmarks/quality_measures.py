@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from benchmarks.datasets import DataSet
+from rl_reward_pipeline.config.methods import AdvantageSettings
 from rl_reward_pipeline.evaluation.baselines import baseline_values
 from rl_reward_pipeline.evaluation.metrics import (
     Estimate,
@@ -12,6 +13,8 @@ from rl_reward_pipeline.evaluation.metrics import (
     matched_auroc,
     root_cause_accuracy,
 )
+from rl_reward_pipeline.evaluation.readings import read_step_mdp
+from rl_reward_pipeline.evaluation.yardstick import Reading
 from rl_reward_pipeline.rewards.credit import step_blames
 from rl_reward_pipeline.scorers.base import Scorer
 from rl_reward_pipeline.trajectory import Task
@@ -46,12 +49,29 @@ def scorer_rater(scorer: Scorer) -> Rater:
 
 
 def baseline_rater(name: str) -> Rater:
-    def rate(tasks: Sequence[Task]) -> Rating:
-        values = baseline_values(name, tasks)
-        lack = {key: [None if v is None else 1 - v for v in own] for key, own in values.items()}
-        return Rating(values, lack)
+    return lambda history: lambda tasks: _blaming_the_lowest(baseline_values(name, tasks))
 
-    return lambda history: rate
+
+def step_mdp_rater(rewarder: Rater) -> Rater:
+    """Step-level GAE on another rater's rewards; with outcomes hidden, its process reward."""
+
+    def learn(history: Sequence[Task]) -> Callable[[Sequence[Task]], Rating]:
+        reward = rewarder(history)
+
+        def rate(tasks: Sequence[Task]) -> Rating:
+            rewards = reward(tasks).rewards
+            found = read_step_mdp(Reading(tasks, rewards, rewards), AdvantageSettings()).reading
+            hidden = all(run.outcome is None for task in tasks for run in task)
+            return _blaming_the_lowest(found.blind if hidden else found.shown)
+
+        return rate
+
+    return learn
+
+
+def _blaming_the_lowest(values: StepValues) -> Rating:
+    lack = {key: [None if v is None else 1 - v for v in own] for key, own in values.items()}
+    return Rating(values, lack)
 
 
 def _rewards_alone(rater: Rater, tasks: Sequence[Task]) -> StepValues:

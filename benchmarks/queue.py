@@ -3,6 +3,7 @@
 python -m benchmarks.queue [TASKS]
 """
 
+import gc
 import json
 import random
 import resource
@@ -14,6 +15,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+from rl_reward_pipeline.cli.main import COLLECT_EVERY
 from rl_reward_pipeline.example.queue_schema import create_queue
 from rl_reward_pipeline.sources.instructions.author import authors_actions
 from rl_reward_pipeline.sources.instructions.executor import executors_actions
@@ -61,6 +63,7 @@ def _row(row_id: int, rng: random.Random) -> dict[str, Any]:
 
 
 def _time_parser(rng: random.Random) -> None:
+    gc.set_threshold(COLLECT_EVERY)  # as in the commands
     units = {
         "tasks like the queue's": _task(rng)[0],
         "nothing but tiny steps": "### Step 1: List\n\n```bash\nls /srv\n```\n\n",

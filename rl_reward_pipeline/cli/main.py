@@ -21,6 +21,9 @@ from rl_reward_pipeline.cli import (
 from rl_reward_pipeline.cli.terminal import print_error
 from rl_reward_pipeline.errors import RewardPipelineError
 
+# Imports and batches of runs make many objects and few cycles, so collecting often is waste.
+COLLECT_EVERY = 100_000
+
 app = typer.Typer(
     help="Give every step of an agent's run a reward, from logs and pass/fail outcomes.",
     no_args_is_help=True,
@@ -45,8 +48,7 @@ for command in (
 
 
 def main() -> None:
-    # Imports and batches of runs make many objects and few cycles, so collecting often is waste.
-    gc.set_threshold(100_000)
+    gc.set_threshold(COLLECT_EVERY)
     try:
         app(prog_name="rl-reward")
     except RewardPipelineError as error:
