@@ -8,8 +8,9 @@ install: $(INSTALLED) example/queue.db
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
-	$(BIN)/python -m compileall -q rl_reward_pipeline
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	@# pip would compile on one core. Some packages ship files for other Pythons, which may fail.
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib rl_reward_pipeline || true
 	touch $@
 
 example/queue.db: | $(INSTALLED)
