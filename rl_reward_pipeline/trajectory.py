@@ -103,6 +103,10 @@ class Trajectory:
         return SUCCEEDED.get(self.label)
 
     @property
+    def reached_steps(self) -> list[Step]:
+        return [step for step in self.steps if step.status != "not_reached"]
+
+    @property
     def prompt(self) -> str:
         return "\n".join(message.content for message in self.context if message.role == "user")
 

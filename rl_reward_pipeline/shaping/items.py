@@ -15,15 +15,11 @@ def rollout_of(run: Trajectory) -> dict[str, Any]:
     if logged := run.details.get("nemo_row"):
         return dict(logged)
     prompt = [{"role": message.role, "content": message.content} for message in run.context]
-    items = [item for step in reached_steps(run) for item in (*written_in(step), *_answers(step))]
+    items = [item for step in run.reached_steps for item in (*written_in(step), *_answers(step))]
     return {
         "responses_create_params": {"input": prompt},
         "response": {"output": items} if items else None,
     }
-
-
-def reached_steps(run: Trajectory) -> list[Step]:
-    return [step for step in run.steps if step.status != "not_reached"]
 
 
 def written_in(step: Step) -> list[Item]:

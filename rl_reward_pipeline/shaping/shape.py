@@ -9,7 +9,6 @@ from rl_reward_pipeline.shaping.checks import RewardChecks, check_rollout
 from rl_reward_pipeline.shaping.items import (
     model_turns,
     output_items,
-    reached_steps,
     rollout_of,
     written_in,
 )
@@ -26,7 +25,7 @@ def shape(run: Trajectory, settings: ShapingSettings) -> Shaping:
     """Never fails: a run that cannot be shaped keeps its outcome, and `notes` says why."""
     if run.outcome is None or not settings.enabled:
         return Shaping(run.outcome, run.outcome, run.outcome)
-    tokens = Tokens.of(reached_steps(run))
+    tokens = Tokens.of(run.reached_steps)
     checks, notes = None, []
     try:
         checks = _checks(run, tokens, settings)
@@ -72,7 +71,7 @@ def _checks(run: Trajectory, tokens: Tokens, settings: ShapingSettings) -> Rewar
     if "nemo_row" in run.details:
         written = model_turns(output_items(rollout, careful=settings.careful) or [])
     else:
-        written = [written_in(step) for step in reached_steps(run)]
+        written = [written_in(step) for step in run.reached_steps]
     turns = [Turn.of(items, settings) for items in written]
     if tokens.complete:
         turns += [Turn("", False, *call) for call in tokens.calls()]

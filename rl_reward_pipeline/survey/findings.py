@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from packaging.version import Version
+
 from rl_reward_pipeline.config.survey import Feature
 
 CODE_FEATURES: tuple[Feature, ...] = get_args(Feature)
@@ -156,7 +158,10 @@ class Dependencies:
         ]
         exact = [clause for clause in clauses if clause.startswith("==") and "*" not in clause]
         series = [clause for clause in clauses if clause.startswith("==")]
-        return ",".join(dict.fromkeys(exact[:1] or series[:1] or clauses)) or "any"
+        floors = [clause for clause in clauses if clause.startswith(">=")]
+        highest = max(floors, key=lambda clause: Version(clause[2:]), default=None)
+        needed = [clause for clause in clauses if clause not in floors or clause == highest]
+        return ",".join(dict.fromkeys(exact[:1] or series[:1] or needed)) or "any"
 
     def citations(self) -> list[Evidence]:
         return [*(pin.evidence for pins in self.pins.values() for pin in pins), *self.gpu_evidence]

@@ -239,3 +239,8 @@ def test_a_note_goes_stale_when_its_symbol_changes_and_never_feeds_the_matrix(tm
     moved = note_on("import os\n\n" + PLAIN.replace(":\n", ":\n    # why\n"), fingerprint)
     assert moved.changed == () and moved.evidence[0].line == 3
     assert note_on(PLAIN.replace("+", "-"), fingerprint).changed
+
+
+def test_post_processing_rewards_is_no_process_reward(tmp_path):
+    code = "import torch\ndef post_process_rewards(rewards):\n    return rewards * 2"
+    assert verdicts(surveyed(tmp_path, {"a.py": code})) == {}

@@ -11,7 +11,7 @@ from rl_reward_pipeline.plain_text import counted
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
 from rl_reward_pipeline.scorers.counts import NO_HISTORY, NOT_REACHED
 from rl_reward_pipeline.scorers.curiosity.encoders import Encoder, build_encoder
-from rl_reward_pipeline.scorers.curiosity.states import Transitions, reached_steps, transitions
+from rl_reward_pipeline.scorers.curiosity.states import Transitions, transitions
 from rl_reward_pipeline.scorers.kinds import history_runs
 from rl_reward_pipeline.trajectory import StepScore, Task, Trajectory
 
@@ -73,7 +73,7 @@ class CuriosityScorer(Scorer):
         room = self._settings.max_training_steps
         longest = max(10, room // 50)  # so that a few long runs cannot fill it
         for *_, run in sorted(ranked, key=lambda entry: entry[:2]):
-            if steps := reached_steps(run)[: min(room, longest)]:
+            if steps := run.reached_steps[: min(room, longest)]:
                 history.append((fold_of(run.family_id), transitions(run, steps, self._encode)))
                 room -= len(steps)
         return history
@@ -92,7 +92,7 @@ class CuriosityScorer(Scorer):
         return self._loaded[1]
 
     def _score_run(self, run: Trajectory, network: "Curiosity | None") -> list[StepScore]:
-        steps = reached_steps(run)
+        steps = run.reached_steps
         if network is None or not steps:
             scores = iter([NO_HISTORY] * len(steps))
         else:

@@ -33,10 +33,6 @@ class Transitions(NamedTuple):
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
-def reached_steps(run: Trajectory) -> list[Step]:
-    return [step for step in run.steps if step.status != "not_reached"]
-
-
 def transitions(run: Trajectory, steps: Sequence[Step], encode: Encoder) -> Transitions:
     """For one or more of the run's first steps."""
     texts = [run.prompt, *(step.action for step in steps)]
