@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+COMPILED ?= .venv/lib rl_reward_pipeline
 
 .PHONY: install run ui test lint
 
@@ -10,7 +11,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	@# pip would compile on one core. Some packages ship files for other Pythons, which may fail.
-	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' .venv/lib rl_reward_pipeline || true
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' $(COMPILED) || true
 	touch $@
 
 example/queue.db: | $(INSTALLED)

@@ -28,8 +28,8 @@ def blocks(page, language):
     return [token.content for token in tokens if token.type == "fence" and token.info == language]
 
 
-def pages_with(language):
-    found = [page for page in PAGES if blocks(page, language)]
+def pages_with(*languages):
+    found = [page for page in PAGES if any(blocks(page, language) for language in languages)]
     assert found
     return pytest.mark.parametrize("page", found, ids=lambda page: page.name)
 
@@ -47,13 +47,16 @@ def example(cli, tmp_path_factory):
     return folder
 
 
-@pages_with("bash")
+@pages_with("bash", "python")
 def test_the_commands_run(page, example, tmp_path):
     shutil.copytree(example, tmp_path, dirs_exist_ok=True)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    programs = [["bash", "-ec", "\n".join(blocks(page, "bash"))]]
-    if python := blocks(page, "python"):
-        programs.append([sys.executable, "-c", "\n".join(python)])
+    runners = {"bash": ["bash", "-ec"], "python": [sys.executable, "-c"]}
+    programs = [
+        [*runner, code]
+        for language, runner in runners.items()
+        if (code := "\n".join(blocks(page, language)))
+    ]
     for program in programs:
         done = subprocess.run(
             program, cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True, text=True

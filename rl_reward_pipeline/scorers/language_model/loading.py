@@ -17,7 +17,7 @@ _SAMPLES_PER_WEIGHT = 1024
 
 def load(source: str) -> tuple[Any, Any]:
     """The frozen network and its tokenizer. No code or pickle of the model's is run."""
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    logging.disable_progress_bar()
     device = best_device()
     try:
         config = AutoConfig.from_pretrained(source, trust_remote_code=False)

@@ -1,3 +1,4 @@
+import pytest
 from sklearn.metrics import roc_auc_score
 
 from rl_reward_pipeline.config.implicit_prm import ImplicitPrmSettings
@@ -10,6 +11,7 @@ SEEN = "api auth billing cache chat docs email feed forms index jobs login".spli
 UNSEEN = ["maps", "orders", "parser", "queue", "search", "upload"]
 
 
+@pytest.mark.slow
 def test_trained_on_outcomes_alone_it_tells_unseen_good_steps_from_bad():
     settings = ImplicitPrmSettings(model=small_model(), runs_per_update=2)
     scorer = ImplicitPrmScorer(settings, Workbench())

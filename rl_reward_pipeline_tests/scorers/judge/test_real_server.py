@@ -19,6 +19,7 @@ def transformers_serve():
         yield f"http://{HOST}:{port}/v1"
 
 
+@pytest.mark.slow
 def test_a_real_small_model_answers_through_a_real_server(transformers_serve, judge):
     steps = [shell_step("mkdir build"), shell_step("mkae", "command not found", failed=True)]
     run = make_run("r", steps, outcome=0, prompt="Build the project.")
