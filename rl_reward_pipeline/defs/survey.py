@@ -204,8 +204,10 @@ def survey_changed_sensor(
         for name, state in survey.states.items()
         if not state.folder.exists()
     ]
-    documents = dg.RunRequest(digest(survey.findings(), today), job_name=documents_job.name)
-    return dg.SensorResult(first_visits or [documents])
+    if first_visits:
+        return dg.SensorResult(first_visits)
+    key = digest(survey.findings(), today)
+    return dg.SensorResult([dg.RunRequest(key, job_name=documents_job.name)])
 
 
 def _nightly(config: Config) -> dg.ScheduleDefinition:

@@ -42,9 +42,11 @@ def family_of(project: Project, scored: ScoredRun) -> list[ScoredRun]:
 
 def relatives(project: Project, run: Trajectory) -> list[str]:
     """The ids of the other rows in a queue row's family."""
+    if run.format != "queue":
+        return []
     from rl_reward_pipeline.pipeline.queue import family_tasks
 
-    return sorted(family_tasks(project, run) - {run.task_id}) if run.format == "queue" else []
+    return sorted(family_tasks(project, run) - {run.task_id})
 
 
 def _live(project: Project, wanted: str) -> Trajectory | None:
