@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rl_reward_pipeline.config.logs import LogSource
-from rl_reward_pipeline.errors import DataError, UsageError
-from rl_reward_pipeline.evaluation.metrics import Matching
+from rl_reward_pipeline.core.errors import DataError, UsageError
+from rl_reward_pipeline.core.metrics import Matching
+from rl_reward_pipeline.core.trajectory import Rejection, Task, Trajectory, group_tasks
 from rl_reward_pipeline.sources.logs import log_files, read_log
-from rl_reward_pipeline.trajectory import Rejection, Task, Trajectory, group_tasks
+from rl_reward_pipeline.sources.settings import LogSource
 
 Record = dict[str, Any]
 

@@ -18,11 +18,11 @@ from pathlib import Path
 from scipy.stats import spearmanr
 
 from benchmarks.datasets import DATA_SETS
-from rl_reward_pipeline.config.implicit_prm import ImplicitPrmSettings
-from rl_reward_pipeline.hashing import digest, fold_of
+from rl_reward_pipeline.core.hashing import digest, fold_of
+from rl_reward_pipeline.core.trajectory import Step, Trajectory
 from rl_reward_pipeline.scorers.base import Workbench
+from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 from rl_reward_pipeline.scorers.implicit_prm.windows import WindowedRun
-from rl_reward_pipeline.trajectory import Step, Trajectory
 
 _FOLD = 0
 _TRAINING_RUNS = 8
@@ -61,7 +61,7 @@ def _ours(
 
 
 def _plain(source: str, adapters: bytes, runs: list[WindowedRun]) -> Timing:
-    from rl_reward_pipeline.scorers.language_model.loading import load
+    from rl_reward_pipeline.llm.loading import load
     from rl_reward_pipeline_tests.scorers.implicit_prm import plain_recipe
 
     reference = load(source)[0].float()

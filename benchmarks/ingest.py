@@ -4,10 +4,10 @@ import sys
 import time
 from pathlib import Path
 
-from rl_reward_pipeline.config.logs import LogSource
-from rl_reward_pipeline.masking import mask
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.sources.logs import log_files, read_log
-from rl_reward_pipeline.trajectory import Trajectory
+from rl_reward_pipeline.sources.settings import LogSource
 
 # Texts that start a pattern again and again without ever finishing it.
 HOSTILE = (

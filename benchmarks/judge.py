@@ -5,10 +5,10 @@ python -m benchmarks.judge
 
 import time
 
-from rl_reward_pipeline.config.judge import JudgeSettings
+from rl_reward_pipeline.core.trajectory import Task, group_tasks
 from rl_reward_pipeline.scorers.base import Model, Workbench
 from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
-from rl_reward_pipeline.trajectory import Task, group_tasks
+from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.scorers.judge.fake_server import fake_server, graded
 

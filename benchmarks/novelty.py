@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.datasets import DATA_SETS
-from rl_reward_pipeline.config.scorers import ScorerSettings
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.samples import thinned
 from rl_reward_pipeline.evaluation.withheld import withheld_auroc
-from rl_reward_pipeline.hashing import digest
 from rl_reward_pipeline.scorers.base import Workbench
 from rl_reward_pipeline.scorers.registry import build_scorer
-from rl_reward_pipeline.trajectory import Task
+from rl_reward_pipeline.scorers.settings import ScorerSettings
 
 TARGET = 0.95
 

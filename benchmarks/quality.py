@@ -18,18 +18,18 @@ from benchmarks.quality_measures import (
     scorer_rater,
     step_mdp_rater,
 )
-from rl_reward_pipeline.config.hindsight import HindsightSettings
-from rl_reward_pipeline.config.project import load_config
-from rl_reward_pipeline.config.scorers import ScorerSettings
-from rl_reward_pipeline.errors import RewardPipelineError
+from rl_reward_pipeline.core.errors import RewardPipelineError
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.metrics import Estimate
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.baselines import BASELINES
-from rl_reward_pipeline.evaluation.metrics import Estimate
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.scorers.base import Scorer, Workbench
 from rl_reward_pipeline.scorers.hindsight.scorer import HindsightScorer
+from rl_reward_pipeline.scorers.hindsight.settings import HindsightSettings
 from rl_reward_pipeline.scorers.hindsight.signals import FAMILIES
 from rl_reward_pipeline.scorers.registry import SCORER_NAMES, build_scorer
-from rl_reward_pipeline.trajectory import Task
+from rl_reward_pipeline.scorers.settings import ScorerSettings
 
 
 def _share(estimate: Estimate) -> str:

@@ -4,20 +4,20 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from benchmarks.datasets import DataSet
-from rl_reward_pipeline.config.methods import AdvantageSettings
-from rl_reward_pipeline.evaluation.baselines import baseline_values
-from rl_reward_pipeline.evaluation.metrics import (
+from rl_reward_pipeline.core.metrics import (
     Estimate,
     StepValues,
     best_of_n,
     matched_auroc,
     root_cause_accuracy,
 )
+from rl_reward_pipeline.core.trajectory import Task
+from rl_reward_pipeline.evaluation.baselines import baseline_values
 from rl_reward_pipeline.evaluation.readings import read_step_mdp
 from rl_reward_pipeline.evaluation.yardstick import Reading
-from rl_reward_pipeline.rewards.credit import step_blames
+from rl_reward_pipeline.model.credit import step_blames
+from rl_reward_pipeline.model.settings import AdvantageSettings
 from rl_reward_pipeline.scorers.base import Scorer
-from rl_reward_pipeline.trajectory import Task
 
 Figures = dict[str, Estimate]
 

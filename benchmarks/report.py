@@ -13,9 +13,10 @@ from tempfile import TemporaryDirectory
 
 from playwright.sync_api import sync_playwright
 
-from rl_reward_pipeline.config.project import load_config
+from rl_reward_pipeline.core.trajectory import ScoredRun, ScoredTask
 from rl_reward_pipeline.example.history import write_example_history
 from rl_reward_pipeline.pipeline.agent_credit import credit_agents
+from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.report import update_report
@@ -25,7 +26,6 @@ from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.store.scored_runs import iter_scored_tasks
 from rl_reward_pipeline.store.scores import inputs_keys, save_scores
 from rl_reward_pipeline.store.trajectories import EncodedRun, save_runs
-from rl_reward_pipeline.trajectory import ScoredRun, ScoredTask
 from rl_reward_pipeline_tests.reports.browser import launch_chromium
 
 _CONFIG = 'repositories = []\n[[sources]]\npath = "logs"\n'

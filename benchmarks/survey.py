@@ -11,10 +11,10 @@ import tomllib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rl_reward_pipeline.config.project import Config
-from rl_reward_pipeline.config.survey import Repository, SurveySettings
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.survey import Survey
 from rl_reward_pipeline.survey.findings import CODE_FEATURES
+from rl_reward_pipeline.survey.settings import Repository, SurveySettings
 
 LABELS = tomllib.loads(Path(__file__).with_name("survey_labels.toml").read_text())
 

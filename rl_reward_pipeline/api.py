@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Self
 
-from rl_reward_pipeline.config.project import load_config
-from rl_reward_pipeline.errors import RewardPipelineError, UsageError
+from rl_reward_pipeline.core.errors import RewardPipelineError, UsageError
+from rl_reward_pipeline.core.trajectory import RetryAdvice, ScoredRun, StepRow
+from rl_reward_pipeline.model.agent_credit import agent_shares, teamwork
+from rl_reward_pipeline.model.exploration import ExplorationEntry, exploration_entry
+from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.pipeline.lookup import family_of, look_up
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.rewards.agent_credit import agent_shares, teamwork
-from rl_reward_pipeline.rewards.exploration import ExplorationEntry, exploration_entry
-from rl_reward_pipeline.trajectory import RetryAdvice, ScoredRun, StepRow
 
 __all__ = ["ExplorationEntry", "RewardPipelineError", "Rewards", "StepRow"]
 

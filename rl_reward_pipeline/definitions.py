@@ -2,7 +2,7 @@
 
 import os
 
-from rl_reward_pipeline.config.project import CONFIG_VARIABLE, load_config
 from rl_reward_pipeline.defs.graph import build_definitions
+from rl_reward_pipeline.pipeline.config import CONFIG_VARIABLE, load_config
 
 defs = build_definitions(load_config(os.environ.get(CONFIG_VARIABLE), required=False))

@@ -2,7 +2,7 @@
 
 import json
 
-from rl_reward_pipeline.trajectory import Message, Step, ToolCall, Trajectory
+from rl_reward_pipeline.core.trajectory import Message, Step, ToolCall, Trajectory
 
 
 def shell_step(command, result="done", *, failed=False, agent=None):

@@ -3,7 +3,7 @@
 import json
 import random
 
-from rl_reward_pipeline.config.project import load_config
+from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import score_stale

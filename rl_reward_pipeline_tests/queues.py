@@ -6,10 +6,10 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from rl_reward_pipeline.config.queue import QueueSource
+from rl_reward_pipeline.core.trajectory import Rejection
 from rl_reward_pipeline.example.queue_schema import create_queue
 from rl_reward_pipeline.sources.queue.reader import read_queue
-from rl_reward_pipeline.trajectory import Rejection
+from rl_reward_pipeline.sources.queue.settings import QueueSource
 
 _SOURCES = Path(__file__).parent / "sources"
 INSTRUCTIONS = _SOURCES / "instructions" / "cases"

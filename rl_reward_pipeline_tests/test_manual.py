@@ -16,7 +16,7 @@ import pytest
 from markdown_it import MarkdownIt
 from pydantic import BaseModel
 
-from rl_reward_pipeline.config.project import Config
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline_tests.repositories import RND, commit
 
 CHECKOUT = Path(__file__).parent.parent

@@ -12,8 +12,8 @@ from rl_reward_pipeline.cli.terminal import (
     results_console,
     warn_of_rejections,
 )
-from rl_reward_pipeline.errors import DataError, UsageError
-from rl_reward_pipeline.plain_text import counted, printable
+from rl_reward_pipeline.core.errors import DataError, UsageError
+from rl_reward_pipeline.core.plain_text import counted, printable
 
 if TYPE_CHECKING:
     from rl_reward_pipeline.evaluation.results import Evaluation
@@ -39,8 +39,8 @@ def evaluate(
     config: ConfigOption = None,
 ) -> None:
     """Measure the scorers against fixed rules and baselines, with step labels or without."""
-    from rl_reward_pipeline.config.project import load_config
     from rl_reward_pipeline.evaluation.labels import read_label_rows
+    from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.evaluate import evaluate_loose, evaluate_store
     from rl_reward_pipeline.pipeline.loose import loose_sources, read_loose
     from rl_reward_pipeline.pipeline.project import Project

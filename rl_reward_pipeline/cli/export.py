@@ -9,12 +9,12 @@ import typer
 
 from rl_reward_pipeline.cli.options import ConfigOption
 from rl_reward_pipeline.cli.terminal import TerminalProgress
-from rl_reward_pipeline.errors import UsageError
-from rl_reward_pipeline.plain_text import counted, printable
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.plain_text import counted, printable
 
 if TYPE_CHECKING:
-    from rl_reward_pipeline.config.exports import FormatName, Split
     from rl_reward_pipeline.pipeline.project import Project
+    from rl_reward_pipeline.training.settings import FormatName, Split
 
 _FORMAT_HELP = (
     "The step table: jsonl, parquet or csv. "
@@ -36,10 +36,10 @@ def export(
     config: ConfigOption = None,
 ) -> None:
     """Write the stored rewards as the step table, or as a set that a trainer reads."""
-    from rl_reward_pipeline.config.project import load_config
-    from rl_reward_pipeline.exports.formats import FORMATS, format_named
+    from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.export import export_to
     from rl_reward_pipeline.pipeline.project import Project
+    from rl_reward_pipeline.training.formats import FORMATS, format_named
 
     name = format_named(typed_format)
     if split not in _SPLITS:

@@ -7,8 +7,8 @@ import typer
 
 from rl_reward_pipeline.cli.options import ConfigOption, JsonOption
 from rl_reward_pipeline.cli.terminal import TerminalProgress, print_json
-from rl_reward_pipeline.errors import UsageError
-from rl_reward_pipeline.plain_text import counted, printable
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.plain_text import counted, printable
 
 
 def forget(
@@ -28,7 +28,7 @@ def forget(
     config: ConfigOption = None,
 ) -> None:
     """Remove runs from the store and from what was derived from it, and keep them out."""
-    from rl_reward_pipeline.config.project import load_config
+    from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.forget import would_forget
     from rl_reward_pipeline.pipeline.project import Project
     from rl_reward_pipeline.store.forget import Selection

@@ -13,8 +13,8 @@ def init(
     config: ConfigOption = None,
 ) -> None:
     """Write a commented rl_reward.toml and a synthetic example history."""
-    from rl_reward_pipeline.config.project import CONFIG_NAME
     from rl_reward_pipeline.example.project import write_example_project
+    from rl_reward_pipeline.pipeline.config import CONFIG_NAME
 
     file = folder / (config or CONFIG_NAME)
     write_example_project(file)

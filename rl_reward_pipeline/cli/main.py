@@ -19,7 +19,7 @@ from rl_reward_pipeline.cli import (
     worker,
 )
 from rl_reward_pipeline.cli.terminal import print_error
-from rl_reward_pipeline.errors import RewardPipelineError
+from rl_reward_pipeline.core.errors import RewardPipelineError
 
 # Imports and batches of runs make many objects and few cycles, so collecting often is waste.
 COLLECT_EVERY = 100_000

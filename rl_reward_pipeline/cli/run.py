@@ -13,7 +13,7 @@ from rl_reward_pipeline.cli.terminal import (
     print_json,
     warn_of_rejections,
 )
-from rl_reward_pipeline.plain_text import counted, printable
+from rl_reward_pipeline.core.plain_text import counted, printable
 
 if TYPE_CHECKING:
     from rl_reward_pipeline.defs.local_run import FailedCheck
@@ -46,7 +46,7 @@ def run(
     config: ConfigOption = None,
 ) -> None:
     """Read the sources, score what is stale, and write the reports."""
-    from rl_reward_pipeline.config.project import load_config
+    from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.ingest import configured_files
     from rl_reward_pipeline.pipeline.project import Project
     from rl_reward_pipeline.pipeline.status import note_run, noting_failure

@@ -13,11 +13,11 @@ from rl_reward_pipeline.cli.terminal import (
     results_console,
     warn_of_rejections,
 )
-from rl_reward_pipeline.errors import DataError
-from rl_reward_pipeline.plain_text import counted
+from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.plain_text import counted
 
 if TYPE_CHECKING:
-    from rl_reward_pipeline.trajectory import ScoredRun
+    from rl_reward_pipeline.core.trajectory import ScoredRun
 
 _RUNS_IN_FULL = 5
 
@@ -38,7 +38,7 @@ def score(
     config: ConfigOption = None,
 ) -> None:
     """Score files or folders, learning from just those. Needs no set-up, and stores nothing."""
-    from rl_reward_pipeline.config.project import load_config
+    from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.loose import loose_sources, read_loose, score_loose
     from rl_reward_pipeline.scorers.panel import choose_panel
 

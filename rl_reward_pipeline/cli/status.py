@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from rl_reward_pipeline.cli.options import ConfigOption, JsonOption
 from rl_reward_pipeline.cli.terminal import describe_rejection, print_json
-from rl_reward_pipeline.plain_text import counted, printable
+from rl_reward_pipeline.core.plain_text import counted, printable
 
 if TYPE_CHECKING:
     from rl_reward_pipeline.pipeline.status import LastRun, Status
@@ -14,8 +14,8 @@ _SHOWN_REJECTIONS = 200
 
 def status(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """Show what is stored, what is stale, how the last run ended, and what was rejected."""
-    from rl_reward_pipeline.config.project import load_config
     from rl_reward_pipeline.pipeline import status as stage
+    from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.project import Project
 
     with Project(load_config(config)) as project:

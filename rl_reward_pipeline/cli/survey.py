@@ -14,13 +14,13 @@ from rl_reward_pipeline.cli.terminal import (
     print_json,
     results_console,
 )
-from rl_reward_pipeline.errors import UsageError
-from rl_reward_pipeline.plain_text import printable
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.plain_text import printable
 
 if TYPE_CHECKING:
-    from rl_reward_pipeline.config.project import Config
-    from rl_reward_pipeline.config.survey import Repository
+    from rl_reward_pipeline.pipeline.config import Config
     from rl_reward_pipeline.survey.findings import Surveyed
+    from rl_reward_pipeline.survey.settings import Repository
 
 
 def survey(
@@ -38,7 +38,7 @@ def survey(
     config: ConfigOption = None,
 ) -> None:
     """Say what reward methods each repository's code has, with citations."""
-    from rl_reward_pipeline.config.project import load_config
+    from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.survey.rows import survey_rows
 
     settings = load_config(config, required=not addresses)
@@ -59,7 +59,7 @@ def survey(
 def _repositories(addresses: list[str]) -> "tuple[Repository, ...]":
     from pydantic import ValidationError
 
-    from rl_reward_pipeline.config.survey import Repository, named
+    from rl_reward_pipeline.survey.settings import Repository, named
 
     repositories = []
     for number, address in enumerate(addresses, 1):

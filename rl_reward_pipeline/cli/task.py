@@ -17,7 +17,7 @@ def task(
     config: ConfigOption = None,
 ) -> None:
     """Show the rewards of one queue task, read live, or of one stored run."""
-    from rl_reward_pipeline.config.project import load_config
+    from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.lookup import look_up, relatives
     from rl_reward_pipeline.pipeline.project import Project
 

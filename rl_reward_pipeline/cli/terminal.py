@@ -5,13 +5,13 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
+from rl_reward_pipeline.core.plain_text import counted, printable
 from rl_reward_pipeline.pipeline.progress import Progress
-from rl_reward_pipeline.plain_text import counted, printable
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from rl_reward_pipeline.trajectory import Rejection
+    from rl_reward_pipeline.core.trajectory import Rejection
 
 T = TypeVar("T")
 _PIPED_WIDTH = 140

@@ -7,8 +7,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from rl_reward_pipeline.plain_text import counted, shorten
-from rl_reward_pipeline.trajectory import ScoredRun, Step, StepRow
+from rl_reward_pipeline.core.plain_text import counted, shorten
+from rl_reward_pipeline.core.trajectory import ScoredRun, Step, StepRow
 
 _STATUS_STYLES = {"failed": "red", "not_reached": "dim"}
 

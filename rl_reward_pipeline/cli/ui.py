@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from rl_reward_pipeline.cli.options import ConfigOption
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
 
 _HOST = "127.0.0.1"
 
@@ -19,9 +19,9 @@ def ui(
     config: ConfigOption = None,
 ) -> None:
     """Serve Dagster's UI on 127.0.0.1, and run its schedules and sensors until Ctrl-C."""
-    from rl_reward_pipeline.config.project import load_config
     from rl_reward_pipeline.defs.graph import build_definitions
     from rl_reward_pipeline.defs.instance import WORKSPACE_FILE, dagster_environment
+    from rl_reward_pipeline.pipeline.config import load_config
 
     settings = load_config(config)
     build_definitions(settings)  # so that a wrong setting is one line here, not an error in the UI

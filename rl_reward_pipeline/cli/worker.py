@@ -13,9 +13,9 @@ def worker(
     config: ConfigOption = None,
 ) -> None:
     """Execute the cluster's steps on this machine, until Ctrl-C."""
-    from rl_reward_pipeline.config.project import load_config
     from rl_reward_pipeline.defs.cluster import run_worker
     from rl_reward_pipeline.defs.instance import dagster_environment
+    from rl_reward_pipeline.pipeline.config import load_config
 
     settings = load_config(config)
     os.environ.update(dagster_environment(settings))

@@ -4,16 +4,16 @@ from contextlib import suppress
 
 import dagster as dg
 
-from rl_reward_pipeline.config.project import Config
+from rl_reward_pipeline.core.errors import StoreError
+from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.defs.jobs import READING_JOBS
 from rl_reward_pipeline.defs.lost_runs import COMMAND_TAG
 from rl_reward_pipeline.defs.resources import ProjectResource
-from rl_reward_pipeline.errors import StoreError
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.ingest import last_ingest
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.status import note_run
 from rl_reward_pipeline.pipeline.webhook import post_failure
-from rl_reward_pipeline.plain_text import counted
 
 
 def alert_sensors(config: Config) -> list[dg.SensorDefinition]:

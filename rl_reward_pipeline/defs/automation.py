@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 import dagster as dg
 
-from rl_reward_pipeline.config.project import Config
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.defs.jobs import (
     READING_JOBS,
     ingest_job,
@@ -15,8 +16,7 @@ from rl_reward_pipeline.defs.jobs import (
 from rl_reward_pipeline.defs.lost_runs import UNFINISHED
 from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.defs.step_scores import range_tags
-from rl_reward_pipeline.errors import UsageError
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.ingest import unread_files
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import day_ranges, stale_days

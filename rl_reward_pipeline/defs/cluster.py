@@ -5,8 +5,8 @@ from typing import Any
 
 import dagster as dg
 
-from rl_reward_pipeline.config.project import Config
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.pipeline.config import Config
 
 _QUEUE = "dagster"
 

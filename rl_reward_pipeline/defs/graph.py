@@ -2,7 +2,6 @@
 
 import dagster as dg
 
-from rl_reward_pipeline.config.project import Config
 from rl_reward_pipeline.defs import (
     agent_credit,
     automation,
@@ -22,6 +21,7 @@ from rl_reward_pipeline.defs.lost_runs import lost_runs_sensor
 from rl_reward_pipeline.defs.resources import project_resource
 from rl_reward_pipeline.defs.step_scores import step_scores_asset
 from rl_reward_pipeline.defs.survey import survey_definitions
+from rl_reward_pipeline.pipeline.config import Config
 
 _MODULES = [
     history,

@@ -4,10 +4,10 @@ from dataclasses import asdict
 
 import dagster as dg
 
+from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.defs.metadata import column_schema, table
 from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.pipeline.ingest import ingest, last_ingest, quiet_sources
-from rl_reward_pipeline.plain_text import counted
 from rl_reward_pipeline.store.sources import list_rejections
 from rl_reward_pipeline.store.totals import totals
 

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from rl_reward_pipeline.config.project import CONFIG_VARIABLE, Config
-from rl_reward_pipeline.files import write_text
+from rl_reward_pipeline.core.files import write_text
+from rl_reward_pipeline.pipeline.config import CONFIG_VARIABLE, Config
 from rl_reward_pipeline.store.database import store_url
 
 WORKSPACE_FILE = Path(__file__).with_name("workspace.yaml")

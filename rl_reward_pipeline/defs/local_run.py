@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import dagster as dg
 
+from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.defs import jobs
 from rl_reward_pipeline.defs.event_log import delete_previews_of
 from rl_reward_pipeline.defs.graph import build_definitions
@@ -20,7 +21,6 @@ from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import day_ranges, stale_days
 from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.pipeline.train import train
-from rl_reward_pipeline.plain_text import counted
 from rl_reward_pipeline.store.forget import Selection
 
 # The event log still gets everything; the terminal gets our own progress instead.

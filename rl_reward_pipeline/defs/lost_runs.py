@@ -6,8 +6,8 @@ Dagster's default launcher never notices: such a run stays STARTED and keeps its
 import dagster as dg
 import psutil
 
-from rl_reward_pipeline.config.project import Config
 from rl_reward_pipeline.defs.resources import ProjectResource
+from rl_reward_pipeline.pipeline.config import Config
 
 COMMAND_TAG = "rl_reward/from_command"
 RUN_LOCK = "run"  # a command holds it for as long as it executes runs

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import dagster as dg
 
-from rl_reward_pipeline.plain_text import shorten
+from rl_reward_pipeline.core.plain_text import shorten
 
 Cell = str | float | int | bool | None
 _CELL_WIDTH = 300

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import dagster as dg
 
-from rl_reward_pipeline.config.project import load_config
+from rl_reward_pipeline.core.plain_text import printable
+from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.pipeline.progress import Progress
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.plain_text import printable
 
 ProjectResource = dg.ResourceParam[Project]
 

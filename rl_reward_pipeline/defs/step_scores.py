@@ -8,9 +8,9 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from rl_reward_pipeline.config.project import Config
 from rl_reward_pipeline.defs.metadata import cell, column_schema, table
 from rl_reward_pipeline.defs.resources import ProjectResource
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.score import (
     MAX_RANGE_DAYS,
     Shard,

@@ -6,15 +6,15 @@ from typing import Any
 
 import dagster as dg
 
-from rl_reward_pipeline.config.project import Config
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.plain_text import counted, shorten
 from rl_reward_pipeline.defs.lost_runs import UNFINISHED
 from rl_reward_pipeline.defs.metadata import table
 from rl_reward_pipeline.defs.resources import ProjectResource
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
 from rl_reward_pipeline.pipeline.survey import Survey, write_documents, write_report
-from rl_reward_pipeline.plain_text import counted, shorten
-from rl_reward_pipeline.reports.survey.documents import MATRIX, REPORT, ROADMAP
+from rl_reward_pipeline.survey.documents.writer import MATRIX, REPORT, ROADMAP
 from rl_reward_pipeline.survey.plan import Option
 
 _GROUP = "survey"

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from rl_reward_pipeline.evaluation.metrics import StepValues
-from rl_reward_pipeline.hashing import bucket
-from rl_reward_pipeline.trajectory import Task, Trajectory
+from rl_reward_pipeline.core.hashing import bucket
+from rl_reward_pipeline.core.metrics import StepValues
+from rl_reward_pipeline.core.trajectory import Task, Trajectory
 
 _RESOLUTION = 2**32
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from rl_reward_pipeline.config.evaluation import EvaluationSettings
-from rl_reward_pipeline.config.methods import AdvantageSettings
+from rl_reward_pipeline.core.metrics import best_of_n
+from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.baselines import BASELINES
 from rl_reward_pipeline.evaluation.health import calibration
 from rl_reward_pipeline.evaluation.labels import Labels
-from rl_reward_pipeline.evaluation.metrics import best_of_n
 from rl_reward_pipeline.evaluation.readings import (
     Candidate,
     Entrant,
@@ -27,6 +27,7 @@ from rl_reward_pipeline.evaluation.results import (
     ScorerResult,
 )
 from rl_reward_pipeline.evaluation.samples import telling_sample, thinned, within_budget
+from rl_reward_pipeline.evaluation.settings import EvaluationSettings
 from rl_reward_pipeline.evaluation.withheld import kind_to_withhold, withheld_auroc
 from rl_reward_pipeline.evaluation.yardstick import (
     Reading,
@@ -34,8 +35,7 @@ from rl_reward_pipeline.evaluation.yardstick import (
     label_yardstick,
     outcome_yardstick,
 )
-from rl_reward_pipeline.plain_text import counted
-from rl_reward_pipeline.trajectory import Task
+from rl_reward_pipeline.model.settings import AdvantageSettings
 
 _SLOW = ("judge", "implicit_prm")
 _NOVELTY_STEPS = 2000  # each novelty scorer is trained anew on these

@@ -7,11 +7,11 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_reward_pipeline.evaluation.metrics import StepValues, run_score
+from rl_reward_pipeline.core.metrics import StepValues, run_score
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.results import Calibration, CalibrationBin, Coverage, Drift
 from rl_reward_pipeline.evaluation.separation import judged_runs
 from rl_reward_pipeline.scorers.base import Scores
-from rl_reward_pipeline.trajectory import Task
 
 _BINS = 10
 

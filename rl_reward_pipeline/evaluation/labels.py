@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from rl_reward_pipeline.errors import DataError
-from rl_reward_pipeline.evaluation.metrics import StepLabels
+from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.masking import mask_identifier
+from rl_reward_pipeline.core.metrics import StepLabels
+from rl_reward_pipeline.core.plain_text import counted, shorten
 from rl_reward_pipeline.evaluation.results import LabelSummary, Measure
-from rl_reward_pipeline.masking import mask_identifier
-from rl_reward_pipeline.plain_text import counted, shorten
 from rl_reward_pipeline.sources.records import BadRecord
 from rl_reward_pipeline.sources.tables import scan_rows
 

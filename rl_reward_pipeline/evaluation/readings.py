@@ -4,14 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rl_reward_pipeline.config.methods import AdvantageSettings
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.health import coverage, drift, scaled_values
 from rl_reward_pipeline.evaluation.results import Coverage, Drift
 from rl_reward_pipeline.evaluation.yardstick import Reading
-from rl_reward_pipeline.rewards.advantage import advantages
-from rl_reward_pipeline.rewards.step_mdp import action_mask, process_reward
+from rl_reward_pipeline.model.advantage import advantages
+from rl_reward_pipeline.model.settings import AdvantageSettings
+from rl_reward_pipeline.model.step_mdp import action_mask, process_reward
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores
-from rl_reward_pipeline.trajectory import Task
 
 
 @dataclass(frozen=True, slots=True)

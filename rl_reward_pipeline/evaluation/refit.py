@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rl_reward_pipeline.evaluation.metrics import StepLabels, StepValues
-from rl_reward_pipeline.hashing import FOLDS, fold_of
+from rl_reward_pipeline.core.hashing import FOLDS, fold_of
+from rl_reward_pipeline.core.metrics import StepLabels, StepValues
+from rl_reward_pipeline.core.trajectory import Task, Trajectory
 from rl_reward_pipeline.scorers.kinds import step_kind
-from rl_reward_pipeline.trajectory import Task, Trajectory
 
 
 def refit(tasks: Sequence[Task], rewards: Sequence[StepValues], labels: StepLabels) -> StepValues:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from rl_reward_pipeline.evaluation.metrics import Estimate
+from rl_reward_pipeline.core.metrics import Estimate
 
 Verdict = Literal["better", "no_better", "too_little_data"]
 """Against the fixed rules of `process`."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.sampling import TaskHeader
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.separation import is_mixed
-from rl_reward_pipeline.hashing import digest
-from rl_reward_pipeline.sampling import TaskHeader
-from rl_reward_pipeline.trajectory import Task
 
 
 def draw(headers: Iterable[TaskHeader], steps: int, *favoured: Collection[str]) -> set[str]:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rl_reward_pipeline.evaluation.metrics import (
+from rl_reward_pipeline.core.hashing import fold_of
+from rl_reward_pipeline.core.metrics import (
     Comparison,
     Estimate,
     StepValues,
@@ -12,8 +13,7 @@ from rl_reward_pipeline.evaluation.metrics import (
     mean_over_tasks,
     run_score,
 )
-from rl_reward_pipeline.hashing import fold_of
-from rl_reward_pipeline.trajectory import Task, Trajectory
+from rl_reward_pipeline.core.trajectory import Task, Trajectory
 
 
 def judged_runs(task: Task) -> list[Trajectory]:

@@ -1,6 +1,6 @@
 """An evaluation as rows of text, for the terminal and the Dagster UI."""
 
-from rl_reward_pipeline.evaluation.metrics import Estimate
+from rl_reward_pipeline.core.metrics import Estimate
 from rl_reward_pipeline.evaluation.results import RULES, Drift, Evaluation
 
 _NONE = "-"

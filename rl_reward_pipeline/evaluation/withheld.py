@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from rl_reward_pipeline.core.metrics import Comparison, Estimate, auroc, run_score
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.health import scaled_values
-from rl_reward_pipeline.evaluation.metrics import Comparison, Estimate, auroc, run_score
 from rl_reward_pipeline.scorers.base import Scorer
 from rl_reward_pipeline.scorers.kinds import step_kind
-from rl_reward_pipeline.trajectory import Task
 
 _FEWEST_TASKS = 3
 _IDEAL_SHARE = 0.2

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rl_reward_pipeline.core.metrics import Estimate, StepLabels, StepValues, matched_auroc
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.baselines import baseline_values
-from rl_reward_pipeline.evaluation.metrics import Estimate, StepLabels, StepValues, matched_auroc
 from rl_reward_pipeline.evaluation.results import Measure, Verdict
 from rl_reward_pipeline.evaluation.separation import across_tasks, judged_runs, within_tasks
-from rl_reward_pipeline.trajectory import Task
 
 _CHANCE = 0.5
 _FEWEST_POSITION_PAIRS = 100

@@ -6,10 +6,10 @@ from pathlib import Path
 from string import Template
 from tempfile import TemporaryDirectory
 
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.files import write_text
 from rl_reward_pipeline.example.history import write_example_history
 from rl_reward_pipeline.example.queue import write_example_queue
-from rl_reward_pipeline.files import write_text
 
 _PACKAGE = Path(__file__).parent.parent
 

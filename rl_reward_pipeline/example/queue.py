@@ -6,8 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from rl_reward_pipeline.core.files import atomic_path, write_text
 from rl_reward_pipeline.example.queue_schema import create_queue
-from rl_reward_pipeline.files import atomic_path, write_text
 
 Row = dict[str, Any]
 

@@ -1,8 +1,8 @@
 """Crediting the agents of every stored run and family."""
 
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.model.agent_credit import AgentRecord, agent_records, agent_shares
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.rewards.agent_credit import AgentRecord, agent_records, agent_shares
 from rl_reward_pipeline.store.agent_credit import load_teamwork, replace_agent_credits
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
 

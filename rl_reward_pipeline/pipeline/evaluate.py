@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rl_reward_pipeline.config.project import Config
-from rl_reward_pipeline.errors import DataError, SourceError, UsageError
+from rl_reward_pipeline.core.errors import DataError, SourceError, UsageError
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.sampling import TaskHeader
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.compare import compare
 from rl_reward_pipeline.evaluation.labels import LabelRow, match_labels, read_label_rows
 from rl_reward_pipeline.evaluation.readings import Candidate
 from rl_reward_pipeline.evaluation.results import RULES, Evaluation
 from rl_reward_pipeline.evaluation.samples import draw, thinned, within_budget
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.loose import train_loose
 from rl_reward_pipeline.pipeline.progress import Progress
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.scoring import shaped
-from rl_reward_pipeline.sampling import TaskHeader
 from rl_reward_pipeline.scorers.base import Model
 from rl_reward_pipeline.scorers.panel import Panel
 from rl_reward_pipeline.store import models
@@ -24,7 +25,6 @@ from rl_reward_pipeline.store.documents import change_count, load_document, save
 from rl_reward_pipeline.store.labelled_runs import locate_runs
 from rl_reward_pipeline.store.staleness import list_tasks
 from rl_reward_pipeline.store.trajectories import load_tasks
-from rl_reward_pipeline.trajectory import Task
 
 _DOCUMENT = "evaluation"
 

@@ -6,10 +6,19 @@ from typing import IO
 
 import msgspec
 
-from rl_reward_pipeline.config.exports import FormatName, Split
-from rl_reward_pipeline.config.methods import AdvantageSettings
-from rl_reward_pipeline.errors import StoreError, UsageError
-from rl_reward_pipeline.exports.files import (
+from rl_reward_pipeline.core.errors import StoreError, UsageError
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.lineage import Lineage
+from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.core.sampling import batches
+from rl_reward_pipeline.core.trajectory import ScoredRun
+from rl_reward_pipeline.model.settings import AdvantageSettings
+from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.shaping.record import require_compatible
+from rl_reward_pipeline.store.documents import change_count, load_document, save_document
+from rl_reward_pipeline.store.scored_runs import lineages_in_use, load_scored_tasks
+from rl_reward_pipeline.store.staleness import list_tasks
+from rl_reward_pipeline.training.files import (
     Provenance,
     Target,
     Written,
@@ -17,16 +26,7 @@ from rl_reward_pipeline.exports.files import (
     write_files,
     write_stream,
 )
-from rl_reward_pipeline.hashing import digest
-from rl_reward_pipeline.lineage import Lineage
-from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.plain_text import counted
-from rl_reward_pipeline.sampling import batches
-from rl_reward_pipeline.shaping.record import require_compatible
-from rl_reward_pipeline.store.documents import change_count, load_document, save_document
-from rl_reward_pipeline.store.scored_runs import lineages_in_use, load_scored_tasks
-from rl_reward_pipeline.store.staleness import list_tasks
-from rl_reward_pipeline.trajectory import ScoredRun
+from rl_reward_pipeline.training.settings import FormatName, Split
 
 _DOCUMENT = "exports"
 _MIXED = (

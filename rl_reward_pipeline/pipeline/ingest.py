@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from rl_reward_pipeline.config.logs import LogSource
-from rl_reward_pipeline.config.project import Config
-from rl_reward_pipeline.errors import SourceError
-from rl_reward_pipeline.masking import mask
+from rl_reward_pipeline.core.errors import SourceError
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.queue import queue_records
 from rl_reward_pipeline.pipeline.writer import RunWriter
 from rl_reward_pipeline.sources.logs import LogFile, log_files, read_log
+from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.store import sources
 from rl_reward_pipeline.store.documents import load_document, save_document
 from rl_reward_pipeline.store.staleness import reopen_incomplete

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from rl_reward_pipeline.errors import SourceError, UsageError
+from rl_reward_pipeline.core.errors import SourceError, UsageError
+from rl_reward_pipeline.core.trajectory import ScoredRun, Task, Trajectory, group_tasks
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.scoring import score_tasks, shaped
 from rl_reward_pipeline.store import staleness
 from rl_reward_pipeline.store.scored_runs import load_scored_tasks
 from rl_reward_pipeline.store.trajectories import find_task, load_tasks, sample_tasks
-from rl_reward_pipeline.trajectory import ScoredRun, Task, Trajectory, group_tasks
 
 
 def look_up(project: Project, wanted: str) -> list[ScoredRun]:

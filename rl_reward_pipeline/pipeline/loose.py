@@ -4,16 +4,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rl_reward_pipeline.config.logs import LogSource
-from rl_reward_pipeline.config.project import Config
+from rl_reward_pipeline.core.sampling import TaskHeader, batches, training_sample
+from rl_reward_pipeline.core.trajectory import Rejection, ScoredRun, Task, Trajectory, group_tasks
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.progress import Progress
 from rl_reward_pipeline.pipeline.scoring import score_tasks, shaped
-from rl_reward_pipeline.sampling import TaskHeader, batches, training_sample
 from rl_reward_pipeline.scorers.base import Model, Scorer, Workbench
 from rl_reward_pipeline.scorers.panel import Panel
 from rl_reward_pipeline.scorers.registry import build_scorer
 from rl_reward_pipeline.sources.logs import log_files, read_log
-from rl_reward_pipeline.trajectory import Rejection, ScoredRun, Task, Trajectory, group_tasks
+from rl_reward_pipeline.sources.settings import LogSource
 
 
 @dataclass(frozen=True, slots=True)

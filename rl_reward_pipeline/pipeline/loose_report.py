@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from rl_reward_pipeline.config.logs import LogSource
-from rl_reward_pipeline.config.operations import StoreSettings
-from rl_reward_pipeline.config.project import CONFIG_NAME, Config
-from rl_reward_pipeline.config.shaping import ShapingSettings
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.trajectory import ScoredRun
+from rl_reward_pipeline.pipeline.config import CONFIG_NAME, Config
 from rl_reward_pipeline.pipeline.evaluate import update_evaluation
 from rl_reward_pipeline.pipeline.loose import LooseRuns, read_loose
 from rl_reward_pipeline.pipeline.progress import Progress
@@ -19,8 +17,10 @@ from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.pipeline.writer import RunWriter
 from rl_reward_pipeline.reports.score_report import PAGE, is_someone_elses
+from rl_reward_pipeline.shaping.settings import ShapingSettings
+from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.store.scored_runs import load_scored_runs
-from rl_reward_pipeline.trajectory import ScoredRun
+from rl_reward_pipeline.store.settings import StoreSettings
 
 
 def check_report_folder(folder: Path) -> Path:

@@ -4,10 +4,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from rl_reward_pipeline.config.project import Config
-from rl_reward_pipeline.errors import UsageError
-from rl_reward_pipeline.hashing import digest
-from rl_reward_pipeline.lineage import Lineage, ScorerLineage
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.lineage import Lineage, ScorerLineage
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.progress import Progress
 from rl_reward_pipeline.scorers.base import Model, Scorer, Workbench
 from rl_reward_pipeline.scorers.panel import Panel, choose_panel

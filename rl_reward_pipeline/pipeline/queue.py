@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from rl_reward_pipeline.config.queue import QueueSource
-from rl_reward_pipeline.errors import SourceError
+from rl_reward_pipeline.core.errors import SourceError
+from rl_reward_pipeline.core.trajectory import Rejection, Task, Trajectory
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.sources.queue.attempts import place_attempt
 from rl_reward_pipeline.sources.queue.reader import read_families, read_queue, read_queue_task
+from rl_reward_pipeline.sources.queue.settings import QueueSource
 from rl_reward_pipeline.store.trajectories import load_tasks
-from rl_reward_pipeline.trajectory import Rejection, Task, Trajectory
 
 _BATCH_ROWS = 500
 

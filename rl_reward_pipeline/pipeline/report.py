@@ -3,19 +3,25 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
-from rl_reward_pipeline.errors import RewardPipelineError
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.errors import RewardPipelineError
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.pipeline.agent_credit import credit_agents
 from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
 from rl_reward_pipeline.pipeline.ingest import last_ingest
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.reports.changes import Snapshot
 from rl_reward_pipeline.reports.content import LISTED_REJECTIONS, Report
-from rl_reward_pipeline.reports.failure_kinds import LOW_REWARD, FailureKind, failure_kinds
-from rl_reward_pipeline.reports.headers import RunHeader, newest_first
+from rl_reward_pipeline.reports.failure_kinds import (
+    LOW_REWARD,
+    FailureKind,
+    WeakStep,
+    failure_kinds,
+)
+from rl_reward_pipeline.reports.headers import newest_first
 from rl_reward_pipeline.reports.score_report import PAGE, look, write_score_report
 from rl_reward_pipeline.reports.shaping_summary import summarise_shaping
 from rl_reward_pipeline.store.database import Store
@@ -103,7 +109,8 @@ def _write(project: Project, folder: Path, report: Report) -> list[str]:
 
 def _kinds(store: Store, runs: Iterable[RunHeader], purpose: str) -> list[FailureKind]:
     batches = islice(_batches(runs), _EXAMINED_BATCHES)
-    return failure_kinds(chain.from_iterable(weak_steps(store, one) for one in batches), purpose)
+    steps = (WeakStep.of(*found) for one in batches for found in weak_steps(store, one))
+    return failure_kinds(steps, purpose)
 
 
 def _batches(runs: Iterable[RunHeader]) -> Iterator[Sequence[RunHeader]]:

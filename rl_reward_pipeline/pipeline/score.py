@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from rl_reward_pipeline.core.sampling import TaskHeader, batches
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.scoring import score_tasks, shaped
-from rl_reward_pipeline.sampling import TaskHeader, batches
 from rl_reward_pipeline.store import scores, staleness
 from rl_reward_pipeline.store.staleness import Days
 from rl_reward_pipeline.store.trajectories import load_tasks

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from rl_reward_pipeline.config.project import Config
-from rl_reward_pipeline.config.shaping import ShapingSettings
-from rl_reward_pipeline.rewards.step_rows import assemble
+from rl_reward_pipeline.core.trajectory import ScoredTask, Task
+from rl_reward_pipeline.model.step_rows import assemble
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores
 from rl_reward_pipeline.scorers.panel import Panel
+from rl_reward_pipeline.shaping.settings import ShapingSettings
 from rl_reward_pipeline.shaping.shape import shape, with_shaping
-from rl_reward_pipeline.trajectory import ScoredTask, Task
 
 
 def shaped(tasks: Iterable[Task], settings: ShapingSettings) -> list[Task]:

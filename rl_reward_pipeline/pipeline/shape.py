@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from rl_reward_pipeline.files import atomic_path, write_text
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.files import atomic_path, write_text
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.plain_text import counted
 from rl_reward_pipeline.shaping.metrics import pooled_metrics
 from rl_reward_pipeline.shaping.observations import full_result, observe, result_rows
 from rl_reward_pipeline.shaping.outcome import EFFORT

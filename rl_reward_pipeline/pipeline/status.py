@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Literal
 
-from rl_reward_pipeline.errors import StoreError
-from rl_reward_pipeline.masking import mask
+from rl_reward_pipeline.core.errors import StoreError
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.core.trajectory import Rejection
 from rl_reward_pipeline.pipeline.ingest import last_ingest, unread_files
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import stale_days
@@ -15,7 +16,6 @@ from rl_reward_pipeline.store.documents import load_document, save_document
 from rl_reward_pipeline.store.models import ModelInfo
 from rl_reward_pipeline.store.sources import list_rejections
 from rl_reward_pipeline.store.totals import totals
-from rl_reward_pipeline.trajectory import Rejection
 
 _DOCUMENT = "last_run"
 Ending = Literal["unfinished", "succeeded", "failed"]

@@ -7,22 +7,22 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from rl_reward_pipeline.config.project import Config
-from rl_reward_pipeline.config.survey import Repository
-from rl_reward_pipeline.errors import SourceError
+from rl_reward_pipeline.core.errors import SourceError
+from rl_reward_pipeline.core.files import write_text
+from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.evaluation.results import Evaluation
-from rl_reward_pipeline.files import write_text
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.progress import Progress
-from rl_reward_pipeline.plain_text import counted
 from rl_reward_pipeline.reports.documents import write_document_pages
-from rl_reward_pipeline.reports.survey.documents import SurveyDocuments
-from rl_reward_pipeline.reports.survey.markup import page_path
 from rl_reward_pipeline.survey.analysis import analyse, analysis_key
 from rl_reward_pipeline.survey.clone import check_out
 from rl_reward_pipeline.survey.dependencies.check import check_dependencies, dependencies_key
 from rl_reward_pipeline.survey.dependencies.package_index import PackageIndex
+from rl_reward_pipeline.survey.documents.markup import page_path
+from rl_reward_pipeline.survey.documents.writer import SurveyDocuments
 from rl_reward_pipeline.survey.findings import Analysis, Checkout, Dependencies, Surveyed
 from rl_reward_pipeline.survey.rulebook import Rulebook, load_rulebook
+from rl_reward_pipeline.survey.settings import Repository
 from rl_reward_pipeline.survey.snapshot import read_snapshot
 from rl_reward_pipeline.survey.state import Failure, RepositoryState, surveyed_before
 

@@ -6,13 +6,13 @@ from functools import cache
 from math import sqrt
 from statistics import fmean, stdev
 
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.scoring import shaped
 from rl_reward_pipeline.scorers.base import Model, Scorer
 from rl_reward_pipeline.store import models
 from rl_reward_pipeline.store.totals import totals
 from rl_reward_pipeline.store.trajectories import sample_tasks
-from rl_reward_pipeline.trajectory import Task
 
 _STANDARD_ERRORS = 2  # how far above the old model's loss counts as clearly worse
 

@@ -2,7 +2,7 @@
 
 import httpx
 
-from rl_reward_pipeline.errors import SourceError
+from rl_reward_pipeline.core.errors import SourceError
 
 _TIMEOUT_SECONDS = 10
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from rl_reward_pipeline.config.queue import QueueSource
-from rl_reward_pipeline.errors import SourceError, UsageError
-from rl_reward_pipeline.exports.write_back import WriteBack, write_rewards
+from rl_reward_pipeline.core.errors import SourceError, UsageError
+from rl_reward_pipeline.core.trajectory import StepRow
+from rl_reward_pipeline.model.exploration import exploration_entry
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.queue import other_queues
-from rl_reward_pipeline.rewards.exploration import exploration_entry
 from rl_reward_pipeline.sources.queue.attempts import latest_attempt
 from rl_reward_pipeline.sources.queue.reader import read_families
+from rl_reward_pipeline.sources.queue.settings import QueueSource
 from rl_reward_pipeline.store.scored_runs import load_scored_tasks
-from rl_reward_pipeline.trajectory import StepRow
+from rl_reward_pipeline.training.write_back import WriteBack, write_rewards
 
 _BATCH_TASKS = 500
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from rl_reward_pipeline.plain_text import shorten
+from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.sources import finish_source
 from rl_reward_pipeline.store.trajectories import EncodedRun, save_runs
-from rl_reward_pipeline.trajectory import Rejection, Trajectory
 
 MAX_ID_LENGTH = 600  # PostgreSQL indexes no key of more than about 2,700 bytes
 _BATCH_RUNS = 2000

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.evaluation.results import VERDICTS, Verdict
-from rl_reward_pipeline.plain_text import counted
-from rl_reward_pipeline.reports.headers import RunHeader, Tally
+from rl_reward_pipeline.reports.headers import Tally
 
 
 @dataclass(frozen=True, slots=True)

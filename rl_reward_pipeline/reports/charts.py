@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.evaluation.results import Evaluation
-from rl_reward_pipeline.plain_text import shorten
 from rl_reward_pipeline.reports.content import Report
 from rl_reward_pipeline.reports.headers import Tally, Trend
 

@@ -4,15 +4,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from rl_reward_pipeline.core.lineage import Lineage
+from rl_reward_pipeline.core.run_header import RunHeader
+from rl_reward_pipeline.core.trajectory import Rejection
 from rl_reward_pipeline.evaluation.results import Evaluation
-from rl_reward_pipeline.lineage import Lineage
+from rl_reward_pipeline.model.agent_credit import UNNAMED_AGENT, AgentRecord
 from rl_reward_pipeline.reports.changes import Snapshot, changes
 from rl_reward_pipeline.reports.failure_kinds import FailureKind
-from rl_reward_pipeline.reports.headers import LastWeek, RunHeader, Tally, Trend
+from rl_reward_pipeline.reports.headers import LastWeek, Tally, Trend
 from rl_reward_pipeline.reports.selection import choose_runs, most_novel
 from rl_reward_pipeline.reports.shaping_summary import ShapingSummary
-from rl_reward_pipeline.rewards.agent_credit import UNNAMED_AGENT, AgentRecord
-from rl_reward_pipeline.trajectory import Rejection
 
 LISTED_REJECTIONS = 200
 _LISTED_KINDS = 25

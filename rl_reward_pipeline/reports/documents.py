@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from rl_reward_pipeline.files import write_text
+from rl_reward_pipeline.core.files import write_text
 from rl_reward_pipeline.reports.rendering import render_page
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")

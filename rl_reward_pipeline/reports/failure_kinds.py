@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from rl_reward_pipeline.hashing import digest
-from rl_reward_pipeline.plain_text import shorten
-from rl_reward_pipeline.reports.headers import RunHeader
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.core.run_header import RunHeader
+from rl_reward_pipeline.core.trajectory import Step
+from rl_reward_pipeline.model.agent_credit import UNNAMED_AGENT
 from rl_reward_pipeline.reports.step_text import arguments_of, error_line, tool_of
-from rl_reward_pipeline.rewards.agent_credit import UNNAMED_AGENT
-from rl_reward_pipeline.trajectory import Step
 
 LOW_REWARD = 0.3
 EXAMPLES = 3

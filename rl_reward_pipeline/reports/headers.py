@@ -4,26 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import NamedTuple
+
+from rl_reward_pipeline.core.run_header import RunHeader
 
 WEEK = timedelta(7)
 _MOST_DAYS = 92  # a longer history is drawn by week
-
-
-class RunHeader(NamedTuple):
-    id: str
-    task_id: str
-    day: date
-    day_basis: str
-    sequence: int  # the order of last change
-    agent: str | None
-    label: str
-    steps: int
-    rewarded_steps: int
-    mean_reward: float | None
-    min_reward: float | None
-    novelty: float | None
-    blame: float | None  # of the breaking step
 
 
 @dataclass(frozen=True, slots=True)

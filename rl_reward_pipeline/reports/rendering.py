@@ -9,7 +9,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from rl_reward_pipeline.plain_text import counted, markdown_text, printable, shorten
+from rl_reward_pipeline.core.plain_text import counted, markdown_text, printable, shorten
 
 GENERATOR = "rl-reward"
 NO_VALUE = "\N{EN DASH}"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rl_reward_pipeline.plain_text import printable, shorten
+from rl_reward_pipeline.core.plain_text import printable, shorten
+from rl_reward_pipeline.core.trajectory import ScoredRun, Step, StepRow
+from rl_reward_pipeline.model.agent_credit import UNNAMED_AGENT
 from rl_reward_pipeline.reports.step_text import arguments_of, clip, error_line, tool_of
-from rl_reward_pipeline.rewards.agent_credit import UNNAMED_AGENT
-from rl_reward_pipeline.trajectory import ScoredRun, Step, StepRow
 
 Card = dict[str, Any]
 

@@ -7,17 +7,17 @@ from pathlib import Path
 
 import msgspec
 
-from rl_reward_pipeline.config.report import ReportSettings
+from rl_reward_pipeline.core.files import write_text
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.trajectory import ScoredRun
 from rl_reward_pipeline.evaluation.results import MEASURES, RULES
 from rl_reward_pipeline.evaluation.tables import detail_rows, novelty_rows, verdict_rows
-from rl_reward_pipeline.files import write_text
-from rl_reward_pipeline.hashing import digest
 from rl_reward_pipeline.reports.charts import report_charts
 from rl_reward_pipeline.reports.content import Report
 from rl_reward_pipeline.reports.failure_kinds import LOW_REWARD
 from rl_reward_pipeline.reports.rendering import GENERATOR, joined, render, render_page
 from rl_reward_pipeline.reports.run_cards import Card, list_row, run_details
-from rl_reward_pipeline.trajectory import ScoredRun
+from rl_reward_pipeline.reports.settings import ReportSettings
 
 PAGE = "index.html"
 SUMMARY = "SCORE_REPORT.md"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest, nsmallest
 from itertools import chain, islice, zip_longest
 
-from rl_reward_pipeline.reports.headers import RunHeader
+from rl_reward_pipeline.core.run_header import RunHeader
 
 
 def most_novel(runs: Iterable[RunHeader], count: int) -> list[RunHeader]:

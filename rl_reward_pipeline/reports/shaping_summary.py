@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rl_reward_pipeline.config.shaping import ShapingSettings
-from rl_reward_pipeline.rewards.agent_credit import UNNAMED_AGENT
+from rl_reward_pipeline.model.agent_credit import UNNAMED_AGENT
 from rl_reward_pipeline.shaping.outcome import EFFORT, Shaping
 from rl_reward_pipeline.shaping.penalties import enabled_penalties
+from rl_reward_pipeline.shaping.settings import ShapingSettings
 
 
 @dataclass(frozen=True, slots=True)

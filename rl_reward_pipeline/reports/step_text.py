@@ -2,10 +2,10 @@
 
 import msgspec
 
-from rl_reward_pipeline.plain_text import printable
+from rl_reward_pipeline.core.plain_text import printable
+from rl_reward_pipeline.core.trajectory import Step, ToolCall
 from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.scorers.kinds import step_kind
-from rl_reward_pipeline.trajectory import Step, ToolCall
 
 _READ = 2000
 _MOST_FIELDS = 30

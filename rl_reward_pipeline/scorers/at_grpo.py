@@ -9,14 +9,29 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rl_reward_pipeline.config.hindsight import ProcessSettings
-from rl_reward_pipeline.config.methods import AtGrpoSettings
-from rl_reward_pipeline.plain_text import shorten
-from rl_reward_pipeline.rewards.advantage import baseline_outcomes, why_left_out
-from rl_reward_pipeline.rewards.group_baseline import finite, group_advantages, has_spread
+from pydantic import Field
+
+from rl_reward_pipeline.core.group_baseline import (
+    baseline_outcomes,
+    finite,
+    group_advantages,
+    has_spread,
+    why_left_out,
+)
+from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.core.settings import Settings
+from rl_reward_pipeline.core.trajectory import StepScore, Task
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
-from rl_reward_pipeline.scorers.process import ProcessScorer
-from rl_reward_pipeline.trajectory import StepScore, Task
+from rl_reward_pipeline.scorers.process import ProcessScorer, ProcessSettings
+
+
+class AtGrpoSettings(Settings):
+    alpha: float = Field(
+        default=1.0, ge=0, le=100, description="The team reward's weight beside the local reward."
+    )
+    divide_by_std: bool = Field(
+        default=True, description="Divide by the sample standard deviation of the group."
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,12 @@
 """What every scorer offers, and what it is given."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal, Protocol
 
-from rl_reward_pipeline.trajectory import StepScore, Task
+from rl_reward_pipeline.core.cache import Cache, MemoryCache
+from rl_reward_pipeline.core.trajectory import StepScore, Task
 
 Scores = dict[str, list[StepScore]]
 """By trajectory id: one score for each of its steps."""
@@ -18,27 +19,6 @@ class Model:
     data: bytes = b""  # JSON or safetensors, never a pickle; equal history gives equal bytes
     summary: str = "not trained: the scorer's prior"
     figures: dict[str, float] = field(default_factory=dict)
-
-
-class Cache(Protocol):
-    """Costly answers by content key. Each belongs to a task, and is forgotten with it."""
-
-    def get(self, keys: Collection[str]) -> dict[str, bytes]: ...
-
-    def put(self, task_id: str, entries: Mapping[str, bytes]) -> None: ...
-
-
-class MemoryCache:
-    """A cache for work that has no store."""
-
-    def __init__(self) -> None:
-        self._entries: dict[str, bytes] = {}
-
-    def get(self, keys: Collection[str]) -> dict[str, bytes]:
-        return {key: self._entries[key] for key in keys if key in self._entries}
-
-    def put(self, task_id: str, entries: Mapping[str, bytes]) -> None:
-        self._entries.update(entries)
 
 
 @dataclass(frozen=True, slots=True)

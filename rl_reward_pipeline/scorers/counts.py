@@ -6,17 +6,27 @@ from functools import cache, lru_cache
 from typing import ClassVar, Literal
 
 import msgspec
+from pydantic import Field
 
-from rl_reward_pipeline.config.methods import CountsSettings
-from rl_reward_pipeline.hashing import FOLDS, digest, fold_of
-from rl_reward_pipeline.plain_text import counted
+from rl_reward_pipeline.core.hashing import FOLDS, digest, fold_of
+from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.core.settings import Settings
+from rl_reward_pipeline.core.trajectory import StepScore, Task
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
 from rl_reward_pipeline.scorers.kinds import history_runs, step_kind, task_kind
-from rl_reward_pipeline.trajectory import StepScore, Task
 
 NOT_REACHED = StepScore.unscored("the step was never reached")
 NO_HISTORY = StepScore.unscored("there is no history of other tasks to compare with")
 _ALL_TASKS = "all"
+
+
+class CountsSettings(Settings):
+    task_weight: float = Field(
+        default=0.5,
+        ge=0,
+        le=1,
+        description="The share of novelty that comes from the task's kind, not the step's.",
+    )
 
 
 class CountsScorer(Scorer):

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from rl_reward_pipeline.trajectory import Step, Task, Trajectory
+from rl_reward_pipeline.core.trajectory import Step, Task, Trajectory
 
 _PROGRAM = re.compile(r'"(?:command|cmd|query|sql|action|code)"\s*:\s*"\s*([\w./-]{1,40})')
 _FIRST_WORD = re.compile(r"\s*([\w./-]{1,40})")

@@ -6,8 +6,8 @@ from functools import lru_cache
 import msgspec
 from msgspec.structs import replace
 
+from rl_reward_pipeline.core.trajectory import Step, Trajectory
 from rl_reward_pipeline.scorers import cues
-from rl_reward_pipeline.trajectory import Step, Trajectory
 
 NOT_REACHED = "the run ended before this step"
 

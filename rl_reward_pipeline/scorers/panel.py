@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rl_reward_pipeline.config.scorers import ScorerSettings
 from rl_reward_pipeline.scorers.registry import FALLBACK_NOVELTY, scorer_class
+from rl_reward_pipeline.scorers.settings import ScorerSettings
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,10 +2,20 @@
 
 from collections.abc import Sequence
 
-from rl_reward_pipeline.config.hindsight import ProcessSettings
+from pydantic import Field
+
+from rl_reward_pipeline.core.settings import Settings
+from rl_reward_pipeline.core.trajectory import StepScore, Task, Trajectory
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
 from rl_reward_pipeline.scorers.moves import NOT_REACHED, Move, moves_of
-from rl_reward_pipeline.trajectory import StepScore, Task, Trajectory
+
+
+class ProcessSettings(Settings):
+    error_penalty: float = Field(default=1.0, ge=0, description="Cost of a step that fails.")
+    repeat_penalty: float = Field(default=0.5, ge=0, description="Cost of repeating a step.")
+    empty_penalty: float = Field(
+        default=0.25, ge=0, description="Cost of a look-up that returns nothing."
+    )
 
 
 class ProcessScorer(Scorer):

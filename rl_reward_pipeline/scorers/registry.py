@@ -3,9 +3,9 @@
 from importlib import import_module
 from typing import cast
 
-from rl_reward_pipeline.config.scorers import ScorerSettings
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.scorers.base import Scorer, Workbench
+from rl_reward_pipeline.scorers.settings import ScorerSettings
 
 # Fills `novelty` unless another novelty scorer is enabled; it is not one that users choose.
 FALLBACK_NOVELTY = "counts"

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from rl_reward_pipeline.config.shaping import ShapingSettings
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.shaping.items import (
     Item,
     first_text,
@@ -17,6 +16,7 @@ from rl_reward_pipeline.shaping.items import (
     output_items,
     whole_text,
 )
+from rl_reward_pipeline.shaping.settings import ShapingSettings
 
 
 @dataclass(frozen=True, slots=True)

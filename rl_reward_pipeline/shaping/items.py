@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from rl_reward_pipeline.errors import DataError
-from rl_reward_pipeline.trajectory import Step, Trajectory
+from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.trajectory import Step, Trajectory
 
 Item = dict[str, Any]
 

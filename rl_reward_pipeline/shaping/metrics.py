@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from rl_reward_pipeline.config.shaping import ShapingSettings
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.shaping.observations import Observation
 from rl_reward_pipeline.shaping.outcome import Shaping
 from rl_reward_pipeline.shaping.penalties import PENALTIES, enabled_penalties
+from rl_reward_pipeline.shaping.settings import ShapingSettings
 
 BINS = 64
 _COUNT, _EFFORT = "finalize/penalty_count/", "finalize/effort/"

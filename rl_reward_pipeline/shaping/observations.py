@@ -7,9 +7,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.shaping.items import rollout_of
 from rl_reward_pipeline.shaping.outcome import Shaping
-from rl_reward_pipeline.trajectory import Trajectory
 
 _Name = Annotated[str, Field(min_length=1)]
 _UNNAMED_AGENT = "unnamed"

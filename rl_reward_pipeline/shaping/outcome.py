@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rl_reward_pipeline.config.shaping import ShapingSettings
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.shaping.checks import RewardChecks
 from rl_reward_pipeline.shaping.penalties import UNWANTED, Penalty, enabled_penalties
+from rl_reward_pipeline.shaping.settings import ShapingSettings
 from rl_reward_pipeline.shaping.tokens import Tokens, has_unwanted_tokens
 
 EFFORT = "effort"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rl_reward_pipeline.config.shaping import RewardPenalties
+from rl_reward_pipeline.shaping.settings import RewardPenalties
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rl_reward_pipeline.config.shaping import (
+from rl_reward_pipeline.core.errors import DataError, RewardPipelineError
+from rl_reward_pipeline.shaping.penalties import CAPTURE_PENALTIES, THINK_TAG, enabled_penalties
+from rl_reward_pipeline.shaping.settings import (
     EffortLevels,
     RewardPenalties,
     ShapingSettings,
 )
-from rl_reward_pipeline.errors import DataError, RewardPipelineError
-from rl_reward_pipeline.shaping.penalties import CAPTURE_PENALTIES, THINK_TAG, enabled_penalties
 
 RECORD_NAME = "rl-reward-shaping"
 RECORD_VERSION = 1

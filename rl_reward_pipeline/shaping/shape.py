@@ -3,8 +3,8 @@
 from dataclasses import replace
 from math import isfinite
 
-from rl_reward_pipeline.config.shaping import ShapingSettings
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.trajectory import Step, Trajectory
 from rl_reward_pipeline.shaping.checks import RewardChecks, check_rollout
 from rl_reward_pipeline.shaping.items import (
     model_turns,
@@ -14,9 +14,9 @@ from rl_reward_pipeline.shaping.items import (
 )
 from rl_reward_pipeline.shaping.outcome import EFFORT, Shaping, finalize
 from rl_reward_pipeline.shaping.penalties import enabled_penalties
+from rl_reward_pipeline.shaping.settings import ShapingSettings
 from rl_reward_pipeline.shaping.think_tags import Turn, is_malformed, message_flags
 from rl_reward_pipeline.shaping.tokens import Tokens
-from rl_reward_pipeline.trajectory import Step, Trajectory
 
 THINK_TAG_IDS = "think_tag_ids"  # the part of the think-tag rule that needs token ids
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from rl_reward_pipeline.config.shaping import ShapingSettings
 from rl_reward_pipeline.shaping.items import Item, is_answer, whole_text
+from rl_reward_pipeline.shaping.settings import ShapingSettings
 
 
 class MessageFlags(NamedTuple):

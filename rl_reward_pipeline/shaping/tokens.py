@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from rl_reward_pipeline.trajectory import Step
+from rl_reward_pipeline.core.trajectory import Step
 
 CHARACTERS_PER_TOKEN = 4
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
 
 # What lies beside logs and is plainly none. Any other file is read, or rejected with a cause.
 _OTHER_SUFFIXES = frozenset(

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rl_reward_pipeline.config.logs import LogSource
-from rl_reward_pipeline.hashing import digest
-from rl_reward_pipeline.masking import mask, mask_identifier, mask_json
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.masking import mask, mask_identifier, mask_json
+from rl_reward_pipeline.core.trajectory import Label, Step, Trajectory
+from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.sources.transcript import Transcript
 from rl_reward_pipeline.sources.values import Fields, parse_outcome, parse_time
-from rl_reward_pipeline.trajectory import Label, Step, Trajectory
 
 # Graders return sums such as 0.9999999999999998 for a full score.
 _ROUNDING = 1e-9

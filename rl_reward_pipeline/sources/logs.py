@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from rl_reward_pipeline.config.logs import LogSource
-from rl_reward_pipeline.errors import DataError, UsageError
-from rl_reward_pipeline.hashing import digest
-from rl_reward_pipeline.masking import mask, mask_identifier
-from rl_reward_pipeline.plain_text import shorten
+from rl_reward_pipeline.core.errors import DataError, UsageError
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.masking import mask, mask_identifier
+from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
 from rl_reward_pipeline.sources.discovery import find_files, is_instruction_file
 from rl_reward_pipeline.sources.draft import Draft, Finisher, Origin
 from rl_reward_pipeline.sources.formats import atif, mapped
@@ -25,8 +25,8 @@ from rl_reward_pipeline.sources.formats.registry import (
 from rl_reward_pipeline.sources.instructions.files import read_instruction_file
 from rl_reward_pipeline.sources.outcome_table import OutcomeTable, read_outcome_table
 from rl_reward_pipeline.sources.records import NOT_UTF8, TOO_DEEP, BadRecord, Record
+from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.sources.values import as_text
-from rl_reward_pipeline.trajectory import Rejection, Trajectory
 
 # Raise this when a reader or the masking changes, and every file is read again.
 READER_VERSION = 2

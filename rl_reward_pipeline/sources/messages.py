@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.transcript import Call, Transcript, Turn
 from rl_reward_pipeline.sources.values import (
     Fields,

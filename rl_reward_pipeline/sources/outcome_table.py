@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from rl_reward_pipeline.errors import DataError, UsageError
+from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.sources.records import BadRecord, Record, read_records
 from rl_reward_pipeline.sources.tables import Row, column_name, scan_rows
 from rl_reward_pipeline.sources.values import as_name, as_object, dig, parse_outcome, quoted

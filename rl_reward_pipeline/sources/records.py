@@ -11,7 +11,7 @@ from typing import IO, Any
 
 import msgspec
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.messages import is_conversation
 from rl_reward_pipeline.sources.unpacking import open_unpacked
 

@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
-from rl_reward_pipeline.masking import mask
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.core.trajectory import StepKind, ToolCall
 from rl_reward_pipeline.sources.values import Fields, as_object, embedded_json, first_of
-from rl_reward_pipeline.trajectory import StepKind, ToolCall
 
 _SHELL_WORDS = {"bash", "shell", "sh", "zsh", "terminal", "powershell"}
 _SHELL_NAMES = {"run_command", "execute_command", "exec_command"}

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from rl_reward_pipeline.errors import DataError, UsageError
+from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.sources.records import NOT_UTF8, BadRecord, read_records
 from rl_reward_pipeline.sources.unpacking import open_unpacked
 from rl_reward_pipeline.sources.values import as_name

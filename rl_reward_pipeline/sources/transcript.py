@@ -4,11 +4,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from rl_reward_pipeline.masking import mask, mask_identifier, mask_json
+from rl_reward_pipeline.core.masking import mask, mask_identifier, mask_json
+from rl_reward_pipeline.core.trajectory import Message, Step, StepKind, StepStatus, ToolCall
 from rl_reward_pipeline.sources.failure_text import looks_failed
 from rl_reward_pipeline.sources.step_kinds import kind_and_target
 from rl_reward_pipeline.sources.values import Fields
-from rl_reward_pipeline.trajectory import Message, Step, StepKind, StepStatus, ToolCall
 
 
 @dataclass(slots=True)

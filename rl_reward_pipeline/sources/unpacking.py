@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 
 FREELY_UNPACKED_BYTES = 80 * 2**20
 MAX_PACKING_RATIO = 500

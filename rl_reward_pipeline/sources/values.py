@@ -8,9 +8,9 @@ from typing import Any
 
 from dateutil import parser as dates
 
-from rl_reward_pipeline.errors import DataError
-from rl_reward_pipeline.masking import mask
-from rl_reward_pipeline.plain_text import shorten
+from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.core.plain_text import shorten
 
 Fields = dict[str, Any]
 

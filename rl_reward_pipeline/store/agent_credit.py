@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import msgspec
 import sqlalchemy as sa
 
-from rl_reward_pipeline.rewards.agent_credit import AgentShare, Part, Teamwork
+from rl_reward_pipeline.core.trajectory import SUCCEEDED
+from rl_reward_pipeline.model.agent_credit import AgentShare, Part, Teamwork
 from rl_reward_pipeline.store.database import Store, insert_all
 from rl_reward_pipeline.store.schema import agent_credits, scored_runs, trajectories
-from rl_reward_pipeline.trajectory import SUCCEEDED
 
 _decode_parts = msgspec.json.Decoder(tuple[Part, ...]).decode
 

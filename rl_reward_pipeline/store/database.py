@@ -7,8 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rl_reward_pipeline.errors import StoreError, UsageError
-from rl_reward_pipeline.hashing import bucket
+from rl_reward_pipeline.core.errors import StoreError, UsageError
+from rl_reward_pipeline.core.hashing import bucket
 from rl_reward_pipeline.store import schema
 
 _WAIT_SECONDS = 1800  # a writer waits for its turn rather than fail with "database is locked"

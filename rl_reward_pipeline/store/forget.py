@@ -6,7 +6,7 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.database import Store, delete_in, select_in
 from rl_reward_pipeline.store.forgotten import already_barred, bar

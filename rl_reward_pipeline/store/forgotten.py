@@ -5,10 +5,10 @@ from datetime import UTC, date
 
 import sqlalchemy as sa
 
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.schema import forgotten
-from rl_reward_pipeline.trajectory import Trajectory
 
 
 def bar(

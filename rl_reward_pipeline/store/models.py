@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from rl_reward_pipeline.errors import StoreError
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.errors import StoreError
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.scorers.base import Model
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.documents import count_change

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import msgspec
 import sqlalchemy as sa
 
-from rl_reward_pipeline.reports.failure_kinds import WeakStep
-from rl_reward_pipeline.reports.headers import RunHeader
+from rl_reward_pipeline.core.run_header import RunHeader
+from rl_reward_pipeline.core.trajectory import Step
 from rl_reward_pipeline.shaping.outcome import Shaping
 from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.schema import (
@@ -51,8 +51,10 @@ def run_shapings(store: Store) -> list[tuple[str | None, Shaping]]:
     return found
 
 
-def weak_steps(store: Store, runs: Sequence[RunHeader]) -> Iterator[WeakStep]:
-    """In the order of `runs`: each one's breaking step, or else its lowest-scored."""
+def weak_steps(
+    store: Store, runs: Sequence[RunHeader]
+) -> Iterator[tuple[RunHeader, int, Step, float | None, str, str]]:
+    """Each run's breaking step, or else its lowest-scored: its index, reward and both reasons."""
     scored, steps, ids = scored_runs.c, step_rows.c, [run.id for run in runs]
     is_weakest = sa.case(
         (scored.breaking_step.is_(None), steps.reward == scored.min_reward),
@@ -71,4 +73,4 @@ def weak_steps(store: Store, runs: Sequence[RunHeader]) -> Iterator[WeakStep]:
     for run in runs:
         if row := found.get(run.id):
             step = decode_trajectory(body[run.id]).steps[row.step_index]
-            yield WeakStep.of(run, row.step_index, step, row.reward, row.reason, row.blame_reason)
+            yield run, row.step_index, step, row.reward, row.reason, row.blame_reason

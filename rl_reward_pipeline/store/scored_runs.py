@@ -9,8 +9,9 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from rl_reward_pipeline.lineage import Lineage
-from rl_reward_pipeline.sampling import batches
+from rl_reward_pipeline.core.lineage import Lineage
+from rl_reward_pipeline.core.sampling import batches
+from rl_reward_pipeline.core.trajectory import ScoredRun, StepRow, Trajectory
 from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.schema import (
     bodies,
@@ -22,7 +23,6 @@ from rl_reward_pipeline.store.schema import (
 )
 from rl_reward_pipeline.store.staleness import list_tasks
 from rl_reward_pipeline.store.trajectories import decode_trajectory
-from rl_reward_pipeline.trajectory import ScoredRun, StepRow, Trajectory
 
 _decode_values = msgspec.json.Decoder(dict[str, float | None]).decode
 _RUNS = (

@@ -7,14 +7,14 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from rl_reward_pipeline.hashing import digest
-from rl_reward_pipeline.lineage import Lineage
-from rl_reward_pipeline.rewards.agent_credit import teamwork
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.lineage import Lineage
+from rl_reward_pipeline.core.trajectory import ScoredRun, ScoredTask, StepRow
+from rl_reward_pipeline.model.agent_credit import teamwork
 from rl_reward_pipeline.scorers.base import Scores
 from rl_reward_pipeline.store.database import Store, chunks, delete_in, insert_all, select_in
 from rl_reward_pipeline.store.documents import count_change, to_json
 from rl_reward_pipeline.store.schema import lineages, scored_runs, scorer_scores, step_rows, tasks
-from rl_reward_pipeline.trajectory import ScoredRun, ScoredTask, StepRow
 
 _decode_scores = msgspec.json.Decoder(Scores).decode
 

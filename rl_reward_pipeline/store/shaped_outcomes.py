@@ -6,12 +6,12 @@ from typing import NamedTuple
 import msgspec
 import sqlalchemy as sa
 
+from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.shaping.outcome import Shaping
 from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.documents import to_json
 from rl_reward_pipeline.store.schema import bodies, shaped_outcomes, trajectories
 from rl_reward_pipeline.store.trajectories import decode_trajectory
-from rl_reward_pipeline.trajectory import Trajectory
 
 _decode_shaping = msgspec.json.Decoder(Shaping).decode
 _WITH_OUTCOME = (

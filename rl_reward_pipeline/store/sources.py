@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 import sqlalchemy as sa
 
+from rl_reward_pipeline.core.trajectory import Rejection
 from rl_reward_pipeline.store.database import Store, delete_in, insert_all
 from rl_reward_pipeline.store.documents import count_change
 from rl_reward_pipeline.store.schema import rejections, source_files
-from rl_reward_pipeline.trajectory import Rejection
 
 _REJECTIONS = sa.select(
     rejections.c.origin, rejections.c.line, rejections.c.cause, rejections.c.excerpt

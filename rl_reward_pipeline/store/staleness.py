@@ -5,7 +5,7 @@ from datetime import date
 
 import sqlalchemy as sa
 
-from rl_reward_pipeline.sampling import TaskHeader
+from rl_reward_pipeline.core.sampling import TaskHeader
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.schema import tasks, trajectories
 

@@ -10,15 +10,15 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from rl_reward_pipeline.hashing import digest
-from rl_reward_pipeline.sampling import TaskHeader, training_sample
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.sampling import TaskHeader, training_sample
+from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
 from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.database import Store, delete_in, insert_all, select_in
 from rl_reward_pipeline.store.documents import count_change
 from rl_reward_pipeline.store.forgotten import barred_ids
 from rl_reward_pipeline.store.schema import bodies, tasks, trajectories
 from rl_reward_pipeline.store.staleness import list_tasks
-from rl_reward_pipeline.trajectory import Task, Trajectory, group_tasks
 
 decode_trajectory = msgspec.json.Decoder(Trajectory).decode
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from rl_reward_pipeline.plain_text import counted
+from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.survey.findings import Cell, Code, Evidence
 from rl_reward_pipeline.survey.index import CodeIndex
 from rl_reward_pipeline.survey.rulebook import Layout

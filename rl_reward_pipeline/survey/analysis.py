@@ -1,7 +1,6 @@
 """Everything that the code of one checkout shows."""
 
-from rl_reward_pipeline.config.survey import SurveySettings
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.survey import adoption, notes
 from rl_reward_pipeline.survey.architecture import describe
 from rl_reward_pipeline.survey.candidates import code_by_technique, code_for_target
@@ -16,6 +15,7 @@ from rl_reward_pipeline.survey.findings import (
 )
 from rl_reward_pipeline.survey.index import CodeIndex
 from rl_reward_pipeline.survey.rulebook import Rulebook
+from rl_reward_pipeline.survey.settings import SurveySettings
 from rl_reward_pipeline.survey.snapshot import read_snapshot
 
 VERSION = 1

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from rl_reward_pipeline.config.survey import Target
 from rl_reward_pipeline.survey.evidence import Hit
 from rl_reward_pipeline.survey.findings import Code
 from rl_reward_pipeline.survey.index import CodeIndex
+from rl_reward_pipeline.survey.settings import Target
 from rl_reward_pipeline.survey.symbols import Unit, words
 
 _KEPT = 3

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from rl_reward_pipeline.config.survey import Repository, SurveySettings, public_url
-from rl_reward_pipeline.errors import SourceError
+from rl_reward_pipeline.core.errors import SourceError
 from rl_reward_pipeline.survey.findings import Checkout
 from rl_reward_pipeline.survey.git_command import run_git
+from rl_reward_pipeline.survey.settings import Repository, SurveySettings, public_url
 from rl_reward_pipeline.survey.snapshot import folder_version
 
 _MOVED = {"github.com/0russwest0/Agent-R1": "github.com/AgentR1/Agent-R1"}

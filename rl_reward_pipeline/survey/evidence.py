@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
-from rl_reward_pipeline.config.survey import Feature
 from rl_reward_pipeline.survey.findings import COUNTED_ROLES, Cell, Evidence
 from rl_reward_pipeline.survey.index import CodeIndex
 from rl_reward_pipeline.survey.rulebook import Rule, Rulebook, pattern
+from rl_reward_pipeline.survey.settings import Feature
 from rl_reward_pipeline.survey.symbols import Unit
 
 _CITED = 4

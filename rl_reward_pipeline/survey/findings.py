@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from packaging.version import Version
 
-from rl_reward_pipeline.config.survey import Feature
+from rl_reward_pipeline.survey.settings import Feature
 
 CODE_FEATURES: tuple[Feature, ...] = get_args(Feature)
 READINESS = "Production readiness"

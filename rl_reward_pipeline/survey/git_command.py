@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
-from rl_reward_pipeline.errors import SourceError
+from rl_reward_pipeline.core.errors import SourceError
 
 _ENVIRONMENT = {
     "GIT_TERMINAL_PROMPT": "0",

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.survey.findings import COUNTED_ROLES, Evidence
 from rl_reward_pipeline.survey.parse import parse_file
 from rl_reward_pipeline.survey.roles import roles_by_path, without_unused

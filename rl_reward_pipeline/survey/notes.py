@@ -1,6 +1,6 @@
 """Attaching a reader's notes to the symbols that they rest on. They never feed the matrix."""
 
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.survey.findings import Expectation, NoteFinding
 from rl_reward_pipeline.survey.index import CodeIndex
 from rl_reward_pipeline.survey.rulebook import Expected, Note, Reading, Rulebook, pattern

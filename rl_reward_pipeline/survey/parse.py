@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 
 _MAGIC = re.compile(r"^([ \t]*)[%!].*", re.MULTILINE)
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from rl_reward_pipeline.config.survey import Target
+from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.evaluation.results import Evaluation, ScorerResult
-from rl_reward_pipeline.plain_text import counted
 from rl_reward_pipeline.survey.findings import EFFORT, READINESS, Analysis, Code, Surveyed
 from rl_reward_pipeline.survey.rulebook import Rulebook, Technique
+from rl_reward_pipeline.survey.settings import Target
 
 LINES_A_DAY = 200
 DAYS_FOR_EFFORT = {"low": 0.0, "medium": 0.5, "high": 1.0}

@@ -11,10 +11,10 @@ from typing import Annotated, Any, Literal, cast, get_args
 
 from pydantic import AfterValidator, Field, ValidationError
 
-from rl_reward_pipeline.config.base import Settings
-from rl_reward_pipeline.config.survey import Feature
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.survey.findings import Role
+from rl_reward_pipeline.survey.settings import Feature
 from rl_reward_pipeline.survey.symbols import Kind, Unit
 
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from rl_reward_pipeline.config.survey import SurveySettings
-from rl_reward_pipeline.errors import SourceError
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.errors import SourceError
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.survey.findings import Checkout, Evidence
 from rl_reward_pipeline.survey.git_command import run_git
+from rl_reward_pipeline.survey.settings import SurveySettings
 
 _READ = re.compile(
     r"\.(py|ipynb|sh|bash|slurm|toml|cfg|lock|ya?ml|md|rst)$"

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import msgspec
 
-from rl_reward_pipeline.config.survey import Repository
-from rl_reward_pipeline.files import write_text
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.files import write_text
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.survey.findings import Analysis, Checkout, Dependencies, Surveyed
+from rl_reward_pipeline.survey.settings import Repository
 
 
 @dataclass(frozen=True)

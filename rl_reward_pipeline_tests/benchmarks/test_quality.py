@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.datasets import DATA_SETS
 from benchmarks.quality_measures import measure, scorer_rater
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline_tests.scorers.hindsight.runs import hindsight
 
 

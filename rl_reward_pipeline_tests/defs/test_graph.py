@@ -5,11 +5,11 @@ from pathlib import Path
 import dagster as dg
 import pytest
 
-from rl_reward_pipeline.config.project import load_config
 from rl_reward_pipeline.defs import instance as instance_files
 from rl_reward_pipeline.defs.event_log import delete_previews_of
 from rl_reward_pipeline.defs.graph import build_definitions
 from rl_reward_pipeline.defs.step_scores import range_tags
+from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.store.staleness import Days
 from rl_reward_pipeline_tests.conftest import CHECKOUT
 from rl_reward_pipeline_tests.projects import history, stored_rows, write_config, write_log

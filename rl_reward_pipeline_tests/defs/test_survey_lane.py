@@ -1,8 +1,8 @@
 import dagster as dg
 import pytest
 
-from rl_reward_pipeline.config.project import load_config
 from rl_reward_pipeline.defs.graph import build_definitions
+from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline_tests.repositories import PLAIN, RND, commit, write_files
 

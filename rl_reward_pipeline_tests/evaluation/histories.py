@@ -3,14 +3,13 @@
 import random
 from dataclasses import replace
 
-from rl_reward_pipeline.config.evaluation import EvaluationSettings
-from rl_reward_pipeline.config.hindsight import ProcessSettings
+from rl_reward_pipeline.core.trajectory import StepScore, group_tasks
 from rl_reward_pipeline.evaluation.compare import compare
 from rl_reward_pipeline.evaluation.labels import Labels
 from rl_reward_pipeline.evaluation.readings import Candidate
+from rl_reward_pipeline.evaluation.settings import EvaluationSettings
 from rl_reward_pipeline.scorers.base import Model, Scorer, Workbench
-from rl_reward_pipeline.scorers.process import ProcessScorer
-from rl_reward_pipeline.trajectory import StepScore, group_tasks
+from rl_reward_pipeline.scorers.process import ProcessScorer, ProcessSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 
 

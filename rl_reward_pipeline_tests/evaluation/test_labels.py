@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rl_reward_pipeline.errors import RewardPipelineError
+from rl_reward_pipeline.core.errors import RewardPipelineError
 from rl_reward_pipeline.evaluation.labels import match_labels, read_label_rows
 
 HEADER = "trajectory_id,step_index,label\n"

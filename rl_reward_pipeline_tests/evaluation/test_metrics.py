@@ -2,15 +2,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rl_reward_pipeline.evaluation.baselines import BASELINES, baseline_values
-from rl_reward_pipeline.evaluation.metrics import (
+from rl_reward_pipeline.core.metrics import (
     Comparison,
     auroc,
     best_of_n,
     matched_auroc,
     root_cause_accuracy,
 )
-from rl_reward_pipeline.trajectory import group_tasks
+from rl_reward_pipeline.core.trajectory import group_tasks
+from rl_reward_pipeline.evaluation.baselines import BASELINES, baseline_values
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 
 

@@ -3,14 +3,14 @@ from dataclasses import replace
 import msgspec
 import pytest
 
-from rl_reward_pipeline.config.methods import AdvantageSettings, CountsSettings
+from rl_reward_pipeline.core.hashing import fold_of
+from rl_reward_pipeline.core.trajectory import group_tasks
 from rl_reward_pipeline.evaluation.refit import refit
 from rl_reward_pipeline.evaluation.results import Evaluation
 from rl_reward_pipeline.evaluation.separation import within_tasks
-from rl_reward_pipeline.hashing import fold_of
+from rl_reward_pipeline.model.settings import AdvantageSettings
 from rl_reward_pipeline.scorers.base import Model, Workbench
-from rl_reward_pipeline.scorers.counts import CountsScorer
-from rl_reward_pipeline.trajectory import group_tasks
+from rl_reward_pipeline.scorers.counts import CountsScorer, CountsSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.evaluation.histories import (
     RuleOfThumb,

@@ -1,8 +1,8 @@
 from typing import get_args
 
-from rl_reward_pipeline.config.queue import QueueSource
+from rl_reward_pipeline.core.trajectory import Label
 from rl_reward_pipeline.example.queue import write_example_queue
-from rl_reward_pipeline.trajectory import Label
+from rl_reward_pipeline.sources.queue.settings import QueueSource
 from rl_reward_pipeline_tests.queues import read
 
 

@@ -5,9 +5,9 @@ import json
 import dagster as dg
 import pytest
 
-from rl_reward_pipeline.config.project import Config
 from rl_reward_pipeline.defs.evaluation import default_beats_the_baselines, scorer_evaluation
 from rl_reward_pipeline.pipeline import evaluate
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.evaluate import stored_evaluation, update_evaluation
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.pipeline.project import Project

@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.pipeline.forget import forget
 from rl_reward_pipeline.store.cache import StoreCache
 from rl_reward_pipeline.store.forget import Selection

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rl_reward_pipeline.config.project import Config
+from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.pipeline.lookup import family_of, look_up
 from rl_reward_pipeline.pipeline.project import Project

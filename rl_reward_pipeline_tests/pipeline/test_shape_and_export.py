@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from rl_reward_pipeline.config.project import load_config
-from rl_reward_pipeline.errors import StoreError
+from rl_reward_pipeline.core.errors import StoreError
 from rl_reward_pipeline.example.history import write_example_history
+from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.pipeline.export import update_exports
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.pipeline.progress import Progress

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rl_reward_pipeline.core.trajectory import StepScore
 from rl_reward_pipeline.pipeline import ingest as ingest_stage
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.pipeline.score import Shard, day_ranges, score_stale, stale_days
@@ -14,7 +15,6 @@ from rl_reward_pipeline.scorers.process import ProcessScorer
 from rl_reward_pipeline.store.scored_runs import lineages_in_use
 from rl_reward_pipeline.store.staleness import Days
 from rl_reward_pipeline.store.totals import totals
-from rl_reward_pipeline.trajectory import StepScore
 from rl_reward_pipeline_tests.projects import (
     history,
     open_project,

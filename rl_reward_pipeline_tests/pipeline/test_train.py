@@ -1,6 +1,6 @@
 import pytest
 
-from rl_reward_pipeline.errors import StoreError
+from rl_reward_pipeline.core.errors import StoreError
 from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.scorers.base import Model
 from rl_reward_pipeline.scorers.process import ProcessScorer

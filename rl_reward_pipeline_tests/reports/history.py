@@ -2,7 +2,7 @@
 
 import json
 
-from rl_reward_pipeline.config.project import load_config
+from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.pipeline.evaluate import update_evaluation
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.pipeline.project import Project

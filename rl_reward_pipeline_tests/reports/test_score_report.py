@@ -6,7 +6,7 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from rl_reward_pipeline.errors import RewardPipelineError
+from rl_reward_pipeline.core.errors import RewardPipelineError
 from rl_reward_pipeline.reports import score_report
 from rl_reward_pipeline_tests.reports.history import (
     attempts,

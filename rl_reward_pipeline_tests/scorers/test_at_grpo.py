@@ -2,11 +2,10 @@ from collections import defaultdict
 
 import pytest
 
-from rl_reward_pipeline.config.methods import AtGrpoSettings
-from rl_reward_pipeline.rewards.group_baseline import group_advantages
-from rl_reward_pipeline.scorers.at_grpo import AtGrpoScorer, mixed_reward
+from rl_reward_pipeline.core.group_baseline import group_advantages
+from rl_reward_pipeline.core.trajectory import group_tasks
+from rl_reward_pipeline.scorers.at_grpo import AtGrpoScorer, AtGrpoSettings, mixed_reward
 from rl_reward_pipeline.scorers.base import Model, Workbench
-from rl_reward_pipeline.trajectory import group_tasks
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.upstream import close_to, recorded, sound_cases
 

@@ -1,11 +1,10 @@
 import pytest
 
-from rl_reward_pipeline.config.methods import CountsSettings
-from rl_reward_pipeline.hashing import fold_of
+from rl_reward_pipeline.core.hashing import fold_of
+from rl_reward_pipeline.core.trajectory import Step, ToolCall, group_tasks
 from rl_reward_pipeline.scorers.base import Model, Workbench
-from rl_reward_pipeline.scorers.counts import CountsScorer
+from rl_reward_pipeline.scorers.counts import CountsScorer, CountsSettings
 from rl_reward_pipeline.scorers.kinds import step_kind
-from rl_reward_pipeline.trajectory import Step, ToolCall, group_tasks
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 
 SCORER = CountsScorer(CountsSettings(), Workbench())

@@ -5,15 +5,16 @@ from statistics import fmean
 import pytest
 import torch
 
-from rl_reward_pipeline.config.methods import IcmSettings, RndSettings
-from rl_reward_pipeline.errors import UsageError
-from rl_reward_pipeline.hashing import fold_of
-from rl_reward_pipeline.scorers.base import MemoryCache, Workbench
+from rl_reward_pipeline.core.cache import MemoryCache
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.hashing import fold_of
+from rl_reward_pipeline.core.trajectory import Step, group_tasks
+from rl_reward_pipeline.scorers.base import Workbench
 from rl_reward_pipeline.scorers.curiosity import networks
 from rl_reward_pipeline.scorers.curiosity.encoders import build_encoder
+from rl_reward_pipeline.scorers.curiosity.settings import IcmSettings, RndSettings
 from rl_reward_pipeline.scorers.icm import IcmScorer
 from rl_reward_pipeline.scorers.rnd import RndScorer
-from rl_reward_pipeline.trajectory import Step, group_tasks
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.upstream import close_to, sound_cases
 

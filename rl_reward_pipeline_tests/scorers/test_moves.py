@@ -1,8 +1,8 @@
 import pytest
 
+from rl_reward_pipeline.core.trajectory import Step, ToolCall
 from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.scorers.moves import moves_of
-from rl_reward_pipeline.trajectory import Step, ToolCall
 from rl_reward_pipeline_tests.builders import make_run
 
 

@@ -1,9 +1,8 @@
 import pytest
 
-from rl_reward_pipeline.config.hindsight import ProcessSettings
+from rl_reward_pipeline.core.trajectory import Step
 from rl_reward_pipeline.scorers.base import Model, Workbench
-from rl_reward_pipeline.scorers.process import ProcessScorer
-from rl_reward_pipeline.trajectory import Step
+from rl_reward_pipeline.scorers.process import ProcessScorer, ProcessSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 
 

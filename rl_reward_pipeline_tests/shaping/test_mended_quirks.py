@@ -8,12 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from rl_reward_pipeline.config.shaping import ShapingSettings
+from rl_reward_pipeline.core.trajectory import Step
 from rl_reward_pipeline.shaping.metrics import pooled_metrics
 from rl_reward_pipeline.shaping.observations import full_result, observe, result_rows
 from rl_reward_pipeline.shaping.record import settings_record
+from rl_reward_pipeline.shaping.settings import ShapingSettings
 from rl_reward_pipeline.shaping.shape import constant_advantage, shape, with_shaping
-from rl_reward_pipeline.trajectory import Step
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 
 EMPTY = {"reward_penalties": {"penalize_empty_final_answer": True}}

@@ -1,12 +1,12 @@
 import pytest
 
-from rl_reward_pipeline.config.shaping import ShapingSettings
 from rl_reward_pipeline.shaping.record import (
     SettingsChanged,
     record_differences,
     require_compatible,
     settings_record,
 )
+from rl_reward_pipeline.shaping.settings import ShapingSettings
 
 EMPTY = {"penalize_empty_final_answer": True}
 

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from rl_reward_pipeline.config.shaping import ShapingSettings
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.shaping import checks, items, metrics, outcome, record, think_tags, tokens
 from rl_reward_pipeline.shaping.observations import LogContext, Observation, result_rows
 from rl_reward_pipeline.shaping.penalties import CAPTURE_PENALTIES, THINK_TAG
+from rl_reward_pipeline.shaping.settings import ShapingSettings
 
 VECTORS = Path(__file__).parents[1] / "vectors" / "shaping_vectors.json"
 

@@ -2,9 +2,9 @@
 
 import json
 
-from rl_reward_pipeline.config.logs import LogSource
+from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
 from rl_reward_pipeline.sources.logs import log_files, read_log
-from rl_reward_pipeline.trajectory import Rejection, Trajectory
+from rl_reward_pipeline.sources.settings import LogSource
 
 
 def user(content="Count the rows."):

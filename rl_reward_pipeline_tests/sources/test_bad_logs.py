@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from rl_reward_pipeline.config.logs import LogSource
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.sources import records, unpacking
 from rl_reward_pipeline.sources.logs import MAX_BAD_IN_A_ROW, log_files, read_log
+from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline_tests.sources.log_builders import (
     only_run,
     read,

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from rl_reward_pipeline.config.logs import LogSource
 from rl_reward_pipeline.sources.logs import log_files
+from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline_tests.sources.log_builders import read, record, runs_in, write_lines
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rl_reward_pipeline.errors import DataError, UsageError
+from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.sources.tables import Row, scan_rows
 from rl_reward_pipeline_tests.sources.formats.examples import EXAMPLES
 from rl_reward_pipeline_tests.sources.log_builders import read, record, runs_in, write_lines

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from rl_reward_pipeline.errors import StoreError, UsageError
+from rl_reward_pipeline.core.errors import StoreError, UsageError
 from rl_reward_pipeline.pipeline.agent_credit import credit_agents
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.scorers.process import ProcessScorer

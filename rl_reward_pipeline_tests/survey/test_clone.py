@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from rl_reward_pipeline.config.survey import Repository
 from rl_reward_pipeline.survey.clone import web_url
+from rl_reward_pipeline.survey.settings import Repository
 from rl_reward_pipeline_tests.repositories import (
     PLAIN,
     RND,

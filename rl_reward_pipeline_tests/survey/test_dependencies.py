@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
-from rl_reward_pipeline.errors import DataError, UsageError
+from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.survey.dependencies import conflicts
 from rl_reward_pipeline.survey.dependencies.pins import read_pins
 from rl_reward_pipeline.survey.dependencies.versions import can_all_hold, from_poetry

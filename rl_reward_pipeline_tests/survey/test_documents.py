@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 from markdown_it import MarkdownIt
 
-from rl_reward_pipeline.evaluation.metrics import Estimate
+from rl_reward_pipeline.core.metrics import Estimate
 from rl_reward_pipeline.evaluation.results import Coverage, Evaluation, NoveltyResult, ScorerResult
 from rl_reward_pipeline.pipeline.survey import write_report
-from rl_reward_pipeline.reports.survey.documents import MATRIX, REPORT, ROADMAP
+from rl_reward_pipeline.survey.documents.writer import MATRIX, REPORT, ROADMAP
 from rl_reward_pipeline.survey.findings import Analysis
 from rl_reward_pipeline_tests.repositories import (
     PLAIN,

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.survey.findings import CODE_FEATURES
 from rl_reward_pipeline.survey.rulebook import load_rulebook
 from rl_reward_pipeline_tests.repositories import PLAIN, RND, surveyed, write_files

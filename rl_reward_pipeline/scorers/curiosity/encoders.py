@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_reward_pipeline.config.methods import CuriositySettings
-from rl_reward_pipeline.errors import UsageError
-from rl_reward_pipeline.hashing import digest
-from rl_reward_pipeline.plain_text import shorten
-from rl_reward_pipeline.scorers.base import Cache
-from rl_reward_pipeline.scorers.language_model.extra import require_models_extra
+from rl_reward_pipeline.core.cache import Cache
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.llm.extra import require_models_extra
+from rl_reward_pipeline.scorers.curiosity.settings import CuriositySettings
 
 Vectors = NDArray[np.float32]
 Encoder = Callable[[str, Sequence[str]], Vectors]

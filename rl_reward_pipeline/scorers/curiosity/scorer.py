@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from rl_reward_pipeline.config.methods import CuriositySettings
-from rl_reward_pipeline.hashing import FOLDS, digest, fold_of
-from rl_reward_pipeline.plain_text import counted
+from rl_reward_pipeline.core.hashing import FOLDS, digest, fold_of
+from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.core.trajectory import StepScore, Task, Trajectory
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
 from rl_reward_pipeline.scorers.counts import NO_HISTORY, NOT_REACHED
 from rl_reward_pipeline.scorers.curiosity.encoders import Encoder, build_encoder
+from rl_reward_pipeline.scorers.curiosity.settings import CuriositySettings
 from rl_reward_pipeline.scorers.curiosity.states import Transitions, transitions
 from rl_reward_pipeline.scorers.kinds import history_runs
-from rl_reward_pipeline.trajectory import StepScore, Task, Trajectory
 
 if TYPE_CHECKING:
     from rl_reward_pipeline.scorers.curiosity.networks import Curiosity

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rl_reward_pipeline.hashing import bucket
+from rl_reward_pipeline.core.hashing import bucket
+from rl_reward_pipeline.core.trajectory import Step, Trajectory
 from rl_reward_pipeline.scorers.curiosity.encoders import Encoder, Vectors, unit_rows
 from rl_reward_pipeline.scorers.kinds import step_kind
-from rl_reward_pipeline.trajectory import Step, Trajectory
 
 ACTIONS = 32
 

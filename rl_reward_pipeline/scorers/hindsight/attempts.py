@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
+from rl_reward_pipeline.core.trajectory import Task, Trajectory
 from rl_reward_pipeline.scorers.hindsight.likeness import Likeness, likenesses
 from rl_reward_pipeline.scorers.moves import Move, moves_of
-from rl_reward_pipeline.trajectory import Task, Trajectory
 
 SAME_INTENT = 0.4
 """The likeness from which a step counts as another try at an earlier one."""

@@ -3,16 +3,16 @@
 from collections.abc import Collection, Iterator
 from itertools import chain
 
-from rl_reward_pipeline.config.hindsight import SignalFamily
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.scorers.hindsight import own_run
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt, attempts_of
 from rl_reward_pipeline.scorers.hindsight.changes import changes
 from rl_reward_pipeline.scorers.hindsight.conversation import conversation, refusals
 from rl_reward_pipeline.scorers.hindsight.evidence import evidence
 from rl_reward_pipeline.scorers.hindsight.other_attempts import OtherAttempts
+from rl_reward_pipeline.scorers.hindsight.settings import SignalFamily
 from rl_reward_pipeline.scorers.hindsight.signals import FAMILIES, Finding
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord
-from rl_reward_pipeline.trajectory import Task
 
 _FROM_THE_RUN = (
     own_run.results,

@@ -9,12 +9,12 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from rl_reward_pipeline.config.hindsight import SignalFamily
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.scorers.hindsight.findings import findings_of
+from rl_reward_pipeline.scorers.hindsight.settings import SignalFamily
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord
 from rl_reward_pipeline.scorers.hindsight.words import Floats
-from rl_reward_pipeline.trajectory import Task
 
 _COLUMN = {name: column for column, name in enumerate(PRIOR)}
 _MOST_CHANGE = math.log(1.5)

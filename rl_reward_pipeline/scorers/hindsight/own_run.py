@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from rl_reward_pipeline.rewards.retry import WARNINGS
+from rl_reward_pipeline.core.trajectory import WARNINGS
 from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.scorers.hindsight.attempts import SAME_INTENT, Attempt
 from rl_reward_pipeline.scorers.hindsight.signals import Finding

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from rl_reward_pipeline.config.hindsight import HindsightSettings
-from rl_reward_pipeline.hashing import FOLDS, digest, fold_of
-from rl_reward_pipeline.plain_text import counted
+from rl_reward_pipeline.core.hashing import FOLDS, digest, fold_of
+from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
+from rl_reward_pipeline.scorers.hindsight.settings import HindsightSettings
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord, usage
 from rl_reward_pipeline.scorers.moves import moves_of
-from rl_reward_pipeline.trajectory import Task
 
 if TYPE_CHECKING:
     from rl_reward_pipeline.scorers.hindsight.words import Floats

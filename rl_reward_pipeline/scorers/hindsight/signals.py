@@ -6,7 +6,7 @@ times `blame` to the log-odds that the step caused the failure.
 
 from typing import NamedTuple
 
-from rl_reward_pipeline.config.hindsight import SignalFamily
+from rl_reward_pipeline.scorers.hindsight.settings import SignalFamily
 
 
 class Signal(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
 from rl_reward_pipeline.scorers.moves import Move
 

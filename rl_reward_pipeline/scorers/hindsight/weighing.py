@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
 
+from rl_reward_pipeline.core.trajectory import StepScore
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.signals import SIGNALS, Finding
 from rl_reward_pipeline.scorers.moves import NOT_REACHED
-from rl_reward_pipeline.trajectory import StepScore
 
 _SPREAD = 4.0  # a value of this size is a reward of 0.85, or 0.15 if negative
 _NOTABLE = 0.3

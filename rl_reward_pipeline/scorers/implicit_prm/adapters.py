@@ -14,10 +14,10 @@ from peft import LoraConfig, get_peft_model
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
-from rl_reward_pipeline.config.implicit_prm import ImplicitPrmSettings
-from rl_reward_pipeline.hashing import FOLDS
-from rl_reward_pipeline.scorers.language_model.batches import Batch, Window
-from rl_reward_pipeline.scorers.language_model.reader import Reader
+from rl_reward_pipeline.core.hashing import FOLDS
+from rl_reward_pipeline.llm.batches import Batch, Window
+from rl_reward_pipeline.llm.reader import Reader
+from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
-from rl_reward_pipeline.files import atomic_path
+from rl_reward_pipeline.core.files import atomic_path
 from rl_reward_pipeline.scorers.implicit_prm.adapters import AdaptedModel
 
 _OPTIMIZER = "optimizer/"

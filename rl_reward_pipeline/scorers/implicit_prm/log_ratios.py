@@ -6,11 +6,11 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from rl_reward_pipeline.hashing import digest
-from rl_reward_pipeline.scorers.base import Cache
+from rl_reward_pipeline.core.cache import Cache
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.llm.batches import Batch, Window
 from rl_reward_pipeline.scorers.implicit_prm.adapters import AdaptedModel, Reading
 from rl_reward_pipeline.scorers.implicit_prm.windows import WindowedRun
-from rl_reward_pipeline.scorers.language_model.batches import Batch, Window
 
 _STATE_BYTES_KEY = digest("implicit_prm", "bytes of states")
 

@@ -7,16 +7,16 @@ from time import monotonic
 import safetensors.torch
 import torch
 
-from rl_reward_pipeline.config.implicit_prm import ImplicitPrmSettings
-from rl_reward_pipeline.hashing import digest, fold_of
+from rl_reward_pipeline.core.hashing import digest, fold_of
+from rl_reward_pipeline.core.trajectory import Task, Trajectory
+from rl_reward_pipeline.llm.batches import Window
 from rl_reward_pipeline.scorers.base import Workbench
 from rl_reward_pipeline.scorers.implicit_prm.adapters import AdaptedModel
 from rl_reward_pipeline.scorers.implicit_prm.log_ratios import LogRatios
 from rl_reward_pipeline.scorers.implicit_prm.objective import outcome_loss, pair_accuracy
+from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 from rl_reward_pipeline.scorers.implicit_prm.training import Trainer
 from rl_reward_pipeline.scorers.implicit_prm.windows import WindowedRun, windowed
-from rl_reward_pipeline.scorers.language_model.batches import Window
-from rl_reward_pipeline.trajectory import Task, Trajectory
 
 _PROGRESS_SECONDS = 60
 _TRAINED_FOLDS = "trained_folds/"

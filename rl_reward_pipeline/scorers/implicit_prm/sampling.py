@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from rl_reward_pipeline.config.implicit_prm import ImplicitPrmSettings
-from rl_reward_pipeline.hashing import FOLDS, digest, fold_of
-from rl_reward_pipeline.trajectory import Task, Trajectory
+from rl_reward_pipeline.core.hashing import FOLDS, digest, fold_of
+from rl_reward_pipeline.core.trajectory import Task, Trajectory
+from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 
 _ATTEMPTS_PER_TASK = 8
 

@@ -6,16 +6,16 @@ from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from rl_reward_pipeline.config.implicit_prm import ImplicitPrmSettings
-from rl_reward_pipeline.plain_text import counted
+from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.core.trajectory import Step, StepScore, Task, group_tasks
+from rl_reward_pipeline.llm.extra import require_models_extra
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
 from rl_reward_pipeline.scorers.implicit_prm.sampling import (
     trainable_folds,
     training_runs,
 )
-from rl_reward_pipeline.scorers.language_model.extra import require_models_extra
+from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 from rl_reward_pipeline.scorers.moves import NOT_REACHED
-from rl_reward_pipeline.trajectory import Step, StepScore, Task, group_tasks
 
 if TYPE_CHECKING:
     from rl_reward_pipeline.scorers.implicit_prm.reward_model import RewardModel, StepRatio

@@ -7,15 +7,15 @@ from time import monotonic
 import torch
 from torch import Tensor
 
-from rl_reward_pipeline.config.implicit_prm import ImplicitPrmSettings
-from rl_reward_pipeline.hashing import digest, fold_of
+from rl_reward_pipeline.core.hashing import digest, fold_of
+from rl_reward_pipeline.llm.batches import Batch, Window
 from rl_reward_pipeline.scorers.base import Workbench
 from rl_reward_pipeline.scorers.implicit_prm.adapters import AdaptedModel
 from rl_reward_pipeline.scorers.implicit_prm.checkpoint import Checkpoint
 from rl_reward_pipeline.scorers.implicit_prm.log_ratios import LogRatios
 from rl_reward_pipeline.scorers.implicit_prm.objective import outcome_loss
+from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 from rl_reward_pipeline.scorers.implicit_prm.windows import WindowedRun
-from rl_reward_pipeline.scorers.language_model.batches import Batch, Window
 
 _MAX_GRADIENT_NORM = 10.0
 

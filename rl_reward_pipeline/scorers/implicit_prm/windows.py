@@ -4,8 +4,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from rl_reward_pipeline.scorers.language_model.batches import Window
-from rl_reward_pipeline.trajectory import Trajectory
+from rl_reward_pipeline.core.trajectory import Trajectory
+from rl_reward_pipeline.llm.batches import Window
 
 Encoder = Callable[[list[str]], list[list[int]]]
 

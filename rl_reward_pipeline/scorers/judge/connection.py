@@ -9,11 +9,11 @@ from typing import Any
 
 import openai
 
-from rl_reward_pipeline.config.judge import JudgeSettings
 from rl_reward_pipeline.scorers.judge.budget import Budget
 from rl_reward_pipeline.scorers.judge.completions import Completion, read_completion
 from rl_reward_pipeline.scorers.judge.questions import NoAnswerError, Question
 from rl_reward_pipeline.scorers.judge.replies import quoted, reply_schema
+from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 
 _CONNECT_SECONDS = 5.0
 _FIRST_PAUSE_SECONDS = 0.5

@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from rl_reward_pipeline.trajectory import Message, Step
+from rl_reward_pipeline.core.trajectory import Message, Step
 
 Entry = Mapping[str, str]
 """A message or a step, as the judge sees it."""

@@ -2,11 +2,11 @@
 
 import torch
 
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.llm.batches import Window
+from rl_reward_pipeline.llm.reader import Reader
 from rl_reward_pipeline.scorers.judge.budget import Budget
 from rl_reward_pipeline.scorers.judge.questions import Grade, Grades, Judge, NoAnswerError, Question
-from rl_reward_pipeline.scorers.language_model.batches import Window
-from rl_reward_pipeline.scorers.language_model.reader import Reader
 
 _SCORES = [tenths / 10 for tenths in range(11)]
 _SPARE_ROWS = 4096  # beyond the prompt, which all of a question's windows share

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
-from rl_reward_pipeline.config.judge import JudgeSettings
+from rl_reward_pipeline.core.trajectory import Task, Trajectory
 from rl_reward_pipeline.scorers.judge.cases import Case
 from rl_reward_pipeline.scorers.judge.excerpts import (
     Entry,
@@ -13,7 +13,7 @@ from rl_reward_pipeline.scorers.judge.excerpts import (
     step_entry,
 )
 from rl_reward_pipeline.scorers.judge.questions import Grade, Rubric
-from rl_reward_pipeline.trajectory import Task, Trajectory
+from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 
 _LEAST_BYTES_PER_ATTEMPT = 1000
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from rl_reward_pipeline.masking import mask
-from rl_reward_pipeline.plain_text import shorten
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.scorers.judge.questions import Grade, Grades, NoAnswerError
 
 _LONGEST_REPLY = 200_000  # characters

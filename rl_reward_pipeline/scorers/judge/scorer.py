@@ -7,18 +7,23 @@ from functools import cached_property
 
 import msgspec
 
-from rl_reward_pipeline.config.judge import MODEL_VARIABLE, URL_VARIABLE, JudgeSettings, url_problem
-from rl_reward_pipeline.errors import UsageError
-from rl_reward_pipeline.hashing import digest
-from rl_reward_pipeline.plain_text import counted
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.core.trajectory import StepScore, Task
+from rl_reward_pipeline.llm.extra import require_models_extra
 from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
 from rl_reward_pipeline.scorers.judge import ranking, steps
 from rl_reward_pipeline.scorers.judge.budget import Budget
 from rl_reward_pipeline.scorers.judge.cases import Case
 from rl_reward_pipeline.scorers.judge.questions import Grade, Grades, Judge, NoAnswerError
-from rl_reward_pipeline.scorers.language_model.extra import require_models_extra
+from rl_reward_pipeline.scorers.judge.settings import (
+    MODEL_VARIABLE,
+    URL_VARIABLE,
+    JudgeSettings,
+    url_problem,
+)
 from rl_reward_pipeline.scorers.moves import NOT_REACHED
-from rl_reward_pipeline.trajectory import StepScore, Task
 
 _MODES = {
     "steps": (steps.RUBRIC, steps.step_cases),

@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from rl_reward_pipeline.config.judge import JudgeSettings
 from rl_reward_pipeline.scorers.judge.budget import Budget
 from rl_reward_pipeline.scorers.judge.connection import Connection
 from rl_reward_pipeline.scorers.judge.questions import Grades, Judge, NoAnswerError, Question
 from rl_reward_pipeline.scorers.judge.replies import FixableReplyError, read_grades
+from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 
 _WORD = re.compile(r"\w+|[^\w\s]+")
 _LEAST_TOKENS_PER_WORD = 0.6

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rl_reward_pipeline.errors import DataError
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.formats.several import each_run
 from rl_reward_pipeline.sources.messages import (

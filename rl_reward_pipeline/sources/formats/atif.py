@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.messages import (
     content_text,

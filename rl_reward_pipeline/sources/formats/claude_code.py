@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.draft import Draft
 from rl_reward_pipeline.sources.messages import add_message, extend_turn, note_token_count
 from rl_reward_pipeline.sources.transcript import Transcript, Turn

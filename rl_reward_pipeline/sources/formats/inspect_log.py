@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.formats.several import each_run
 from rl_reward_pipeline.sources.messages import add_context, add_message, checked_messages, role_of

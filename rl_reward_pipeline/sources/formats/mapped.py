@@ -5,12 +5,12 @@ from typing import Any
 
 import jmespath
 
-from rl_reward_pipeline.config.logs import FieldMapping
-from rl_reward_pipeline.errors import DataError, UsageError
+from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.sources.draft import Draft
 from rl_reward_pipeline.sources.formats.native import with_fields
 from rl_reward_pipeline.sources.formats.several import each_run
 from rl_reward_pipeline.sources.messages import read_messages
+from rl_reward_pipeline.sources.settings import FieldMapping
 from rl_reward_pipeline.sources.values import Fields, as_object, as_text, quoted
 
 _RUN_FIELDS = ("id", "task_id", "outcome", "agent", "finished_at")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.messages import (
     add_context,

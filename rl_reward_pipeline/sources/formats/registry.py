@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.formats import (
     anthropic,

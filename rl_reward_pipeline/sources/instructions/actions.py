@@ -2,8 +2,8 @@
 
 import msgspec
 
-from rl_reward_pipeline.masking import mask
-from rl_reward_pipeline.trajectory import Step, StepKind, ToolCall
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.core.trajectory import Step, StepKind, ToolCall
 
 
 class Action(msgspec.Struct, frozen=True):

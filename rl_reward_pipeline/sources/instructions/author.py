@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from rl_reward_pipeline.core.trajectory import StepKind
 from rl_reward_pipeline.sources.instructions import wording
 from rl_reward_pipeline.sources.instructions.actions import Action
 from rl_reward_pipeline.sources.instructions.blocks import SHELLS, Fence
@@ -17,7 +18,6 @@ from rl_reward_pipeline.sources.instructions.labels import (
 from rl_reward_pipeline.sources.instructions.outline import Heading, outline
 from rl_reward_pipeline.sources.instructions.paths import could_hold, looks_whole
 from rl_reward_pipeline.sources.instructions.targets import Targets
-from rl_reward_pipeline.trajectory import StepKind
 
 _NOT_CODE = frozenset({"", "text", "txt", "plaintext", "console", "output", "log", "mermaid"})
 _LINES_BETWEEN_PAIR = 3

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from rl_reward_pipeline.errors import DataError
-from rl_reward_pipeline.masking import mask
+from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.core.trajectory import Message, Trajectory
 from rl_reward_pipeline.sources.instructions.actions import as_step
 from rl_reward_pipeline.sources.instructions.author import authors_actions
 from rl_reward_pipeline.sources.instructions.executor import executors_actions
 from rl_reward_pipeline.sources.instructions.findings import compare_views
-from rl_reward_pipeline.trajectory import Message, Trajectory
 
 SIZE_LIMIT = 4_000_000  # characters
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from rl_reward_pipeline.masking import mask
-from rl_reward_pipeline.plain_text import counted
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.sources.instructions.actions import Action
 
 _MOST_FINDINGS = 50

@@ -6,14 +6,13 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from rl_reward_pipeline.plain_text import counted
-from rl_reward_pipeline.rewards.retry import REPEATS_TEXT, WARNINGS
+from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.core.trajectory import REPEATS_TEXT, WARNINGS, Step, StepStatus, ToolCall
 from rl_reward_pipeline.sources.instructions.actions import Action, as_step
 from rl_reward_pipeline.sources.queue.failures import implied_status
 from rl_reward_pipeline.sources.queue.outcomes import Ending
 from rl_reward_pipeline.sources.queue.results import Entry
 from rl_reward_pipeline.sources.queue.rows import QueueRow
-from rl_reward_pipeline.trajectory import Step, StepStatus, ToolCall
 
 _EDITS_FIRST_SINCE = datetime(2026, 2, 11, tzinfo=UTC)
 

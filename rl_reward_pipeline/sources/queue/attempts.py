@@ -6,8 +6,7 @@ The queue reuses a row for each attempt, so only the stored attempts remember th
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from rl_reward_pipeline.rewards.retry import RAN_BEFORE, REPEATS_TEXT
-from rl_reward_pipeline.trajectory import Step, Trajectory
+from rl_reward_pipeline.core.trajectory import RAN_BEFORE, REPEATS_TEXT, Step, Trajectory
 
 FORMAT = "queue"
 

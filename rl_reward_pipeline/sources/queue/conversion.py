@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from rl_reward_pipeline.config.queue import QueueSource
-from rl_reward_pipeline.errors import DataError
-from rl_reward_pipeline.masking import mask, mask_identifier
+from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.masking import mask, mask_identifier
+from rl_reward_pipeline.core.trajectory import Message, Step, Trajectory
 from rl_reward_pipeline.sources.instructions.actions import Action
 from rl_reward_pipeline.sources.instructions.author import authors_actions
 from rl_reward_pipeline.sources.instructions.executor import executors_actions
@@ -16,7 +16,7 @@ from rl_reward_pipeline.sources.queue.families import Families
 from rl_reward_pipeline.sources.queue.instruction import instruction_text, other_route
 from rl_reward_pipeline.sources.queue.outcomes import Ending, ending_of, label_of
 from rl_reward_pipeline.sources.queue.rows import DeadLetter, QueueRow
-from rl_reward_pipeline.trajectory import Message, Step, Trajectory
+from rl_reward_pipeline.sources.queue.settings import QueueSource
 
 
 def trajectory_of(

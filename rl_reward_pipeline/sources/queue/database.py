@@ -9,10 +9,10 @@ from urllib.parse import quote
 
 import sqlalchemy as sa
 
-from rl_reward_pipeline.config.queue import QueueSource
-from rl_reward_pipeline.errors import SourceError, UsageError
-from rl_reward_pipeline.masking import MASK, mask
-from rl_reward_pipeline.plain_text import shorten
+from rl_reward_pipeline.core.errors import SourceError, UsageError
+from rl_reward_pipeline.core.masking import MASK, mask
+from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.sources.queue.settings import QueueSource
 
 
 @contextmanager

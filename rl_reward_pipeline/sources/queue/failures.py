@@ -2,7 +2,7 @@
 
 import re
 
-from rl_reward_pipeline.trajectory import StepStatus
+from rl_reward_pipeline.core.trajectory import StepStatus
 
 _NOTHING_RAN = re.compile(
     r"No executable steps|Instruction file not found|No instruction_file|No work performed"

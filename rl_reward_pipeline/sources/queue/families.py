@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.queue.rows import json_object, status_of, whole_number
 
 LINK_COLUMNS = ("status", "parent_task_id", "parameters")

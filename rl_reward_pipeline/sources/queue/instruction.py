@@ -3,11 +3,11 @@
 import re
 from pathlib import Path, PurePosixPath
 
-from rl_reward_pipeline.config.queue import QueueSource
-from rl_reward_pipeline.errors import DataError
-from rl_reward_pipeline.plain_text import shorten
+from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.sources.instructions.files import checked_text, read_text
 from rl_reward_pipeline.sources.queue.rows import QueueRow
+from rl_reward_pipeline.sources.queue.settings import QueueSource
 
 _RESEARCH = re.compile(r"\bresearch\b", re.IGNORECASE)
 _PAPER_LINK = re.compile(r"arxiv\.org/(?:abs|pdf)/|doi\.org/10\.|openreview\.net/")

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rl_reward_pipeline.config.queue import QueueSource
-from rl_reward_pipeline.errors import DataError
-from rl_reward_pipeline.masking import mask
-from rl_reward_pipeline.plain_text import counted, shorten
+from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.core.plain_text import counted, shorten
+from rl_reward_pipeline.core.trajectory import Label
 from rl_reward_pipeline.sources.queue.results import Entry, entries_of
 from rl_reward_pipeline.sources.queue.rows import DeadLetter, Json, QueueRow, whole_number
-from rl_reward_pipeline.trajectory import Label
+from rl_reward_pipeline.sources.queue.settings import QueueSource
 
 _FAILED = ("failed", "permanently_failed")
 _WAITING = ("pending", "assigned", "blocked")

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from rl_reward_pipeline.config.queue import QueueSource
-from rl_reward_pipeline.errors import DataError
-from rl_reward_pipeline.masking import mask
-from rl_reward_pipeline.plain_text import shorten
+from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
 from rl_reward_pipeline.sources.queue.conversion import trajectory_of
 from rl_reward_pipeline.sources.queue.database import connect
 from rl_reward_pipeline.sources.queue.families import Families
 from rl_reward_pipeline.sources.queue.outcomes import STATUSES
 from rl_reward_pipeline.sources.queue.rows import status_of
+from rl_reward_pipeline.sources.queue.settings import QueueSource
 from rl_reward_pipeline.sources.queue.tables import QueueTables
-from rl_reward_pipeline.trajectory import Rejection, Trajectory
 
 
 def read_queue(source: QueueSource, only: int | None = None) -> Iterator[Trajectory | Rejection]:

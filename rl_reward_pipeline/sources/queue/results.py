@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import msgspec
 
-from rl_reward_pipeline.masking import mask, mask_json
+from rl_reward_pipeline.core.masking import mask, mask_json
+from rl_reward_pipeline.core.trajectory import StepKind
 from rl_reward_pipeline.sources.queue.rows import Json
-from rl_reward_pipeline.trajectory import StepKind
 
 _KINDS: dict[str, StepKind] = {
     "bash": "bash",

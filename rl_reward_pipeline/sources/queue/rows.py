@@ -8,7 +8,7 @@ from typing import Any
 
 from dateutil import parser
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 
 Json = dict[str, Any]
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rl_reward_pipeline.config.queue import QueueSource
-from rl_reward_pipeline.errors import DataError, SourceError
+from rl_reward_pipeline.core.errors import DataError, SourceError
 from rl_reward_pipeline.sources.queue.database import find_table
 from rl_reward_pipeline.sources.queue.families import LINK_COLUMNS
 from rl_reward_pipeline.sources.queue.rows import DeadLetter, QueueRow, whole_number
+from rl_reward_pipeline.sources.queue.settings import QueueSource
 
 _PAGE_ROWS = 200  # short queries, so that a SQLite queue's workers are never kept waiting
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 
-from rl_reward_pipeline.config.survey import SurveySettings
-from rl_reward_pipeline.errors import SourceError
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.errors import SourceError
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.survey.dependencies import conflicts
 from rl_reward_pipeline.survey.dependencies.gpu import gpu_needs
 from rl_reward_pipeline.survey.dependencies.package_index import PackageIndex, Release
@@ -18,6 +17,7 @@ from rl_reward_pipeline.survey.dependencies.versions import (
 from rl_reward_pipeline.survey.findings import Checkout, Dependencies, Pin
 from rl_reward_pipeline.survey.roles import roles_by_path
 from rl_reward_pipeline.survey.rulebook import Layout
+from rl_reward_pipeline.survey.settings import SurveySettings
 from rl_reward_pipeline.survey.snapshot import read_snapshot
 
 VERSION = 1

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from rl_reward_pipeline.config.survey import Environment
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.survey.dependencies.manifests import in_requirements
 from rl_reward_pipeline.survey.dependencies.versions import (
     can_all_hold,
@@ -12,6 +11,7 @@ from rl_reward_pipeline.survey.dependencies.versions import (
     parse_requirement,
 )
 from rl_reward_pipeline.survey.findings import Dependencies, Pin
+from rl_reward_pipeline.survey.settings import Environment
 
 _FIRST = ("python", "torch", "vllm", "transformers")
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from rl_reward_pipeline.config.survey import Environment
-from rl_reward_pipeline.plain_text import counted
+from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.survey.dependencies.scripts import expanded
 from rl_reward_pipeline.survey.findings import Evidence, Pin, Role
 from rl_reward_pipeline.survey.rulebook import Layout
+from rl_reward_pipeline.survey.settings import Environment
 from rl_reward_pipeline.survey.snapshot import Snapshot
 
 _GPU_COUNT = (

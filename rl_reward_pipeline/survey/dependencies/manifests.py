@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 import yaml
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.survey.dependencies.versions import from_poetry
 from rl_reward_pipeline.survey.parse import parse_python
 

@@ -15,10 +15,10 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 
-from rl_reward_pipeline.config.survey import SurveySettings, public_url
-from rl_reward_pipeline.errors import SourceError
-from rl_reward_pipeline.files import write_text
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.errors import SourceError
+from rl_reward_pipeline.core.files import write_text
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.survey.settings import SurveySettings, public_url
 
 _ACCEPT = "application/vnd.pypi.simple.v1+json, text/html;q=0.5"
 

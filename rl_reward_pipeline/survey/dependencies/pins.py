@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import get_args
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.survey.dependencies import manifests, scripts
 from rl_reward_pipeline.survey.dependencies.versions import parse_requirement
 from rl_reward_pipeline.survey.findings import Evidence, Pin, PinSource, Role

@@ -2,10 +2,10 @@
 
 import json
 
-from rl_reward_pipeline.config.hindsight import HindsightSettings
+from rl_reward_pipeline.core.trajectory import Message, Step, ToolCall, group_tasks
 from rl_reward_pipeline.scorers.base import Model, Workbench
 from rl_reward_pipeline.scorers.hindsight.scorer import HindsightScorer
-from rl_reward_pipeline.trajectory import Message, Step, ToolCall, group_tasks
+from rl_reward_pipeline.scorers.hindsight.settings import HindsightSettings
 
 
 def hindsight(**settings):

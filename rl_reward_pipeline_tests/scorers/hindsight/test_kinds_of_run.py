@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from rl_reward_pipeline.trajectory import Message, Step, ToolCall
+from rl_reward_pipeline.core.trajectory import Message, Step, ToolCall
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.scorers.hindsight.runs import (
     most_blamed,

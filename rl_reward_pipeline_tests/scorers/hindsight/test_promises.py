@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rl_reward_pipeline.rewards.credit import step_credits
+from rl_reward_pipeline.core.trajectory import Message, Step, ToolCall, group_tasks
+from rl_reward_pipeline.model.credit import step_credits
 from rl_reward_pipeline.scorers.base import Model
 from rl_reward_pipeline.scorers.hindsight import likeness
 from rl_reward_pipeline.scorers.hindsight.weighing import scaled
 from rl_reward_pipeline.scorers.hindsight.words import WordSets
-from rl_reward_pipeline.trajectory import Message, Step, ToolCall, group_tasks
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.scorers.hindsight.runs import (
     hindsight,

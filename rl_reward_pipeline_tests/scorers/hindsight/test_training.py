@@ -6,12 +6,12 @@ from statistics import fmean
 import pytest
 
 from benchmarks.datasets import read_runs
+from rl_reward_pipeline.core.hashing import FOLDS, fold_of
+from rl_reward_pipeline.core.trajectory import group_tasks
 from rl_reward_pipeline.example.history import write_example_history
-from rl_reward_pipeline.hashing import FOLDS, fold_of
 from rl_reward_pipeline.scorers.base import Model
 from rl_reward_pipeline.scorers.hindsight.scorer import fold_models
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
-from rl_reward_pipeline.trajectory import group_tasks
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.scorers.hindsight.runs import hindsight, most_blamed, tool
 

@@ -2,7 +2,7 @@
 
 import random
 
-from rl_reward_pipeline.trajectory import Step, group_tasks
+from rl_reward_pipeline.core.trajectory import Step, group_tasks
 from rl_reward_pipeline_tests.builders import make_run
 
 CAREFUL = ("git commit {}", "git diff {}", "pytest {}")

@@ -3,10 +3,10 @@ from statistics import fmean
 import pytest
 import torch
 
-from rl_reward_pipeline.config.implicit_prm import ImplicitPrmSettings
+from rl_reward_pipeline.core.trajectory import Step, group_tasks
 from rl_reward_pipeline.scorers.implicit_prm.objective import outcome_loss, pair_accuracy
 from rl_reward_pipeline.scorers.implicit_prm.sampling import training_runs
-from rl_reward_pipeline.trajectory import Step, group_tasks
+from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 from rl_reward_pipeline_tests.builders import make_run
 from rl_reward_pipeline_tests.upstream import close_to, recorded, sound_cases
 

@@ -1,11 +1,11 @@
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from rl_reward_pipeline.config.implicit_prm import ImplicitPrmSettings
 from rl_reward_pipeline.scorers.base import Workbench
 from rl_reward_pipeline.scorers.implicit_prm.scorer import ImplicitPrmScorer
+from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
+from rl_reward_pipeline_tests.llm.models import small_model
 from rl_reward_pipeline_tests.scorers.implicit_prm.history import history, is_reckless
-from rl_reward_pipeline_tests.scorers.language_model.models import small_model
 
 SEEN = "api auth billing cache chat docs email feed forms index jobs login".split()  # noqa: SIM905
 UNSEEN = ["maps", "orders", "parser", "queue", "search", "upload"]

@@ -3,28 +3,28 @@ from dataclasses import replace
 
 import pytest
 
-from rl_reward_pipeline.config.implicit_prm import ImplicitPrmSettings
-from rl_reward_pipeline.errors import UsageError
-from rl_reward_pipeline.hashing import fold_of
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.hashing import fold_of
+from rl_reward_pipeline.core.trajectory import Step, group_tasks
+from rl_reward_pipeline.llm import extra
 from rl_reward_pipeline.scorers.base import Model, Workbench
 from rl_reward_pipeline.scorers.implicit_prm.scorer import ImplicitPrmScorer
-from rl_reward_pipeline.scorers.language_model import extra
-from rl_reward_pipeline.trajectory import Step, group_tasks
+from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
-from rl_reward_pipeline_tests.scorers.implicit_prm.history import history
-from rl_reward_pipeline_tests.scorers.implicit_prm.plain_recipe import merged_model, step_log_ratios
-from rl_reward_pipeline_tests.scorers.language_model.models import (
+from rl_reward_pipeline_tests.llm.models import (
     needs_models_extra,
     save_tiny_model,
 )
+from rl_reward_pipeline_tests.scorers.implicit_prm.history import history
+from rl_reward_pipeline_tests.scorers.implicit_prm.plain_recipe import merged_model, step_log_ratios
 
 needs_models_extra()
 
 import torch  # noqa: E402
 
+from rl_reward_pipeline.llm import loading  # noqa: E402
 from rl_reward_pipeline.scorers.implicit_prm.adapters import AdaptedModel  # noqa: E402
 from rl_reward_pipeline.scorers.implicit_prm.reward_model import RewardModel  # noqa: E402
-from rl_reward_pipeline.scorers.language_model import loading  # noqa: E402
 
 TASKS = history(["api", "auth", "cache", "chat", "docs", "feed"])
 FEW = TASKS[2:5]  # of more than one fold

@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rl_reward_pipeline.core.trajectory import Message, Step
 from rl_reward_pipeline.scorers.implicit_prm.windows import windowed
-from rl_reward_pipeline.trajectory import Message, Step
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 
 

@@ -1,15 +1,15 @@
 import pytest
 
-from rl_reward_pipeline.config.judge import (
+from rl_reward_pipeline.core.trajectory import group_tasks
+from rl_reward_pipeline.scorers.base import Model, Workbench
+from rl_reward_pipeline.scorers.judge import connection
+from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
+from rl_reward_pipeline.scorers.judge.settings import (
     KEY_VARIABLE,
     MODEL_VARIABLE,
     URL_VARIABLE,
     JudgeSettings,
 )
-from rl_reward_pipeline.scorers.base import Model, Workbench
-from rl_reward_pipeline.scorers.judge import connection
-from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
-from rl_reward_pipeline.trajectory import group_tasks
 from rl_reward_pipeline_tests.scorers.judge.fake_server import fake_server
 
 

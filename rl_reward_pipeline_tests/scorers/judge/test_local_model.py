@@ -1,8 +1,8 @@
 import pytest
 
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline_tests.builders import make_run, shell_step
-from rl_reward_pipeline_tests.scorers.language_model.models import (
+from rl_reward_pipeline_tests.llm.models import (
     needs_models_extra,
     save_tiny_model,
 )

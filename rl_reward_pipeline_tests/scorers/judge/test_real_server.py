@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from rl_reward_pipeline_tests.builders import make_run, shell_step
-from rl_reward_pipeline_tests.scorers.language_model.models import SMALL_MODEL, small_model
+from rl_reward_pipeline_tests.llm.models import SMALL_MODEL, small_model
 from rl_reward_pipeline_tests.servers import HOST, background, free_port, listening, wait_for
 
 

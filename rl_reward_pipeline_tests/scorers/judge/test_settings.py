@@ -1,10 +1,10 @@
 import pytest
 from pydantic import ValidationError
 
-from rl_reward_pipeline.config.judge import JudgeSettings
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.scorers.base import Model, Workbench
 from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
+from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 
 RUN = make_run("r", [shell_step("ls")])

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from rl_reward_pipeline.config.judge import JudgeSettings
+from rl_reward_pipeline.core.trajectory import Message, Step, ToolCall
 from rl_reward_pipeline.scorers.base import Model, Workbench
 from rl_reward_pipeline.scorers.judge import ranking, steps
 from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
-from rl_reward_pipeline.trajectory import Message, Step, ToolCall
+from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.scorers.judge.fake_server import completion, graded, scores_text
 

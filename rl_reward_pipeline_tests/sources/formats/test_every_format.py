@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from rl_reward_pipeline.hashing import digest
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline_tests.sources.formats.examples import EXAMPLES
 from rl_reward_pipeline_tests.sources.log_builders import only_run, read, runs_in, write_lines
 

@@ -5,10 +5,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from rl_reward_pipeline.config.logs import LogSource
-from rl_reward_pipeline.errors import UsageError
+from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.sources.formats.inspect_log import zipfile
 from rl_reward_pipeline.sources.logs import log_files
+from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline_tests.sources.formats.examples import (
     CHAT,
     EXAMPLES,

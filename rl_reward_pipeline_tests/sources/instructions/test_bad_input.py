@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rl_reward_pipeline.errors import DataError
+from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.instructions.author import authors_actions
 from rl_reward_pipeline.sources.instructions.executor import executors_actions
 from rl_reward_pipeline.sources.instructions.files import SIZE_LIMIT, read_instruction_file

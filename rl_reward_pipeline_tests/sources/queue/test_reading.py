@@ -7,13 +7,13 @@ import sqlalchemy as sa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rl_reward_pipeline.config.queue import QueueSource
-from rl_reward_pipeline.errors import DataError, SourceError, UsageError
+from rl_reward_pipeline.core.errors import DataError, SourceError, UsageError
 from rl_reward_pipeline.sources.queue.conversion import trajectory_of
 from rl_reward_pipeline.sources.queue.database import connect
 from rl_reward_pipeline.sources.queue.families import Families
 from rl_reward_pipeline.sources.queue.reader import read_queue_task
 from rl_reward_pipeline.sources.queue.rows import QueueRow
+from rl_reward_pipeline.sources.queue.settings import QueueSource
 from rl_reward_pipeline.store.trajectories import EncodedRun, decode_trajectory
 from rl_reward_pipeline_tests.queues import (
     EXPECTED,

@@ -1,0 +1,99 @@
+"""Hides credentials as text comes in, and makes the text fit for any database."""
+
+import json
+import re
+from functools import lru_cache
+from typing import Any
+
+from rl_reward_pipeline.core.credentials import (
+    Span,
+    find_credentials,
+    is_placeholder,
+    is_secret_name,
+)
+from rl_reward_pipeline.core.hashing import digest
+
+MASK = "[masked]"
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_LONGEST_REMEMBERED = 32_000
+
+
+def mask(text: str) -> str:
+    """The text without credentials, NULs or lone surrogates. JSON stays valid JSON."""
+    return _mask_remembered(text) if len(text) <= _LONGEST_REMEMBERED else _mask(text)
+
+
+def mask_json(value: Any) -> Any:
+    """A copy of a JSON value with all its text masked, and what secret-named keys hold."""
+    if isinstance(value, str):
+        return mask(value)
+    if isinstance(value, dict):
+        return {
+            mask_identifier(str(key)): _under(value.get("name") if key == "value" else key, item)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [
+            _under(before, item) if type(before) is str and before[:2] == "--" else mask_json(item)
+            for before, item in zip((None, *value), value, strict=False)
+        ]
+    return value
+
+
+def mask_identifier(name: str) -> str:
+    """Masks an id or a name so that different ones stay different."""
+    masked = mask(name)
+    return name if masked == name else f"{masked}~{digest(ascii(name))[:8]}"
+
+
+def _under(name: object, value: Any) -> Any:
+    """Masks the value of a key, of a name-value pair, or of a command's option."""
+    if not (isinstance(name, str) and is_secret_name(name)):
+        return mask_json(value)
+    if isinstance(value, str):
+        return mask(value) if is_placeholder(value) else MASK
+    if isinstance(value, list):
+        return [_under(name, item) for item in value]
+    is_pin = type(value) is int and not name.lower().endswith("token")  # else a model's token
+    return MASK if is_pin else mask_json(value)
+
+
+def _mask(text: str) -> str:
+    if "\x00" in text or not text.isascii():
+        text = _UNSTORABLE.sub("\ufffd", text)
+    spans = find_credentials(text)
+    # Escapes can hide a secret from the patterns, and a span could cut one in two.
+    if (spans or "\\" in text) and text.lstrip().startswith(("{", "[")):
+        try:
+            value = json.loads(text, object_pairs_hook=_without_repeated_keys)
+            masked = mask_json(value)
+        except (ValueError, RecursionError):
+            return _blank(text, spans)
+        if masked != value:
+            text = json.dumps(masked, ensure_ascii=False)
+        return text
+    return _blank(text, spans)
+
+
+# Prompts, tool names and keys come again in every run.
+_mask_remembered = lru_cache(maxsize=512)(_mask)
+
+
+def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        raise ValueError("a repeated key would hide a value")
+    return fields
+
+
+def _blank(text: str, spans: list[Span]) -> str:
+    if not spans:
+        return text
+    pieces: list[str] = []
+    position = 0
+    for start, end in sorted(spans):
+        if start > position or not pieces:
+            pieces += (text[position:start], MASK)
+        position = max(position, end)
+    return "".join(pieces) + text[position:]

@@ -1,0 +1,179 @@
+"""How well step scores agree with labels and outcomes, with intervals from resampling tasks."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rl_reward_pipeline.core.trajectory import Task
+
+StepValues = Mapping[str, Sequence[float | None]]
+"""By trajectory id: one number for each step, or None where there is no signal."""
+
+StepLabels = Mapping[tuple[str, int], bool]
+"""By trajectory id and step index: whether the step was good."""
+
+Matching = Literal["position", "outcome"]
+"""What two steps must share to be compared: outcome, run length and index, or outcome alone."""
+
+RESAMPLES = 500
+
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A figure with its 95% interval. `count` is the pairs, tasks or runs behind it."""
+
+    value: float
+    low: float
+    high: float
+    count: int
+    tasks: int
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """One item of an AUROC. Only items of one stratum are compared with each other."""
+
+    task_id: str
+    stratum: Hashable
+    good: bool
+    score: float
+
+
+def auroc(
+    items: Sequence[Comparison], baseline: Sequence[Comparison] | None = None
+) -> Estimate | None:
+    """The share of (good, bad) pairs in which the good item scores higher; ties count half.
+
+    With `baseline`, the same items under another scorer, it is the gain over that scorer.
+    None if there is no pair.
+    """
+    goods = {item.stratum for item in items if item.good}
+    mixed = goods & {item.stratum for item in items if not item.good}
+    tasks = sorted({item.task_id for item in items if item.stratum in mixed})
+    if not tasks:
+        return None
+    ours = _pair_counter([item for item in items if item.stratum in mixed], tasks)
+    if baseline is None:
+        return _resampled(ours, len(tasks))
+    theirs = _pair_counter([item for item in baseline if item.stratum in mixed], tasks)
+
+    def gain(weights: Floats) -> tuple[float, float]:
+        wins, pairs = ours(weights)
+        return wins - theirs(weights)[0], pairs
+
+    return _resampled(gain, len(tasks))
+
+
+def matched_auroc(
+    tasks: Sequence[Task],
+    values: StepValues,
+    labels: StepLabels,
+    matching: Matching = "position",
+    baseline: StepValues | None = None,
+) -> Estimate | None:
+    """AUROC over steps that outcome and position cannot tell apart, or the gain over `baseline`.
+
+    A step without a score is left out, for both scorers if there are two.
+    """
+    ours, theirs = [], []
+    for run in (run for task in tasks for run in task if run.id in values):
+        for index, value in enumerate(values[run.id]):
+            good = labels.get((run.id, index))
+            other = value if baseline is None else baseline[run.id][index]
+            if good is None or value is None or other is None:
+                continue
+            place = (len(run.steps), index) if matching == "position" else None
+            ours.append(Comparison(run.task_id, (run.succeeded, place), good, value))
+            theirs.append(Comparison(run.task_id, (run.succeeded, place), good, other))
+    return auroc(ours, None if baseline is None else theirs)
+
+
+def run_score(values: Sequence[float | None]) -> float | None:
+    """A run's mean step value."""
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def best_of_n(tasks: Sequence[Task], values: StepValues) -> Estimate | None:
+    """The success rate of each task's top-scored attempt. Tied attempts share the pick.
+
+    `values` must come from scoring the tasks with their outcomes hidden.
+    """
+    picks = {}
+    for task in tasks:
+        scored = [
+            (score, run.succeeded)
+            for run in task
+            if run.succeeded is not None and (score := run_score(values[run.id])) is not None
+        ]
+        if len(scored) > 1:
+            picks[task[0].task_id] = [_share_at_top(scored)]
+    return mean_over_tasks(picks)
+
+
+def root_cause_accuracy(
+    tasks: Sequence[Task], blame: StepValues, causes: Mapping[str, Collection[int]]
+) -> Estimate | None:
+    """How often the step with the most blame is a labelled cause. Tied steps share the pick."""
+    hits = defaultdict(list)
+    for run in (run for task in tasks for run in task if run.id in causes and run.steps):
+        steps = [(weight or 0.0, i in causes[run.id]) for i, weight in enumerate(blame[run.id])]
+        hits[run.task_id].append(_share_at_top(steps))
+    return mean_over_tasks(hits)
+
+
+def mean_over_tasks(figures: Mapping[str, Sequence[float]]) -> Estimate | None:
+    """The mean of figures that are listed by task id. None if there are none."""
+    rows = [figures[task_id] for task_id in sorted(figures) if figures[task_id]]
+    if not rows:
+        return None
+    sums, counts = np.array([(sum(row), len(row)) for row in rows], dtype=float).T
+    return _resampled(lambda weights: (weights @ sums, weights @ counts), len(rows))
+
+
+def _share_at_top(scored: Sequence[tuple[float, bool]]) -> float:
+    top = max(score for score, _ in scored)
+    return fmean(hit for score, hit in scored if score >= top - 1e-12)
+
+
+def _pair_counter(
+    items: Sequence[Comparison], tasks: Sequence[str]
+) -> Callable[[Floats], tuple[float, float]]:
+    """A function from each task's weight to the pairs won and the pairs in all, in linear time."""
+    task_numbers = {task_id: number for number, task_id in enumerate(tasks)}
+    strata: dict[Hashable, int] = {}
+    keys = [(strata.setdefault(item.stratum, len(strata)), item.score) for item in items]
+    levels, level = np.unique(np.array(keys), axis=0, return_inverse=True)
+    level, stratum = level.ravel(), levels[:, 0].astype(int)
+    first_level = np.searchsorted(stratum, stratum)
+    task = np.array([task_numbers[item.task_id] for item in items])
+    good = np.array([item.good for item in items])
+
+    def count(weights: Floats) -> tuple[float, float]:
+        goods = np.bincount(level, weights[task] * good)
+        bads = np.bincount(level, weights[task] * ~good)
+        below = np.cumsum(bads) - bads
+        wins = goods @ (below - below[first_level] + bads / 2)
+        return float(wins), float(np.bincount(stratum, goods) @ np.bincount(stratum, bads))
+
+    return count
+
+
+def _resampled(ratio: Callable[[Floats], tuple[float, float]], tasks: int) -> Estimate:
+    """`ratio` gives a numerator and a denominator for any weighting of the tasks."""
+    generator = np.random.default_rng(0)
+    draws = (generator.integers(tasks, size=tasks) for _ in range(RESAMPLES))
+    ratios = (ratio(np.bincount(draw, minlength=tasks).astype(float)) for draw in draws)
+    low, high = np.quantile([top / bottom for top, bottom in ratios if bottom], [0.025, 0.975])
+    top, bottom = ratio(np.ones(tasks))
+    return Estimate(float(top / bottom), float(low), float(high), round(bottom), tasks)

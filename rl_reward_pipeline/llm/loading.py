@@ -1,0 +1,47 @@
+"""Loading a model and its tokenizer, from Hugging Face or a folder."""
+
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers.utils import logging
+
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.llm.hardware import best_device, best_dtype
+
+_SAMPLES_PER_WEIGHT = 1024
+
+
+def load(source: str) -> tuple[Any, Any]:
+    """The frozen network and its tokenizer. No code or pickle of the model's is run."""
+    logging.disable_progress_bar()
+    device = best_device()
+    try:
+        config = AutoConfig.from_pretrained(source, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        network: Any = AutoModelForCausalLM.from_pretrained(
+            source,
+            config=config,
+            dtype=best_dtype(device),
+            use_safetensors=True,
+            trust_remote_code=False,
+        )
+    except (OSError, ValueError, SafetensorError) as error:
+        raise UsageError(
+            f"cannot load the model {shorten(source, 200)}: name a causal language model on "
+            "Hugging Face, or a folder made by `hf download NAME --local-dir FOLDER` "
+            f"({shorten(str(error), 160)})"
+        ) from error
+    return network.to(device).eval().requires_grad_(False), tokenizer
+
+
+def weights_fingerprint(network: torch.nn.Module) -> str:
+    """A sample of every weight, so a model keeps its identity across folders and hardware."""
+    samples = (
+        weight.flatten()[:: max(1, weight.numel() // _SAMPLES_PER_WEIGHT)]
+        for weight in network.parameters()
+    )
+    return digest([sample.bfloat16().float().cpu().numpy().tobytes() for sample in samples])

@@ -1,0 +1,184 @@
+"""Splitting an outcome among the agents that took part, and each agent's record."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from math import fsum, sqrt
+from statistics import NormalDist, fmean
+
+from rl_reward_pipeline.core.trajectory import ScoredRun
+from rl_reward_pipeline.model.credit import shares
+from rl_reward_pipeline.model.settings import AgentCreditSettings
+
+UNNAMED_AGENT = "(unnamed)"
+_Z = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """What one agent did in one run. A turn is an unbroken stretch of its steps."""
+
+    agent: str
+    steps: int  # those with a reward
+    step_rewards: float  # summed
+    turns: int
+    turn_rewards: float  # each turn's mean reward, summed
+    blame: float
+
+
+@dataclass(frozen=True, slots=True)
+class Teamwork:
+    """A run, reduced to what agent credit needs."""
+
+    trajectory_id: str
+    task_id: str
+    family_id: str
+    from_queue: bool
+    final_outcome: float | None
+    succeeded: bool | None
+    agent_at_fault: bool
+    parts: tuple[Part, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class AgentShare:
+    """An agent's part of the outcome of `unit`: a queue family, or one logged run."""
+
+    unit: str
+    agent: str
+    credit: float
+
+
+@dataclass(frozen=True, slots=True)
+class AgentRecord:
+    agent: str
+    runs: int  # successes and failures, less those that were no agent's fault
+    successes: int
+    success_rate: float | None
+    low: float | None  # the 95% Wilson interval of the rate
+    high: float | None
+    credit: float
+    blame: float  # how many failures it is expected to have caused
+    mean_reward: float | None
+
+
+def teamwork(scored: ScoredRun) -> Teamwork:
+    run = scored.trajectory
+    reached = [row for row in scored.rows if row.status != "not_reached"]
+    turns: dict[str, list[list[float]]] = defaultdict(list)
+    blame: dict[str, float] = defaultdict(float)
+    for agent, stretch in groupby(reached, key=lambda row: row.agent or UNNAMED_AGENT):
+        rows = list(stretch)
+        blame[agent] += fsum(row.blame or 0.0 for row in rows)
+        if rewards := [row.reward for row in rows if row.reward is not None]:
+            turns[agent].append(rewards)
+    parts = tuple(
+        Part(
+            agent,
+            steps=sum(map(len, turns[agent])),
+            step_rewards=fsum(map(fsum, turns[agent])),
+            turns=len(turns[agent]),
+            turn_rewards=fsum(map(fmean, turns[agent])),
+            blame=blame[agent],
+        )
+        for agent in sorted(blame) or [run.agent or UNNAMED_AGENT]
+    )
+    return Teamwork(
+        run.id,
+        run.task_id,
+        run.family_id,
+        run.format == "queue",
+        run.final_outcome,
+        run.succeeded,
+        run.agent_at_fault,
+        parts,
+    )
+
+
+def split_outcome(
+    outcome: float, parts: Iterable[Part], blend: AgentCreditSettings
+) -> dict[str, float]:
+    """Credits that sum to `outcome`. A loss goes to the poor steps, as a gain to the good."""
+    by_steps: dict[str, float] = defaultdict(float)
+    by_turns: dict[str, float] = defaultdict(float)
+    for part in parts:
+        gain = outcome >= 0
+        by_steps[part.agent] += part.step_rewards if gain else part.steps - part.step_rewards
+        by_turns[part.agent] += part.turn_rewards if gain else part.turns - part.turn_rewards
+    everyone = [True] * len(by_steps)
+    individual = shares(list(by_steps.values()), everyone)
+    turn = shares(list(by_turns.values()), everyone)
+    scale = outcome / (blend.individual + blend.agent + blend.turn)
+    even = blend.agent / len(by_steps)
+    return {
+        agent: scale * (blend.individual * individual[index] + even + blend.turn * turn[index])
+        for index, agent in enumerate(by_steps)
+    }
+
+
+def agent_shares(runs: Iterable[Teamwork], blend: AgentCreditSettings) -> Iterator[AgentShare]:
+    """`runs` come oldest first. A queue family is judged by the latest attempt at each task."""
+    families: dict[str, dict[str, Teamwork]] = defaultdict(dict)
+    for run in runs:
+        if run.from_queue:
+            families[run.family_id][run.task_id] = run
+        else:
+            yield from _shares_of(run.trajectory_id, run.final_outcome, [run], blend)
+    for family_id, latest in families.items():
+        worked = [run for run in latest.values() if run.final_outcome is not None]
+        yield from _shares_of(family_id, _family_outcome(family_id, worked), worked, blend)
+
+
+def _family_outcome(family_id: str, worked: Sequence[Teamwork]) -> float | None:
+    """The root task's outcome, or until it has one, the mean of the other tasks'."""
+    deciding = [run for run in worked if run.task_id == family_id] or worked
+    return fmean(run.final_outcome or 0.0 for run in deciding) if deciding else None
+
+
+def _shares_of(
+    unit: str, outcome: float | None, runs: Sequence[Teamwork], blend: AgentCreditSettings
+) -> list[AgentShare]:
+    if outcome is None:
+        return []
+    credits = split_outcome(outcome, (part for run in runs for part in run.parts), blend)
+    return [AgentShare(unit, agent, credit) for agent, credit in sorted(credits.items())]
+
+
+def agent_records(runs: Iterable[Teamwork], credited: Iterable[AgentShare]) -> list[AgentRecord]:
+    history: dict[str, list[tuple[Teamwork, Part]]] = defaultdict(list)
+    for run in runs:
+        for part in run.parts:
+            history[part.agent].append((run, part))
+    credits: dict[str, list[float]] = defaultdict(list)
+    for share in credited:
+        credits[share.agent].append(share.credit)
+    return [_record(agent, history[agent], fsum(credits[agent])) for agent in sorted(history)]
+
+
+def _record(agent: str, history: Sequence[tuple[Teamwork, Part]], credit: float) -> AgentRecord:
+    judged = [
+        (run, part)
+        for run, part in history
+        if run.succeeded or (run.succeeded is False and run.agent_at_fault)
+    ]
+    successes = sum(run.succeeded is True for run, _ in judged)
+    low, high = wilson_interval(successes, len(judged)) if judged else (None, None)
+    steps = sum(part.steps for _, part in history)
+    return AgentRecord(
+        agent,
+        runs=len(judged),
+        successes=successes,
+        success_rate=successes / len(judged) if judged else None,
+        low=low,
+        high=high,
+        credit=credit,
+        blame=fsum(part.blame for _, part in judged),
+        mean_reward=fsum(part.step_rewards for _, part in history) / steps if steps else None,
+    )
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    centre = (successes + _Z**2 / 2) / (trials + _Z**2)
+    half = _Z * sqrt(successes * (trials - successes) / trials + _Z**2 / 4) / (trials + _Z**2)
+    return max(0.0, centre - half), min(1.0, centre + half)

@@ -1,0 +1,35 @@
+"""The `[scorers.hindsight]` and `[scorers.process]` sections."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from rl_reward_pipeline.core.settings import Settings
+
+SignalFamily = Literal[
+    "results",
+    "repetition",
+    "progress",
+    "other_attempts",
+    "changes",
+    "evidence",
+    "conversation",
+    "history",
+    "outcome",
+]
+
+
+class HindsightSettings(Settings):
+    ignore: tuple[SignalFamily, ...] = Field(
+        default=(), description="Families of signals to leave out of the reward and of blame."
+    )
+    min_tasks: int = Field(
+        default=20,
+        ge=5,
+        description="Tasks with both a success and a failure needed before the weights adapt.",
+    )
+    prior_strength: float = Field(
+        default=1.0,
+        gt=0,
+        description="How firmly the fit to outcomes is pulled back to the prior weights.",
+    )

@@ -1,0 +1,38 @@
+"""ART's trajectory groups: one line a task."""
+
+from collections.abc import Iterator, Sequence
+
+from rl_reward_pipeline.core.trajectory import ScoredRun
+from rl_reward_pipeline.training import chat
+from rl_reward_pipeline.training.selection import Row, Selection
+
+
+def group_rows(task: Sequence[ScoredRun], selection: Selection) -> Iterator[Row]:
+    if runs := selection.trusted(task, judged=True):
+        split = selection.split_of(task)
+        yield {"trajectories": [_trajectory(scored, split) for scored in runs]}
+
+
+def _trajectory(scored: ScoredRun, split: str) -> Row:
+    run = scored.trajectory
+    entries = chat.prompt_of(run)  # plain messages, which ART does not train on
+    for index, step in enumerate(run.steps):
+        if step.status != "not_reached":
+            message = chat.written(step, index, parsed=False)
+            reason = "tool_calls" if step.calls else "stop"
+            choice = {"finish_reason": reason, "index": 0, "message": message}
+            entries += [choice, *chat.answers(step, index)]
+    return {
+        "reward": run.final_outcome,
+        "metrics": {"mean_step_reward": scored.mean_reward},
+        "metadata": {
+            "trajectory_id": run.id,
+            "task_id": run.task_id,
+            "agent": run.agent,
+            "split": split,
+        },
+        "messages_and_choices": entries,
+        "tools": chat.tools_of(run) or None,
+        "additional_histories": [],
+        "logs": [],
+    }
