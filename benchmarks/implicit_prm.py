@@ -20,7 +20,7 @@ from scipy.stats import spearmanr
 from benchmarks.datasets import DATA_SETS
 from rl_reward_pipeline.core.hashing import digest, fold_of
 from rl_reward_pipeline.core.trajectory import Step, Trajectory
-from rl_reward_pipeline.scorers.base import Workbench
+from rl_reward_pipeline.scorers.base import ScorerServices
 from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 from rl_reward_pipeline.scorers.implicit_prm.windows import WindowedRun
 
@@ -48,9 +48,9 @@ def _timed(score: Callable[[], list[float]]) -> Timing:
 def _ours(
     settings: ImplicitPrmSettings, history: list[Trajectory], runs: list[Trajectory]
 ) -> tuple[Timing, Timing, bytes, list[WindowedRun]]:
-    from rl_reward_pipeline.scorers.implicit_prm.reward_model import RewardModel
+    from rl_reward_pipeline.scorers.implicit_prm.prm import ImplicitPrm
 
-    prm = RewardModel(settings, Workbench())
+    prm = ImplicitPrm(settings, ScorerServices())
     adapters = prm.train([history], [_FOLD])
 
     def score() -> list[float]:

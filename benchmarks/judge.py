@@ -6,7 +6,7 @@ python -m benchmarks.judge
 import time
 
 from rl_reward_pipeline.core.trajectory import Task, group_tasks
-from rl_reward_pipeline.scorers.base import Model, Workbench
+from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
 from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
@@ -25,10 +25,10 @@ def _synthetic_tasks() -> list[Task]:
     )
 
 
-def _seconds(tasks: list[Task], url: str, concurrency: int, workbench: Workbench) -> float:
+def _seconds(tasks: list[Task], url: str, concurrency: int, services: ScorerServices) -> float:
     settings = JudgeSettings(base_url=url, model="test", concurrency=concurrency)
     start = time.perf_counter()
-    scores = JudgeScorer(settings, workbench).score(tasks, Model())
+    scores = JudgeScorer(settings, services).score(tasks, ScorerModel())
     seconds = time.perf_counter() - start
     if failed := [score for own in scores.values() for score in own if score.value is None]:
         raise SystemExit(f"{len(failed)} steps have no score: {failed[0].reason}")
@@ -36,18 +36,20 @@ def _seconds(tasks: list[Task], url: str, concurrency: int, workbench: Workbench
 
 
 def main() -> None:
-    tasks, kept = _synthetic_tasks(), Workbench()
+    tasks, kept = _synthetic_tasks(), ScorerServices()
     with fake_server(lambda request: (time.sleep(_REPLY_SECONDS), graded(request))[1]) as server:
-        _seconds(tasks[:1], server.url, 1, Workbench())  # imports the client, outside the timing
+        _seconds(
+            tasks[:1], server.url, 1, ScorerServices()
+        )  # imports the client, outside the timing
         print(f"| {_RUNS} synthetic runs | Calls | Seconds | Against serial |\n|---|---|---|---|")
         times = []
-        for name, concurrency, workbench in (
-            ("serial", 1, Workbench()),
+        for name, concurrency, services in (
+            ("serial", 1, ScorerServices()),
             ("16 at a time", 16, kept),
             ("a second run", 16, kept),
         ):
             server.requests.clear()
-            times.append(_seconds(tasks, server.url, concurrency, workbench))
+            times.append(_seconds(tasks, server.url, concurrency, services))
             speed = times[0] / times[-1]
             print(f"| {name} | {len(server.requests)} | {times[-1]:.2f} | {speed:.1f}x |")
 

@@ -14,7 +14,7 @@ from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.samples import thinned
 from rl_reward_pipeline.evaluation.withheld import withheld_auroc
-from rl_reward_pipeline.scorers.base import Workbench
+from rl_reward_pipeline.scorers.base import ScorerServices
 from rl_reward_pipeline.scorers.registry import build_scorer
 from rl_reward_pipeline.scorers.settings import ScorerSettings
 
@@ -51,9 +51,9 @@ def main() -> None:
     kinds = list(trials(sets, options.fine))
     print("| Withheld |", " | ".join(name for name, _, _ in kinds), "| CPU seconds |")
     print("|---" * (len(kinds) + 2) + "|")
-    workbench = Workbench()
+    services = ScorerServices()
     for name in options.scorers:
-        scorer, started = build_scorer(name, settings, workbench), time.process_time()
+        scorer, started = build_scorer(name, settings, services), time.process_time()
         found = (withheld_auroc(scorer, tasks, withheld) for _, tasks, withheld in kinds)
         cells = [f"{one.value:.3f} ({one.low:.2f} to {one.high:.2f})" for one in found]
         seconds = time.process_time() - started

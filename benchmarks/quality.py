@@ -24,10 +24,10 @@ from rl_reward_pipeline.core.metrics import Estimate
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.baselines import BASELINES
 from rl_reward_pipeline.pipeline.config import load_config
-from rl_reward_pipeline.scorers.base import Scorer, Workbench
+from rl_reward_pipeline.scorers.base import Scorer, ScorerServices
 from rl_reward_pipeline.scorers.hindsight.scorer import HindsightScorer
 from rl_reward_pipeline.scorers.hindsight.settings import HindsightSettings
-from rl_reward_pipeline.scorers.hindsight.signals import FAMILIES
+from rl_reward_pipeline.scorers.hindsight.signals import SIGNAL_GROUPS
 from rl_reward_pipeline.scorers.registry import SCORER_NAMES, build_scorer
 from rl_reward_pipeline.scorers.settings import ScorerSettings
 
@@ -73,12 +73,12 @@ def _speed(scorer: Scorer, tasks: Sequence[Task]) -> str:
     return f"{scorer.name}: {rate:,.0f} steps a second (features, training and scoring)"
 
 
-def _ablations(settings: HindsightSettings, workbench: Workbench) -> dict[str, Rater]:
-    changes: dict[str, dict[str, object]] = {name: {"ignore": (name,)} for name in FAMILIES}
+def _ablations(settings: HindsightSettings, services: ScorerServices) -> dict[str, Rater]:
+    changes: dict[str, dict[str, object]] = {name: {"ignore": (name,)} for name in SIGNAL_GROUPS}
     changes["the fit"] = {"prior_strength": 1e9}
     return {
         f"without {name}": scorer_rater(
-            HindsightScorer(settings.model_copy(update=change), workbench)
+            HindsightScorer(settings.model_copy(update=change), services)
         )
         for name, change in changes.items()
     }
@@ -111,14 +111,14 @@ def _arguments() -> argparse.Namespace:
 def main() -> None:
     options = _arguments()
     settings = load_config(options.config).scorers if options.config else ScorerSettings()
-    workbench = Workbench(notify=lambda message: print(message, file=sys.stderr))
-    scorers = [build_scorer(name, settings, workbench) for name in options.scorers]
+    services = ScorerServices(notify=lambda message: print(message, file=sys.stderr))
+    scorers = [build_scorer(name, settings, services) for name in options.scorers]
     raters: dict[str, Rater] = {name: baseline_rater(name) for name in BASELINES}
     raters |= {scorer.name: scorer_rater(scorer) for scorer in scorers}
     if options.gae:
-        raters["gae"] = step_mdp_rater(scorer_rater(HindsightScorer(settings.hindsight, workbench)))
+        raters["gae"] = step_mdp_rater(scorer_rater(HindsightScorer(settings.hindsight, services)))
     if options.ablate:
-        raters |= _ablations(settings.hindsight, workbench)
+        raters |= _ablations(settings.hindsight, services)
     results = {}
     for name in options.sets:
         data = DATA_SETS[name](options.data)

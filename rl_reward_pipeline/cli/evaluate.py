@@ -44,7 +44,7 @@ def evaluate(
     from rl_reward_pipeline.pipeline.evaluate import evaluate_loose, evaluate_store
     from rl_reward_pipeline.pipeline.loose import loose_sources, read_loose
     from rl_reward_pipeline.pipeline.project import Project
-    from rl_reward_pipeline.scorers.panel import choose_panel
+    from rl_reward_pipeline.scorers.active import active_scorers
 
     settings, progress = load_config(config, required=not paths), TerminalProgress()
     labels = labels or settings.evaluation.labels
@@ -55,13 +55,13 @@ def evaluate(
         settings = settings.model_copy(update={"evaluation": refitting})
     rows, rejected = read_label_rows(labels) if labels else [], 0
     if paths:
-        panel = choose_panel(settings.scorers, scorer)
+        active = active_scorers(settings.scorers, scorer)
         found = read_loose(loose_sources(paths, settings), settings, progress)
         warn_of_rejections(found.rejected)
         if not found.tasks:
             raise DataError(f"No run could be read from {', '.join(map(str, paths))}.")
         rejected = len(found.rejected)
-        evaluation = evaluate_loose(found.tasks, rows, panel, settings, progress)
+        evaluation = evaluate_loose(found.tasks, rows, active, settings, progress)
     else:
         with Project(settings, progress, scorer) as project:
             evaluation = evaluate_store(project, rows)

@@ -40,10 +40,10 @@ def score(
     """Score files or folders, learning from just those. Needs no set-up, and stores nothing."""
     from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.loose import loose_sources, read_loose, score_loose
-    from rl_reward_pipeline.scorers.panel import choose_panel
+    from rl_reward_pipeline.scorers.active import active_scorers
 
     settings, progress = load_config(config, required=False), TerminalProgress()
-    panel = choose_panel(settings.scorers, scorer)
+    active = active_scorers(settings.scorers, scorer)
     if report:
         from rl_reward_pipeline.pipeline import loose_report
 
@@ -56,7 +56,7 @@ def score(
     if report:
         scored = loose_report.score_with_report(found, report, scorer, settings, progress)
     else:
-        scored = list(score_loose(found.tasks, panel, settings, progress))
+        scored = list(score_loose(found.tasks, active, settings, progress))
     runs = found.in_order(scored)
     if as_json:
         for row in (row for run in runs for row in run.rows):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rl_reward_pipeline.core.hashing import bucket
 from rl_reward_pipeline.core.trajectory import Task
 
-_LOTS = 2**31 - 1
+_HASHES = 2**31 - 1
 _BATCH_STEPS = 5000
 
 
@@ -14,7 +14,7 @@ _BATCH_STEPS = 5000
 class TaskHeader:
     task_id: str
     size: int  # steps, and at least one for each attempt
-    lot: int  # a hash of the family
+    family_hash: int  # orders samples and splits shards
 
     @classmethod
     def of(cls, task: Task) -> "TaskHeader":
@@ -24,7 +24,7 @@ class TaskHeader:
     def of_attempts(cls, task_id: str, attempts: list[tuple[str, int]]) -> "TaskHeader":
         """`attempts` holds each one's family and number of steps."""
         size = sum(max(1, steps) for _, steps in attempts)
-        return cls(task_id, size, bucket(min(attempts)[0], _LOTS, "lot"))
+        return cls(task_id, size, bucket(min(attempts)[0], _HASHES, "lot"))
 
 
 def batches(headers: Iterable[TaskHeader], steps: int = _BATCH_STEPS) -> Iterator[list[str]]:
@@ -42,5 +42,5 @@ def batches(headers: Iterable[TaskHeader], steps: int = _BATCH_STEPS) -> Iterato
 
 def training_sample(headers: Iterable[TaskHeader], steps: int) -> list[str]:
     """Whole tasks up to about `steps`, drawn by hash: the same history gives the same ones."""
-    drawn = sorted(headers, key=lambda header: (header.lot, header.task_id))
+    drawn = sorted(headers, key=lambda header: (header.family_hash, header.task_id))
     return sorted(next(batches(drawn, steps), []))

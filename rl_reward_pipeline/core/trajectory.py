@@ -10,7 +10,7 @@ StepKind = Literal[
     "bash", "sql", "search_replace", "file_write", "code", "prose", "tool_call", "message"
 ]
 StepStatus = Literal["ok", "failed", "not_reached", "unknown"]
-Label = Literal["success", "failure", "suspect", "excluded", "unfinished", "unknown"]
+OutcomeClass = Literal["success", "failure", "suspect", "excluded", "unfinished", "unknown"]
 RetryAdvice = Literal["skip", "verify_first", "retry"]
 
 SUCCEEDED = {"success": True, "failure": False}  # the labels that a model may learn from
@@ -91,7 +91,7 @@ class Trajectory:
     context: tuple[Message, ...] = ()  # everything before the first step
     outcome: float | None = None
     shaped_outcome: float | None = None  # set only where shaping ran; read `final_outcome`
-    label: Label = "unknown"
+    label: OutcomeClass = "unknown"
     label_reason: str = ""
     error: str | None = None  # how the run ended, in its harness's words
     agent_at_fault: bool = True  # False for a failure that the agent could not have avoided

@@ -105,7 +105,7 @@ def _run_key(project: Project, *work: object) -> str:
 
 
 def _untrained(project: Project) -> list[str]:
-    return [name for name in project.panel.names if not project.model_history(name)]
+    return [name for name in project.active.names if not project.model_history(name)]
 
 
 def _running(context: dg.SensorEvaluationContext, *job_names: str) -> bool:

@@ -11,14 +11,14 @@ from rl_reward_pipeline.evaluation.yardstick import Reading
 from rl_reward_pipeline.model.advantage import advantages
 from rl_reward_pipeline.model.settings import AdvantageSettings
 from rl_reward_pipeline.model.step_mdp import action_mask, process_reward
-from rl_reward_pipeline.scorers.base import Model, Scorer, Scores
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, Scores
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
     scorer: Scorer
-    model: Model
-    previous: Model | None = None
+    model: ScorerModel
+    previous: ScorerModel | None = None
 
 
 @dataclass(frozen=True, slots=True)

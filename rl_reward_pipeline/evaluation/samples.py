@@ -12,7 +12,8 @@ def draw(headers: Iterable[TaskHeader], steps: int, *favoured: Collection[str]) 
     """Ids of whole tasks, `favoured` ones first and then by hash, passing over any too large."""
     chosen = set()
     for header in sorted(
-        headers, key=lambda h: (*(h.task_id not in ids for ids in favoured), h.lot, h.task_id)
+        headers,
+        key=lambda h: (*(h.task_id not in ids for ids in favoured), h.family_hash, h.task_id),
     ):
         if header.size <= steps:
             chosen.add(header.task_id)

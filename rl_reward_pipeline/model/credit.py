@@ -19,7 +19,7 @@ def shares(weights: Sequence[float], eligible: Sequence[bool]) -> list[float]:
     return [weight / total for weight in kept]
 
 
-def desert(reward: float | None, outcome: float) -> float:
+def merit(reward: float | None, outcome: float) -> float:
     """Good steps earn a gain, and bad steps bear a loss."""
     if reward is None:
         return 0.0
@@ -31,7 +31,7 @@ def step_credits(run: Trajectory, rewards: Sequence[float | None]) -> list[float
     outcome = run.final_outcome
     if outcome is None:
         return [None] * len(rewards)
-    parts = shares([desert(reward, outcome) for reward in rewards], _reached(run))
+    parts = shares([merit(reward, outcome) for reward in rewards], _reached(run))
     return [outcome * part or 0.0 for part in parts]  # `or` turns -0.0 into 0.0
 
 
@@ -42,7 +42,7 @@ def step_blames(run: Trajectory, scores: Sequence[StepScore]) -> list[float | No
     if any(score.blame for score in scores):
         weights = [score.blame or 0.0 for score in scores]
     else:
-        weights = [desert(score.scaled, -1) ** _SHORTFALL_POWER for score in scores]
+        weights = [merit(score.scaled, -1) ** _SHORTFALL_POWER for score in scores]
     return list(shares(weights, _reached(run)))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from rl_reward_pipeline.core.trajectory import Label, ScoredRun
+from rl_reward_pipeline.core.trajectory import OutcomeClass, ScoredRun
 from rl_reward_pipeline.model.settings import ExplorationSettings
 from rl_reward_pipeline.scorers.kinds import task_kind
 
@@ -14,7 +14,7 @@ class ExplorationEntry:
     task_type: str
     novelty_score: float  # 0 to 1: the mean over the run's steps
     curiosity_bonus: float
-    task_outcome: Label
+    task_outcome: OutcomeClass
     created_at: datetime | None  # when the run finished
 
 

@@ -7,29 +7,29 @@ from rl_reward_pipeline.model.advantage import RunAdvantage, advantages
 from rl_reward_pipeline.model.credit import step_blames, step_credits
 from rl_reward_pipeline.model.retry import retry_advice
 from rl_reward_pipeline.pipeline.config import Config
+from rl_reward_pipeline.scorers.active import ActiveScorers
 from rl_reward_pipeline.scorers.base import Scores
-from rl_reward_pipeline.scorers.panel import Panel
 from rl_reward_pipeline.shaping.shape import constant_advantage
 
 
 def assemble(
-    task: Task, scores: Mapping[str, Scores], panel: Panel, config: Config
+    task: Task, scores: Mapping[str, Scores], active: ActiveScorers, config: Config
 ) -> list[ScoredRun]:
-    """`scores` holds, for each scorer of the panel, at least this task's runs."""
-    rewards = {run.id: [score.scaled for score in scores[panel.reward][run.id]] for run in task}
+    """`scores` holds, for each scorer of the active, at least this task's runs."""
+    rewards = {run.id: [score.scaled for score in scores[active.reward][run.id]] for run in task}
     advantage = advantages(task, rewards, config.advantage)
-    return [_scored_run(run, scores, advantage[run.id], panel, config) for run in task]
+    return [_scored_run(run, scores, advantage[run.id], active, config) for run in task]
 
 
 def _scored_run(
     run: Trajectory,
     scores: Mapping[str, Scores],
     advantage: RunAdvantage,
-    panel: Panel,
+    active: ActiveScorers,
     config: Config,
 ) -> ScoredRun:
-    own = {name: scores[name][run.id] for name in panel.names}
-    main = own[panel.reward]
+    own = {name: scores[name][run.id] for name in active.names}
+    main = own[active.reward]
     credits = step_credits(run, [score.scaled for score in main])
     blames = step_blames(run, main)
     fixed = [constant_advantage(step, config.shaping) for step in run.steps]
@@ -49,9 +49,9 @@ def _scored_run(
             credit=credits[index],
             blame=blames[index],
             advantage=advantage.values[index] if fixed[index] is None else fixed[index],
-            novelty=own[panel.novelty][index].scaled,
+            novelty=own[active.novelty][index].scaled,
             retry=retry_advice(step, main[index].scaled, config.retry),
-            scores={name: own[name][index].value for name in panel.shown},
+            scores={name: own[name][index].value for name in active.shown},
         )
         for index, step in enumerate(run.steps)
     )

@@ -17,8 +17,8 @@ from rl_reward_pipeline.pipeline.loose import train_loose
 from rl_reward_pipeline.pipeline.progress import Progress
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.scoring import shaped
-from rl_reward_pipeline.scorers.base import Model
-from rl_reward_pipeline.scorers.panel import Panel
+from rl_reward_pipeline.scorers.active import ActiveScorers
+from rl_reward_pipeline.scorers.base import ScorerModel
 from rl_reward_pipeline.store import models
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
@@ -60,8 +60,8 @@ def evaluate_store(project: Project, rows: list[LabelRow]) -> Evaluation:
     headers = list_tasks(store)
     return compare(
         _sample(project, headers, {run_id: task for run_id, (task, _) in located.items()}),
-        {name: _candidate(project, name) for name in {*project.panel.names, RULES}},
-        project.panel.reward,
+        {name: _candidate(project, name) for name in {*project.active.names, RULES}},
+        project.active.reward,
         config.evaluation,
         match_labels(rows, step_counts) if rows else None,
         config.advantage if config.advantage.method == "gae" else None,
@@ -70,15 +70,19 @@ def evaluate_store(project: Project, rows: list[LabelRow]) -> Evaluation:
 
 
 def evaluate_loose(
-    tasks: Sequence[Task], rows: list[LabelRow], panel: Panel, config: Config, progress: Progress
+    tasks: Sequence[Task],
+    rows: list[LabelRow],
+    active: ActiveScorers,
+    config: Config,
+    progress: Progress,
 ) -> Evaluation:
-    """All of these tasks, under the panel and every quality method that costs nothing to try."""
-    trained = train_loose(tasks, panel.adding(["hindsight", RULES, "at_grpo"]), config, progress)
+    """All of these tasks, under the active and every quality method that costs nothing to try."""
+    trained = train_loose(tasks, active.adding(["hindsight", RULES, "at_grpo"]), config, progress)
     step_counts = {run.id: len(run.steps) for task in tasks for run in task}
     return compare(
         tasks,
         {name: Candidate(scorer, model) for name, (scorer, model) in trained.items()},
-        panel.reward,
+        active.reward,
         config.evaluation,
         match_labels(rows, step_counts) if rows else None,
         config.advantage,
@@ -100,7 +104,7 @@ def _sample(project: Project, headers: list[TaskHeader], labelled: dict[str, str
 
 
 def _candidate(project: Project, name: str) -> Candidate:
-    previous: Model | None = None
+    previous: ScorerModel | None = None
     for info in project.model_history(name)[1:2]:
         try:
             previous = models.load_model(project.store, info)

@@ -72,14 +72,14 @@ def scored_task(project: Project, task_id: str, live: Trajectory | None = None) 
 
 def _score(project: Project, tasks: Sequence[Task]) -> list[ScoredRun]:
     scorers = {}
-    for name in project.panel.names:
+    for name in project.active.names:
         scorer, model = project.scorer(name), project.model(name)
         if project.has_store and not project.model_history(name):
             # A scorer chosen for this once still deserves the history, but nothing is stored.
             history = sample_tasks(project.store, project.config.scorers.training_steps)
             model = scorer.train(shaped(history, project.config.shaping))
         scorers[name] = scorer, model
-    scored = score_tasks(tasks, scorers, project.panel, project.config)
+    scored = score_tasks(tasks, scorers, project.active, project.config)
     return [run for task in scored for run in task.runs]
 
 

@@ -9,8 +9,8 @@ from rl_reward_pipeline.core.trajectory import Rejection, ScoredRun, Task, Traje
 from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.progress import Progress
 from rl_reward_pipeline.pipeline.scoring import score_tasks, shaped
-from rl_reward_pipeline.scorers.base import Model, Scorer, Workbench
-from rl_reward_pipeline.scorers.panel import Panel
+from rl_reward_pipeline.scorers.active import ActiveScorers
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.registry import build_scorer
 from rl_reward_pipeline.sources.logs import log_files, read_log
 from rl_reward_pipeline.sources.settings import LogSource
@@ -51,12 +51,12 @@ def read_loose(sources: Sequence[LogSource], config: Config, progress: Progress)
 
 
 def train_loose(
-    tasks: Sequence[Task], panel: Panel, config: Config, progress: Progress
-) -> dict[str, tuple[Scorer, Model]]:
+    tasks: Sequence[Task], active: ActiveScorers, config: Config, progress: Progress
+) -> dict[str, tuple[Scorer, ScorerModel]]:
     chosen = set(training_sample(map(TaskHeader.of, tasks), config.scorers.training_steps))
     history = [task for task in tasks if task[0].task_id in chosen]
-    workbench = Workbench(notify=progress.say)
-    built = [build_scorer(name, config.scorers, workbench) for name in panel.names]
+    services = ScorerServices(notify=progress.say)
+    built = [build_scorer(name, config.scorers, services) for name in active.names]
     return {
         scorer.name: (scorer, scorer.train(history))
         for scorer in progress.track(built, "Training", len(built))
@@ -64,12 +64,12 @@ def train_loose(
 
 
 def score_loose(
-    tasks: Sequence[Task], panel: Panel, config: Config, progress: Progress
+    tasks: Sequence[Task], active: ActiveScorers, config: Config, progress: Progress
 ) -> Iterator[ScoredRun]:
     """The same scores that a store holding just these tasks would get."""
-    scorers = train_loose(tasks, panel, config, progress)
+    scorers = train_loose(tasks, active, config, progress)
     by_id = {task[0].task_id: task for task in tasks}
     work = list(batches(map(TaskHeader.of, tasks)))
     for task_ids in progress.track(work, "Scoring", len(work)):
-        for task in score_tasks([by_id[key] for key in task_ids], scorers, panel, config):
+        for task in score_tasks([by_id[key] for key in task_ids], scorers, active, config):
             yield from task.runs

@@ -9,8 +9,8 @@ from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.lineage import Lineage, ScorerLineage
 from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.progress import Progress
-from rl_reward_pipeline.scorers.base import Model, Scorer, Workbench
-from rl_reward_pipeline.scorers.panel import Panel, choose_panel
+from rl_reward_pipeline.scorers.active import ActiveScorers, active_scorers
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.registry import build_scorer, scorer_class
 from rl_reward_pipeline.shaping.record import settings_record
 from rl_reward_pipeline.store import models
@@ -30,7 +30,7 @@ class Project:
         self._chosen_scorer = scorer
         self._url = store_url(config.store.url, config.root, config.state_dir)
         self._scorers: dict[str, Scorer] = {}
-        self._models: dict[str, Model] = {}
+        self._models: dict[str, ScorerModel] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -57,22 +57,22 @@ class Project:
         return self.store
 
     @cached_property
-    def panel(self) -> Panel:
-        return choose_panel(self.config.scorers, self._chosen_scorer)
+    def active(self) -> ActiveScorers:
+        return active_scorers(self.config.scorers, self._chosen_scorer)
 
     def scorer(self, name: str) -> Scorer:
         if name not in self._scorers:
             say = self.progress.say
-            workbench = Workbench(notify=say)
+            services = ScorerServices(notify=say)
             if self.has_store:
-                workbench = Workbench(StoreCache(self.store), self.checkpoint_dir, say)
-            self._scorers[name] = build_scorer(name, self.config.scorers, workbench)
+                services = ScorerServices(StoreCache(self.store), self.checkpoint_dir, say)
+            self._scorers[name] = build_scorer(name, self.config.scorers, services)
         return self._scorers[name]
 
     def check_scorers(self) -> None:
         """Raise if an enabled scorer lacks its extra, server or key."""
-        for name in self.panel.names:
-            build_scorer(name, self.config.scorers, Workbench())
+        for name in self.active.names:
+            build_scorer(name, self.config.scorers, ScorerServices())
 
     def settings_key(self, name: str) -> str:
         """Models and scores made under another key are not used."""
@@ -85,19 +85,21 @@ class Project:
             return []
         return models.model_history(self.store, name, self.settings_key(name))
 
-    def model(self, name: str) -> Model:
+    def model(self, name: str) -> ScorerModel:
         """The current model, or the prior until one is trained."""
         history = self.model_history(name)
         if not history:
-            return Model()
+            return ScorerModel()
         key = f"{name} {history[0].version}"
         if key not in self._models:
             self._models[key] = models.load_model(self.store, history[0])
         return self._models[key]
 
-    def lineage(self, panel: Panel | None = None, used: dict[str, Model] | None = None) -> Lineage:
+    def lineage(
+        self, active: ActiveScorers | None = None, used: dict[str, ScorerModel] | None = None
+    ) -> Lineage:
         """What a score made now would come from; with `used`, one made with those models."""
-        panel, config = panel or self.panel, self.config
+        active, config = active or self.active, self.config
         scorers = {
             name: ScorerLineage(
                 scorer_class(name).version,
@@ -105,11 +107,11 @@ class Project:
                 self.settings_key(name),
                 models.model_version(used[name]) if used else self._model_version(name),
             )
-            for name in panel.names
+            for name in active.names
         }
         return Lineage(
-            panel.reward,
-            panel.novelty,
+            active.reward,
+            active.novelty,
             scorers,
             settings_record(config.shaping),
             config.advantage.decisive(),
@@ -118,4 +120,4 @@ class Project:
 
     def _model_version(self, name: str) -> str:
         history = self.model_history(name)
-        return history[0].version if history else models.model_version(Model())
+        return history[0].version if history else models.model_version(ScorerModel())

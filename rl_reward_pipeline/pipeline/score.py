@@ -72,19 +72,19 @@ def score_stale(
     """
     shard = shard or Shard()
     waiting = tasks_to_score(project, days, extra_scorers)
-    work = list(batches(t for t in waiting if t.lot % shard.count == shard.index))
+    work = list(batches(t for t in waiting if t.family_hash % shard.count == shard.index))
     if not work:
         return 0
-    store, config, panel = project.store, project.config, project.panel.adding(extra_scorers)
-    models = {name: project.model(name) for name in panel.names}
-    scorers = {name: (project.scorer(name), models[name]) for name in panel.names}
-    lineage, scored_with = project.lineage(panel, models), project.lineage(used=models).key
+    store, config, active = project.store, project.config, project.active.adding(extra_scorers)
+    models = {name: project.model(name) for name in active.names}
+    scorers = {name: (project.scorer(name), models[name]) for name in active.names}
+    lineage, scored_with = project.lineage(active, models), project.lineage(used=models).key
     count = 0
     for task_ids in project.progress.track(work, "Scoring", len(work)):
         with store.read() as connection:
             inputs = scores.inputs_keys(connection, task_ids)
             tasks = load_tasks(connection, task_ids)
             known = scores.reusable_scores(connection, inputs, lineage)
-        scored = score_tasks(shaped(tasks, config.shaping), scorers, panel, config, known)
+        scored = score_tasks(shaped(tasks, config.shaping), scorers, active, config, known)
         count += scores.save_scores(store, scored, inputs, lineage, scored_with)
     return count

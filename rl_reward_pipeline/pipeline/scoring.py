@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from rl_reward_pipeline.core.trajectory import ScoredTask, Task
 from rl_reward_pipeline.model.step_rows import assemble
 from rl_reward_pipeline.pipeline.config import Config
-from rl_reward_pipeline.scorers.base import Model, Scorer, Scores
-from rl_reward_pipeline.scorers.panel import Panel
+from rl_reward_pipeline.scorers.active import ActiveScorers
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, Scores
 from rl_reward_pipeline.shaping.settings import ShapingSettings
 from rl_reward_pipeline.shaping.shape import shape, with_shaping
 
@@ -20,13 +20,13 @@ def shaped(tasks: Iterable[Task], settings: ShapingSettings) -> list[Task]:
 
 def score_tasks(
     tasks: Sequence[Task],
-    scorers: Mapping[str, tuple[Scorer, Model]],
-    panel: Panel,
+    scorers: Mapping[str, tuple[Scorer, ScorerModel]],
+    active: ActiveScorers,
     config: Config,
     known: Mapping[str, Scores] | None = None,
 ) -> list[ScoredTask]:
     """Score shaped tasks. A scorer is not asked about those that it has in `known`."""
-    scores = {name: dict((known or {}).get(name, {})) for name in panel.names}
+    scores = {name: dict((known or {}).get(name, {})) for name in active.names}
     fresh: dict[str, Scores] = {}
     for name, (scorer, model) in scorers.items():
         unscored = [task for task in tasks if task[0].id not in scores[name]]
@@ -35,7 +35,7 @@ def score_tasks(
     return [
         ScoredTask(
             task[0].task_id,
-            assemble(task, scores, panel, config),
+            assemble(task, scores, active, config),
             {
                 name: {run.id: own[run.id] for run in task}
                 for name, own in fresh.items()

@@ -9,7 +9,7 @@ from statistics import fmean, stdev
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.scoring import shaped
-from rl_reward_pipeline.scorers.base import Model, Scorer
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel
 from rl_reward_pipeline.store import models
 from rl_reward_pipeline.store.totals import totals
 from rl_reward_pipeline.store.trajectories import sample_tasks
@@ -37,7 +37,7 @@ def train(
     with store.lock("training"):
         runs = totals(store).trajectories
         return [
-            _update(project, name, runs, retrain, history) for name in names or project.panel.names
+            _update(project, name, runs, retrain, history) for name in names or project.active.names
         ]
 
 
@@ -49,7 +49,9 @@ def why_due(current: models.ModelInfo | None, runs: int) -> str | None:
     return None
 
 
-def clearly_worse(scorer: Scorer, tasks: Sequence[Task], new: Model, old: Model) -> bool:
+def clearly_worse(
+    scorer: Scorer, tasks: Sequence[Task], new: ScorerModel, old: ScorerModel
+) -> bool:
     """Whether the new model's held-out losses exceed the old one's by more than chance."""
     old_losses = scorer.held_out_losses(tasks, old)
     new_losses = scorer.held_out_losses(tasks, new)

@@ -21,7 +21,7 @@ from rl_reward_pipeline.core.group_baseline import (
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import StepScore, Task
-from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
 from rl_reward_pipeline.scorers.process import ProcessScorer, ProcessSettings
 
 
@@ -53,12 +53,12 @@ class AtGrpoScorer(Scorer):
     name = "at_grpo"
     version = 1
 
-    def __init__(self, settings: AtGrpoSettings, workbench: Workbench) -> None:
+    def __init__(self, settings: AtGrpoSettings, services: ScorerServices) -> None:
         self._settings = settings
-        self._rules = ProcessScorer(ProcessSettings(), workbench)
+        self._rules = ProcessScorer(ProcessSettings(), services)
 
-    def score(self, tasks: Sequence[Task], model: Model) -> Scores:
-        scores = self._rules.score(tasks, Model())
+    def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
+        scores = self._rules.score(tasks, ScorerModel())
         for task in tasks:
             for (turn, agent), members in _turn_groups(task, scores).items():
                 group = f"turn {turn} of {shorten(agent, 40)}" if agent else f"turn {turn}"

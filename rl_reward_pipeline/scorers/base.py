@@ -13,8 +13,8 @@ Scores = dict[str, list[StepScore]]
 
 
 @dataclass(frozen=True, slots=True)
-class Model:
-    """All that a scorer takes from other tasks. `Model()` is any scorer's prior."""
+class ScorerModel:
+    """All that a scorer takes from other tasks. `ScorerModel()` is any scorer's prior."""
 
     data: bytes = b""  # JSON or safetensors, never a pickle; equal history gives equal bytes
     summary: str = "not trained: the scorer's prior"
@@ -22,7 +22,7 @@ class Model:
 
 
 @dataclass(frozen=True, slots=True)
-class Workbench:
+class ScorerServices:
     """What a scorer may use besides trajectories."""
 
     cache: Cache = field(default_factory=MemoryCache)
@@ -31,7 +31,7 @@ class Workbench:
 
 
 class Scorer(Protocol):
-    """Built as `SomeScorer(settings, workbench)`, which must be quick and import no torch.
+    """Built as `SomeScorer(settings, services)`, which must be quick and import no torch.
 
     A task's scores depend on that task, the settings and the model alone. A scorer that
     learns nothing inherits `train` and `held_out_losses`.
@@ -41,14 +41,14 @@ class Scorer(Protocol):
     version: ClassVar[int]  # raise it with any change that moves a score
     measures: ClassVar[Literal["quality", "novelty"]] = "quality"
 
-    def score(self, tasks: Sequence[Task], model: Model) -> Scores:
+    def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
         """Score every step, each task with the model of its own fold (`fold_of`)."""
         ...
 
-    def train(self, tasks: Sequence[Task]) -> Model:
+    def train(self, tasks: Sequence[Task]) -> ScorerModel:
         """Fit one model for each fold, on the other folds' tasks."""
-        return Model(summary="fixed: it learns nothing from history")
+        return ScorerModel(summary="fixed: it learns nothing from history")
 
-    def held_out_losses(self, tasks: Sequence[Task], model: Model) -> list[float]:
+    def held_out_losses(self, tasks: Sequence[Task], model: ScorerModel) -> list[float]:
         """A loss for each task that has one, the same tasks under any model. Lower is better."""
         return []

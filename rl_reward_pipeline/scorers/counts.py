@@ -12,7 +12,7 @@ from rl_reward_pipeline.core.hashing import FOLDS, digest, fold_of
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import StepScore, Task
-from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
 from rl_reward_pipeline.scorers.kinds import history_runs, step_kind, task_kind
 
 NOT_REACHED = StepScore.unscored("the step was never reached")
@@ -36,10 +36,10 @@ class CountsScorer(Scorer):
     version: ClassVar[int] = 1
     measures: ClassVar[Literal["quality", "novelty"]] = "novelty"
 
-    def __init__(self, settings: CountsSettings, workbench: Workbench) -> None:
+    def __init__(self, settings: CountsSettings, services: ScorerServices) -> None:
         self._task_weight = settings.task_weight
 
-    def train(self, tasks: Sequence[Task]) -> Model:
+    def train(self, tasks: Sequence[Task]) -> ScorerModel:
         counts: dict[str, list[int]] = defaultdict(lambda: [0] * FOLDS)
         for task in tasks:
             runs = history_runs(task)
@@ -52,13 +52,13 @@ class CountsScorer(Scorer):
             for key in (_ALL_TASKS, *keys):
                 counts[key][fold] += 1
         seen = sum(counts[_ALL_TASKS])
-        return Model(
+        return ScorerModel(
             msgspec.json.encode(counts, order="deterministic"),
             f"{counted(len(counts) - 1, 'kind')} of task and step in {counted(seen, 'task')}",
             {"tasks": seen},
         )
 
-    def score(self, tasks: Sequence[Task], model: Model) -> Scores:
+    def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
         counts = _decode(model.data)
 
         def seen(key: str, fold: int) -> int:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import StepScore, Task, Trajectory
-from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
 from rl_reward_pipeline.scorers.moves import NOT_REACHED, Move, moves_of
 
 
@@ -24,10 +24,10 @@ class ProcessScorer(Scorer):
     name = "process"
     version = 1
 
-    def __init__(self, settings: ProcessSettings, workbench: Workbench) -> None:
+    def __init__(self, settings: ProcessSettings, services: ScorerServices) -> None:
         self._settings = settings
 
-    def score(self, tasks: Sequence[Task], model: Model) -> Scores:
+    def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
         return {run.id: self._score_run(run) for task in tasks for run in task}
 
     def _score_run(self, run: Trajectory) -> list[StepScore]:

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import cast
 
 from rl_reward_pipeline.core.errors import UsageError
-from rl_reward_pipeline.scorers.base import Scorer, Workbench
+from rl_reward_pipeline.scorers.base import Scorer, ScorerServices
 from rl_reward_pipeline.scorers.settings import ScorerSettings
 
 # Fills `novelty` unless another novelty scorer is enabled; it is not one that users choose.
@@ -30,5 +30,5 @@ def scorer_class(name: str) -> type[Scorer]:
     return cast(type[Scorer], getattr(import_module(f"{__package__}.{module}"), class_name))
 
 
-def build_scorer(name: str, settings: ScorerSettings, workbench: Workbench) -> Scorer:
-    return scorer_class(name)(settings.of(name), workbench)  # type: ignore[call-arg]
+def build_scorer(name: str, settings: ScorerSettings, services: ScorerServices) -> Scorer:
+    return scorer_class(name)(settings.of(name), services)  # type: ignore[call-arg]

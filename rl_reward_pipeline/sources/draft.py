@@ -7,7 +7,7 @@ from typing import Any
 
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.masking import mask, mask_identifier, mask_json
-from rl_reward_pipeline.core.trajectory import Label, Step, Trajectory
+from rl_reward_pipeline.core.trajectory import OutcomeClass, Step, Trajectory
 from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.sources.transcript import Transcript
 from rl_reward_pipeline.sources.values import Fields, parse_outcome, parse_time
@@ -110,7 +110,7 @@ def _succeeded(outcome: float | None, success_at: float) -> bool:
     return outcome is not None and outcome >= success_at - _ROUNDING
 
 
-def _label(draft: Draft, outcome: float | None, success_at: float) -> tuple[Label, str]:
+def _label(draft: Draft, outcome: float | None, success_at: float) -> tuple[OutcomeClass, str]:
     if draft.excluded:
         return "excluded", draft.excluded
     if outcome is None:

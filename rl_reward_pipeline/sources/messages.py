@@ -3,7 +3,7 @@
 from typing import Any
 
 from rl_reward_pipeline.core.errors import DataError
-from rl_reward_pipeline.sources.transcript import Call, Transcript, Turn
+from rl_reward_pipeline.sources.transcript import DraftCall, Transcript, Turn
 from rl_reward_pipeline.sources.values import (
     Fields,
     as_flag,
@@ -105,12 +105,12 @@ def extend_turn(transcript: Transcript, turn: Turn, message: Fields) -> None:
     transcript.add_calls(turn, _calls(message))
 
 
-def call_from(fields: Fields) -> Call:
+def call_from(fields: Fields) -> DraftCall:
     function = fields.get("function")
     inner = function if isinstance(function, dict) else fields
     name = function if isinstance(function, str) else first_of(inner, "name", "function_name")
     arguments = as_text(first_of(inner, "arguments", "input", "args"))
-    return Call(
+    return DraftCall(
         as_name(first_of(fields, "call_id", "tool_call_id", "id")), as_text(name), arguments
     )
 
@@ -135,7 +135,7 @@ def _tokens(value: object) -> list[int]:
     return value if isinstance(value, list) and all(type(item) is int for item in value) else []
 
 
-def _calls(message: Fields) -> list[Call]:
+def _calls(message: Fields) -> list[DraftCall]:
     calls = message.get("tool_calls") or message.get("function_call")
     if not calls:
         return []

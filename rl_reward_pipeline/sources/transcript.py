@@ -12,7 +12,7 @@ from rl_reward_pipeline.sources.values import Fields
 
 
 @dataclass(slots=True)
-class Call:
+class DraftCall:
     id: str | None
     name: str
     arguments: str
@@ -27,7 +27,7 @@ class Turn:
     agent: str | None = None
     texts: list[str] = field(default_factory=list)
     thoughts: list[str] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    calls: list[DraftCall] = field(default_factory=list)
     replies: list[Message] = field(default_factory=list)
     details: Fields = field(default_factory=dict)
     failed: bool | None = None  # the log's flag on the turn, or on a result that has no call
@@ -38,15 +38,15 @@ class Transcript:
     def __init__(self) -> None:
         self.context: list[Message] = []
         self.turns: list[Turn] = []
-        self._waiting: dict[str | None, list[tuple[Turn, deque[Call]]]] = defaultdict(list)
-        self._latest_calls: deque[Call] = deque()
+        self._waiting: dict[str | None, list[tuple[Turn, deque[DraftCall]]]] = defaultdict(list)
+        self._latest_calls: deque[DraftCall] = deque()
 
     def begin_turn(self, agent: str | None = None) -> Turn:
         self.turns.append(Turn(agent))
         self._latest_calls.clear()
         return self.turns[-1]
 
-    def add_calls(self, turn: Turn, calls: Iterable[Call]) -> None:
+    def add_calls(self, turn: Turn, calls: Iterable[DraftCall]) -> None:
         for call in calls:
             turn.calls.append(call)
             self._latest_calls.append(call)
@@ -79,7 +79,7 @@ class Transcript:
         return tuple(_step(turn, run_agent) for turn in self.turns)
 
 
-def _next_unanswered(calls: deque[Call]) -> Call | None:
+def _next_unanswered(calls: deque[DraftCall]) -> DraftCall | None:
     while calls and calls[0].result is not None:
         calls.popleft()
     return calls[0] if calls else None

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from rl_reward_pipeline.core.errors import StoreError
 from rl_reward_pipeline.core.hashing import digest
-from rl_reward_pipeline.scorers.base import Model
+from rl_reward_pipeline.scorers.base import ScorerModel
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.documents import count_change
 from rl_reward_pipeline.store.schema import models
@@ -30,7 +30,7 @@ class ModelInfo:
     trained_at: float
 
 
-def model_version(model: Model) -> str:
+def model_version(model: ScorerModel) -> str:
     return digest(model.data)[:16]
 
 
@@ -45,10 +45,10 @@ def model_history(store: Store, scorer: str, settings_key: str) -> list[ModelInf
         return [ModelInfo(*row) for row in connection.execute(query)]
 
 
-def load_model(store: Store, info: ModelInfo) -> Model:
+def load_model(store: Store, info: ModelInfo) -> ScorerModel:
     with store.read() as connection:
         data = connection.scalar(sa.select(models.c.data).where(_is(info)))
-    model = Model(bytes(data or b""), info.summary, info.figures)
+    model = ScorerModel(bytes(data or b""), info.summary, info.figures)
     if model_version(model) != info.version:
         raise DamagedModelError(
             f"The stored model of {info.scorer} is damaged. Runs and scores are intact; "
@@ -57,7 +57,7 @@ def load_model(store: Store, info: ModelInfo) -> Model:
     return model
 
 
-def save_model(store: Store, scorer: str, settings_key: str, model: Model, runs: int) -> None:
+def save_model(store: Store, scorer: str, settings_key: str, model: ScorerModel, runs: int) -> None:
     own = models.c.scorer == scorer
     with store.write() as connection:
         number = (connection.scalar(sa.select(sa.func.max(models.c.number)).where(own)) or 0) + 1

@@ -151,7 +151,7 @@ def _refresh_tasks(store: Store, connection: sa.Connection, task_ids: set[str]) 
             {
                 "task_id": task_id,
                 "inputs_key": digest(sorted(row.content_hash for row in own)),
-                "lot": header.lot,
+                "lot": header.family_hash,
                 "size": header.size,
                 "scored_with": None,
                 "incomplete": False,

@@ -10,7 +10,7 @@ from rl_reward_pipeline.core.trajectory import ScoredRun
 from rl_reward_pipeline.training.settings import ExportSettings, Split
 
 Row = dict[str, Any]
-_LOTS = 10_000
+_HASHES = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +22,8 @@ class Selection:
 
     def split_of(self, task: Sequence[ScoredRun]) -> Split:
         """By a hash of the family, so that a task keeps its side as the history grows."""
-        lot = bucket(min(run.trajectory.family_id for run in task), _LOTS, "split")
-        return "test" if lot < self.settings.test_share * _LOTS else "train"
+        lot = bucket(min(run.trajectory.family_id for run in task), _HASHES, "split")
+        return "test" if lot < self.settings.test_share * _HASHES else "train"
 
     def trusted(self, task: Sequence[ScoredRun], *, judged: bool = False) -> list[ScoredRun]:
         """The runs that may become labels; with `judged`, only those whose outcome may."""

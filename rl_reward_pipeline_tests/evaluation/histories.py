@@ -8,7 +8,7 @@ from rl_reward_pipeline.evaluation.compare import compare
 from rl_reward_pipeline.evaluation.labels import Labels
 from rl_reward_pipeline.evaluation.readings import Candidate
 from rl_reward_pipeline.evaluation.settings import EvaluationSettings
-from rl_reward_pipeline.scorers.base import Model, Scorer, Workbench
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.process import ProcessScorer, ProcessSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 
@@ -62,8 +62,8 @@ def discerning(name="discerning"):
 
 
 def evaluated(runs, scorer, *others, labels=None, previous=None, step_mdp=None, **settings):
-    rules = ProcessScorer(ProcessSettings(), Workbench())
-    candidates = {one.name: Candidate(one, Model()) for one in (rules, *others)}
-    candidates[scorer.name] = Candidate(scorer, Model(), previous)
+    rules = ProcessScorer(ProcessSettings(), ScorerServices())
+    candidates = {one.name: Candidate(one, ScorerModel()) for one in (rules, *others)}
+    candidates[scorer.name] = Candidate(scorer, ScorerModel(), previous)
     options = EvaluationSettings(**settings)
     return compare(group_tasks(runs), candidates, scorer.name, options, labels, step_mdp)

@@ -9,7 +9,7 @@ from rl_reward_pipeline.evaluation.refit import refit
 from rl_reward_pipeline.evaluation.results import Evaluation
 from rl_reward_pipeline.evaluation.separation import within_tasks
 from rl_reward_pipeline.model.settings import AdvantageSettings
-from rl_reward_pipeline.scorers.base import Model, Workbench
+from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.counts import CountsScorer, CountsSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.evaluation.histories import (
@@ -107,7 +107,7 @@ def test_calibration_and_drift_on_worked_numbers():
         failing = any("guess" in step.action for step in run.steps)
         return (0.2 if failing else 0.9) - (0.1 if model.data else 0)
 
-    found = evaluated(history(), RuleOfThumb("x", rule), previous=Model(b"old")).scorers[0]
+    found = evaluated(history(), RuleOfThumb("x", rule), previous=ScorerModel(b"old")).scorers[0]
     assert [one.success_rate for one in found.calibration.bins] == [0, 1]
     assert found.calibration.error == pytest.approx(0.15)
     assert (found.drift.mean_change, found.drift.rank_correlation) == pytest.approx((0.1, 1))
@@ -132,7 +132,7 @@ def test_a_scorer_that_fails_has_no_figures_and_stops_no_other():
 
 def test_novelty_is_tested_on_a_withheld_kind_and_gets_no_verdict():
     rare = [make_run(f"rare{n}", [shell_step("kubectl get pods")]) for n in range(6)]
-    counts = CountsScorer(CountsSettings(), Workbench())
+    counts = CountsScorer(CountsSettings(), ScorerServices())
     found = evaluated(history() + rare, discerning(), counts)
     (novelty,) = found.novelty
     assert (novelty.withheld_kind, novelty.auroc.value) == ("bash kubectl", 1.0)

@@ -2,7 +2,7 @@ import pytest
 
 from rl_reward_pipeline.core.errors import StoreError
 from rl_reward_pipeline.pipeline.train import train
-from rl_reward_pipeline.scorers.base import Model
+from rl_reward_pipeline.scorers.base import ScorerModel
 from rl_reward_pipeline.scorers.process import ProcessScorer
 from rl_reward_pipeline.store import schema
 from rl_reward_pipeline_tests.projects import (
@@ -30,7 +30,7 @@ def folder(tmp_path, store_url):
     ids=["clearly worse", "worse by chance", "better"],
 )
 def test_only_a_clearly_worse_model_is_refused(folder, monkeypatch, new_losses, taken):
-    monkeypatch.setattr(ProcessScorer, "train", lambda self, tasks: Model(b"new"))
+    monkeypatch.setattr(ProcessScorer, "train", lambda self, tasks: ScorerModel(b"new"))
     monkeypatch.setattr(
         ProcessScorer,
         "held_out_losses",

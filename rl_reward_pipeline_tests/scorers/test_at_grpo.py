@@ -5,13 +5,15 @@ import pytest
 from rl_reward_pipeline.core.group_baseline import group_advantages
 from rl_reward_pipeline.core.trajectory import group_tasks
 from rl_reward_pipeline.scorers.at_grpo import AtGrpoScorer, AtGrpoSettings, mixed_reward
-from rl_reward_pipeline.scorers.base import Model, Workbench
+from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.upstream import close_to, recorded, sound_cases
 
 
 def scores_of(runs, **settings):
-    return AtGrpoScorer(AtGrpoSettings(**settings), Workbench()).score(group_tasks(runs), Model())
+    return AtGrpoScorer(AtGrpoSettings(**settings), ScorerServices()).score(
+        group_tasks(runs), ScorerModel()
+    )
 
 
 def by_group(rewards, group_ids, divide_by_std=True):

@@ -2,12 +2,12 @@ import pytest
 
 from rl_reward_pipeline.core.hashing import fold_of
 from rl_reward_pipeline.core.trajectory import Step, ToolCall, group_tasks
-from rl_reward_pipeline.scorers.base import Model, Workbench
+from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.counts import CountsScorer, CountsSettings
 from rl_reward_pipeline.scorers.kinds import step_kind
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 
-SCORER = CountsScorer(CountsSettings(), Workbench())
+SCORER = CountsScorer(CountsSettings(), ScorerServices())
 HISTORY = [make_run(f"old{n}", [shell_step("ls -l")], outcome=1.0) for n in range(30)]
 
 
@@ -34,7 +34,7 @@ def test_a_new_kind_is_novel_until_it_recurs():
 
 def test_no_history_is_null_with_a_reason():
     run = HISTORY[0]
-    for score in (*scores_of(run, [run]), *SCORER.score([(run,)], Model())[run.id]):
+    for score in (*scores_of(run, [run]), *SCORER.score([(run,)], ScorerModel())[run.id]):
         assert score.value is None
         assert "no history" in score.reason
 

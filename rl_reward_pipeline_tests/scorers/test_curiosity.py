@@ -9,7 +9,7 @@ from rl_reward_pipeline.core.cache import MemoryCache
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.hashing import fold_of
 from rl_reward_pipeline.core.trajectory import Step, group_tasks
-from rl_reward_pipeline.scorers.base import Workbench
+from rl_reward_pipeline.scorers.base import ScorerServices
 from rl_reward_pipeline.scorers.curiosity import networks
 from rl_reward_pipeline.scorers.curiosity.encoders import build_encoder
 from rl_reward_pipeline.scorers.curiosity.settings import IcmSettings, RndSettings
@@ -44,8 +44,8 @@ def novelty(scorer, model, runs):
 
 def new_scorer(name):
     if name == "rnd":
-        return RndScorer(RndSettings(), Workbench())
-    return IcmScorer(IcmSettings(), Workbench())
+        return RndScorer(RndSettings(), ScorerServices())
+    return IcmScorer(IcmSettings(), ScorerServices())
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,14 +1,14 @@
 import pytest
 
 from rl_reward_pipeline.core.trajectory import Step
-from rl_reward_pipeline.scorers.base import Model, Workbench
+from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.process import ProcessScorer, ProcessSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 
 
 def score(*steps, **settings):
-    scorer = ProcessScorer(ProcessSettings(**settings), Workbench())
-    return scorer.score([(make_run("a", steps),)], Model())["a"]
+    scorer = ProcessScorer(ProcessSettings(**settings), ScorerServices())
+    return scorer.score([(make_run("a", steps),)], ScorerModel())["a"]
 
 
 def test_each_rule_costs_its_penalty_and_is_named():

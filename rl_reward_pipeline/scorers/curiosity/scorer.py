@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 from rl_reward_pipeline.core.hashing import FOLDS, digest, fold_of
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import StepScore, Task, Trajectory
-from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
 from rl_reward_pipeline.scorers.counts import NO_HISTORY, NOT_REACHED
 from rl_reward_pipeline.scorers.curiosity.encoders import Encoder, build_encoder
 from rl_reward_pipeline.scorers.curiosity.settings import CuriositySettings
@@ -24,8 +24,8 @@ _MIDPOINT = 0.4  # familiar states have relative errors near 0.25, and new kinds
 class CuriosityScorer(Scorer):
     measures: ClassVar[Literal["quality", "novelty"]] = "novelty"
 
-    def __init__(self, settings: CuriositySettings, workbench: Workbench) -> None:
-        self._settings, self._cache = settings, workbench.cache
+    def __init__(self, settings: CuriositySettings, services: ScorerServices) -> None:
+        self._settings, self._cache = settings, services.cache
         self._loaded: tuple[bytes, dict[int, Curiosity]] = (b"", {})
 
     @abstractmethod
@@ -35,7 +35,7 @@ class CuriosityScorer(Scorer):
     @abstractmethod
     def reason(self, value: float) -> str: ...
 
-    def train(self, tasks: Sequence[Task]) -> Model:
+    def train(self, tasks: Sequence[Task]) -> ScorerModel:
         from rl_reward_pipeline.scorers.curiosity.networks import save_folds
 
         history = self._history(tasks)
@@ -45,12 +45,12 @@ class CuriosityScorer(Scorer):
                 networks[fold] = self.network(others[0].after.shape[1])
                 networks[fold].fit(Transitions.joined(others), self._settings.passes)
         if not networks:
-            return Model()
+            return ScorerModel()
         steps = sum(len(steps.actions) for _, steps in history)
         summary = f"trained on {counted(steps, 'step')} of {counted(len(history), 'run')}"
-        return Model(save_folds(networks), summary, {"steps": steps})
+        return ScorerModel(save_folds(networks), summary, {"steps": steps})
 
-    def score(self, tasks: Sequence[Task], model: Model) -> Scores:
+    def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
         networks = self._networks(model)
         return {
             run.id: self._score_run(run, networks.get(fold_of(run.family_id)))
@@ -78,7 +78,7 @@ class CuriosityScorer(Scorer):
                 room -= len(steps)
         return history
 
-    def _networks(self, model: Model) -> "dict[int, Curiosity]":
+    def _networks(self, model: ScorerModel) -> "dict[int, Curiosity]":
         if not model.data:
             return {}
         if model.data != self._loaded[0]:

@@ -10,8 +10,8 @@ from rl_reward_pipeline.scorers.hindsight.changes import changes
 from rl_reward_pipeline.scorers.hindsight.conversation import conversation, refusals
 from rl_reward_pipeline.scorers.hindsight.evidence import evidence
 from rl_reward_pipeline.scorers.hindsight.other_attempts import OtherAttempts
-from rl_reward_pipeline.scorers.hindsight.settings import SignalFamily
-from rl_reward_pipeline.scorers.hindsight.signals import FAMILIES, Finding
+from rl_reward_pipeline.scorers.hindsight.settings import SignalGroup
+from rl_reward_pipeline.scorers.hindsight.signals import SIGNAL_GROUPS, Finding
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord
 
 _FROM_THE_RUN = (
@@ -28,9 +28,9 @@ _FROM_THE_RUN = (
 
 
 def findings_of(
-    task: Task, record: ToolRecord, ignore: Collection[SignalFamily] = ()
+    task: Task, record: ToolRecord, ignore: Collection[SignalGroup] = ()
 ) -> Iterator[tuple[Attempt, list[Finding]]]:
-    ignored = {name for family in ignore for name in FAMILIES[family]}
+    ignored = {name for group in ignore for name in SIGNAL_GROUPS[group]}
     attempts = attempts_of(task)
     finders = (*_FROM_THE_RUN, OtherAttempts(attempts).findings, record.findings)
     for attempt in attempts:

@@ -11,7 +11,7 @@ import numpy as np
 
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.scorers.hindsight.findings import findings_of
-from rl_reward_pipeline.scorers.hindsight.settings import SignalFamily
+from rl_reward_pipeline.scorers.hindsight.settings import SignalGroup
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord
 from rl_reward_pipeline.scorers.hindsight.words import Floats
@@ -24,7 +24,7 @@ _PRIOR_TASKS = 100  # with this many contrasts, the pull to the prior is twice i
 _GOOD_ENOUGH = 0.95
 
 
-def contrast(task: Task, record: ToolRecord, ignore: Collection[SignalFamily]) -> Floats | None:
+def contrast(task: Task, record: ToolRecord, ignore: Collection[SignalGroup]) -> Floats | None:
     """Read with the task's outcomes hidden, or the signals that use them would give it away."""
     outcomes = {run.id: run.succeeded for run in task}
     if not {True, False} <= set(outcomes.values()):

@@ -12,7 +12,7 @@ import msgspec
 from rl_reward_pipeline.core.hashing import FOLDS, digest, fold_of
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import Task
-from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
 from rl_reward_pipeline.scorers.hindsight.settings import HindsightSettings
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord, usage
@@ -33,7 +33,7 @@ class FoldModel:
     record: ToolRecord = field(default_factory=ToolRecord)
 
 
-def fold_models(model: Model) -> list[FoldModel]:
+def fold_models(model: ScorerModel) -> list[FoldModel]:
     folds = msgspec.json.decode(model.data, type=list[FoldModel]) if model.data else []
     return [FoldModel(PRIOR | fold.weights, fold.record) for fold in folds or [FoldModel()] * FOLDS]
 
@@ -42,10 +42,10 @@ class HindsightScorer(Scorer):
     name = "hindsight"
     version = 1
 
-    def __init__(self, settings: HindsightSettings, workbench: Workbench) -> None:
+    def __init__(self, settings: HindsightSettings, services: ScorerServices) -> None:
         self._settings = settings
 
-    def score(self, tasks: Sequence[Task], model: Model) -> Scores:
+    def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
         from rl_reward_pipeline.scorers.hindsight.findings import findings_of
         from rl_reward_pipeline.scorers.hindsight.weighing import UNREACHED, step_scores
 
@@ -57,7 +57,7 @@ class HindsightScorer(Scorer):
                 scores[attempt.run.id] = step_scores(attempt, findings, fold.weights)
         return scores
 
-    def train(self, tasks: Sequence[Task]) -> Model:
+    def train(self, tasks: Sequence[Task]) -> ScorerModel:
         from rl_reward_pipeline.scorers.hindsight.fit import contrast
 
         sample = [(_fold(task), task) for task in _training_sample(tasks, self._settings.min_tasks)]
@@ -78,9 +78,9 @@ class HindsightScorer(Scorer):
             folds.append(FoldModel(self._weights(others), record))
         figures = {"runs": float(len(usages)), "contrasts": float(len(contrasts))}
         summary = self._summary(folds, len(contrasts))
-        return Model(msgspec.json.encode(folds, order="deterministic"), summary, figures)
+        return ScorerModel(msgspec.json.encode(folds, order="deterministic"), summary, figures)
 
-    def held_out_losses(self, tasks: Sequence[Task], model: Model) -> list[float]:
+    def held_out_losses(self, tasks: Sequence[Task], model: ScorerModel) -> list[float]:
         from rl_reward_pipeline.scorers.hindsight.fit import contrast, loss
 
         folds = fold_models(model)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from rl_reward_pipeline.core.settings import Settings
 
-SignalFamily = Literal[
+SignalGroup = Literal[
     "results",
     "repetition",
     "progress",
@@ -20,8 +20,8 @@ SignalFamily = Literal[
 
 
 class HindsightSettings(Settings):
-    ignore: tuple[SignalFamily, ...] = Field(
-        default=(), description="Families of signals to leave out of the reward and of blame."
+    ignore: tuple[SignalGroup, ...] = Field(
+        default=(), description="Groups of signals to leave out of the reward and of blame."
     )
     min_tasks: int = Field(
         default=20,

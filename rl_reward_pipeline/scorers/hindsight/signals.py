@@ -6,7 +6,7 @@ times `blame` to the log-odds that the step caused the failure.
 
 from typing import NamedTuple
 
-from rl_reward_pipeline.scorers.hindsight.settings import SignalFamily
+from rl_reward_pipeline.scorers.hindsight.settings import SignalGroup
 
 
 class Signal(NamedTuple):
@@ -18,7 +18,7 @@ class Signal(NamedTuple):
 Finding = tuple[int, str, float, tuple[object, ...]]
 """A position among the run's moves, a signal's name, its strength, and details for its phrase."""
 
-FAMILIES: dict[SignalFamily, dict[str, Signal]] = {
+SIGNAL_GROUPS: dict[SignalGroup, dict[str, Signal]] = {
     "results": {
         "error": Signal(-1.5, 0.5, "ended in an error"),
         "fatal": Signal(-14, 12, "its failure ended the run"),
@@ -97,5 +97,5 @@ FAMILIES: dict[SignalFamily, dict[str, Signal]] = {
     },
 }
 
-SIGNALS = {name: signal for family in FAMILIES.values() for name, signal in family.items()}
+SIGNALS = {name: signal for group in SIGNAL_GROUPS.values() for name, signal in group.items()}
 PRIOR = {name: float(signal.reward) for name, signal in SIGNALS.items()}

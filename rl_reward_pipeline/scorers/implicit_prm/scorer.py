@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import Step, StepScore, Task, group_tasks
 from rl_reward_pipeline.llm.extra import require_models_extra
-from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
 from rl_reward_pipeline.scorers.implicit_prm.sampling import (
     trainable_folds,
     training_runs,
@@ -18,7 +18,7 @@ from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 from rl_reward_pipeline.scorers.moves import NOT_REACHED
 
 if TYPE_CHECKING:
-    from rl_reward_pipeline.scorers.implicit_prm.reward_model import RewardModel, StepRatio
+    from rl_reward_pipeline.scorers.implicit_prm.prm import ImplicitPrm, StepRatio
 
 _TOO_LITTLE = (
     "not trained: it needs successes and failures of other tasks, and the accuracy filter drops "
@@ -32,23 +32,23 @@ class ImplicitPrmScorer(Scorer):
     name = "implicit_prm"
     version = 1
 
-    def __init__(self, settings: ImplicitPrmSettings, workbench: Workbench) -> None:
+    def __init__(self, settings: ImplicitPrmSettings, services: ScorerServices) -> None:
         require_models_extra("the implicit_prm scorer")
         self._settings = settings
-        self._workbench = workbench
+        self._services = services
 
     @cached_property
-    def _prm(self) -> "RewardModel":
-        self._workbench.notify(f"implicit_prm: loading {self._settings.model}")
-        from rl_reward_pipeline.scorers.implicit_prm.reward_model import RewardModel
+    def _prm(self) -> "ImplicitPrm":
+        self._services.notify(f"implicit_prm: loading {self._settings.model}")
+        from rl_reward_pipeline.scorers.implicit_prm.prm import ImplicitPrm
 
-        return RewardModel(self._settings, self._workbench)
+        return ImplicitPrm(self._settings, self._services)
 
-    def train(self, tasks: Sequence[Task]) -> Model:
+    def train(self, tasks: Sequence[Task]) -> ScorerModel:
         runs_by_fold = training_runs(tasks, self._settings)
         folds = trainable_folds(runs_by_fold)
         if not folds:
-            return Model(summary=_TOO_LITTLE)
+            return ScorerModel(summary=_TOO_LITTLE)
         data = self._prm.train(runs_by_fold, folds)
         runs = [run for runs in runs_by_fold for run in runs]
         losses, accuracies = self._prm.held_out(group_tasks(runs))
@@ -56,14 +56,14 @@ class ImplicitPrmScorer(Scorer):
         if accuracies:
             figures["held_out_pair_accuracy"] = fmean(accuracies)
         if not all(map(math.isfinite, figures.values())):
-            return Model(summary="not trained: training diverged, so lower learning_rate")
+            return ScorerModel(summary="not trained: training diverged, so lower learning_rate")
         summary = (
             f"{counted(len(folds), 'LoRA adapter')} on {self._settings.model}, from "
             f"{counted(len(runs), 'run')} of {counted(len(losses), 'task')}"
         )
-        return Model(data, summary, figures)
+        return ScorerModel(data, summary, figures)
 
-    def score(self, tasks: Sequence[Task], model: Model) -> Scores:
+    def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
         runs = [run for task in tasks for run in task]
         usable = bool(model.data) and self._prm.load(model.data)
         ratios = self._prm.step_ratios(runs) if usable else {}
@@ -75,7 +75,7 @@ class ImplicitPrmScorer(Scorer):
             for run in runs
         }
 
-    def held_out_losses(self, tasks: Sequence[Task], model: Model) -> list[float]:
+    def held_out_losses(self, tasks: Sequence[Task], model: ScorerModel) -> list[float]:
         sample = group_tasks(run for runs in training_runs(tasks, self._settings) for run in runs)
         if not (model.data and self._prm.load(model.data)):
             return [math.log(2)] * len(sample)  # every log-ratio is 0

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from rl_reward_pipeline.core.hashing import digest, fold_of
 from rl_reward_pipeline.llm.batches import Batch, Window
-from rl_reward_pipeline.scorers.base import Workbench
+from rl_reward_pipeline.scorers.base import ScorerServices
 from rl_reward_pipeline.scorers.implicit_prm.adapters import AdaptedModel
 from rl_reward_pipeline.scorers.implicit_prm.checkpoint import Checkpoint
 from rl_reward_pipeline.scorers.implicit_prm.log_ratios import LogRatios
@@ -28,7 +28,7 @@ class Trainer:
     model: AdaptedModel
     ratios: LogRatios
     settings: ImplicitPrmSettings
-    workbench: Workbench
+    services: ScorerServices
 
     def fit(self, runs_by_fold: Sequence[Sequence[WindowedRun]], folds: Sequence[int]) -> None:
         """Leave the adapters of `folds` trained in the model."""
@@ -40,7 +40,7 @@ class Trainer:
         checkpoint = self._checkpoint(runs_by_fold, optimizer)
         resumed = checkpoint.restore() if checkpoint else 0
         verb = "resuming" if resumed else "training"
-        self.workbench.notify(f"implicit_prm: {verb} at update {resumed + 1} of {len(updates)}")
+        self.services.notify(f"implicit_prm: {verb} at update {resumed + 1} of {len(updates)}")
         saved_at = monotonic()
         for done, update in enumerate(updates[resumed:], start=resumed + 1):
             own_fold = fold_of(update[0].run.family_id)
@@ -52,7 +52,7 @@ class Trainer:
             if monotonic() - saved_at >= self.settings.checkpoint_seconds:
                 if checkpoint:
                     checkpoint.save(done)
-                self.workbench.notify(f"implicit_prm: {done} of {len(updates)} updates done")
+                self.services.notify(f"implicit_prm: {done} of {len(updates)} updates done")
                 saved_at = monotonic()
         if checkpoint:
             checkpoint.path.unlink(missing_ok=True)
@@ -74,14 +74,14 @@ class Trainer:
     def _checkpoint(
         self, runs_by_fold: Sequence[Sequence[WindowedRun]], optimizer: torch.optim.Optimizer
     ) -> Checkpoint | None:
-        if self.workbench.checkpoint_dir is None:
+        if self.services.checkpoint_dir is None:
             return None
         history = [
             [digest(run.run.id, run.run.succeeded, run.windows) for run in runs]
             for runs in runs_by_fold
         ]
         training_id = digest(self.settings.fingerprint(), self.model.reader.fingerprint, history)
-        path = self.workbench.checkpoint_dir / "implicit_prm.safetensors"
+        path = self.services.checkpoint_dir / "implicit_prm.safetensors"
         return Checkpoint(path, training_id, self.model, optimizer)
 
     def _add_gradients(self, runs: Update, folds: Sequence[int]) -> None:

@@ -12,7 +12,7 @@ from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import StepScore, Task
 from rl_reward_pipeline.llm.extra import require_models_extra
-from rl_reward_pipeline.scorers.base import Model, Scorer, Scores, Workbench
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
 from rl_reward_pipeline.scorers.judge import ranking, steps
 from rl_reward_pipeline.scorers.judge.budget import Budget
 from rl_reward_pipeline.scorers.judge.cases import Case
@@ -39,10 +39,10 @@ class JudgeScorer(Scorer):
     name = "judge"
     version = 1
 
-    def __init__(self, settings: JudgeSettings, workbench: Workbench) -> None:
+    def __init__(self, settings: JudgeSettings, services: ScorerServices) -> None:
         _require_a_judge(settings)
         self._settings = settings
-        self._workbench = workbench
+        self._services = services
         self._budget = Budget(settings.max_calls, settings.max_tokens)
         self._reported: set[str] = set()
         rubric, self._cases_of = _MODES[settings.mode]
@@ -63,7 +63,7 @@ class JudgeScorer(Scorer):
 
         return ServerJudge(self._settings, self._budget)
 
-    def score(self, tasks: Sequence[Task], model: Model) -> Scores:
+    def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
         cases = [
             (digest("judge", self._judge.identity, case.question), case)
             for task in tasks
@@ -86,7 +86,7 @@ class JudgeScorer(Scorer):
         return scores
 
     def _answers(self, cases: Mapping[str, Case]) -> Answers:
-        cached = self._workbench.cache.get(cases.keys())
+        cached = self._services.cache.get(cases.keys())
         answers: Answers = {key: msgspec.json.decode(cached[key], type=Grades) for key in cached}
         if unknown := {key: case for key, case in cases.items() if key not in cached}:
             self._announce(list(unknown.values()), len(cached))
@@ -108,7 +108,7 @@ class JudgeScorer(Scorer):
                         answers[key] = failure
                     else:
                         entry = {key: msgspec.json.encode(answers[key])}
-                        self._workbench.cache.put(cases[key].task_id, entry)
+                        self._services.cache.put(cases[key].task_id, entry)
             except BaseException:
                 pool.shutdown(wait=False, cancel_futures=True)
                 self._judge.stop()
@@ -117,7 +117,7 @@ class JudgeScorer(Scorer):
 
     def _announce(self, cases: Sequence[Case], cached: int) -> None:
         tokens = sum(case.question.estimated_tokens for case in cases)
-        self._workbench.notify(
+        self._services.notify(
             f"judge: {counted(len(cases), 'call')} and about {tokens:,} prompt tokens to "
             f"{self._judge.description} ({cached:,} cached); this run's budget has "
             f"{counted(self._budget.calls_left, 'call')} and "
@@ -130,7 +130,7 @@ class JudgeScorer(Scorer):
             if reason not in self._reported:
                 self._reported.add(reason)
                 unanswered = counted(failed.total(), "question")
-                self._workbench.notify(f"judge: no answer to {unanswered}; {reason}")
+                self._services.notify(f"judge: no answer to {unanswered}; {reason}")
 
     def _step_score(self, grade: Grade, case: Case) -> StepScore:
         cut = f"{counted(case.left_out, 'character')} left out to fit" if case.left_out else ""

@@ -15,7 +15,7 @@ from rl_reward_pipeline.sources.messages import (
     note_token_count,
     role_of,
 )
-from rl_reward_pipeline.sources.transcript import Call, Transcript
+from rl_reward_pipeline.sources.transcript import DraftCall, Transcript
 from rl_reward_pipeline.sources.values import Fields, as_name, as_object, as_text, dig, objects_in
 
 _FENCE = re.compile(r"```(?:mswea_bash_command|bash)[ \t]*\r?\n")
@@ -82,5 +82,5 @@ def _fenced(message: Fields) -> list[str]:
     return [fences[0].partition("\n```")[0].strip()] if len(fences) == 1 else []
 
 
-def _shell_call(command: object) -> Call:
-    return Call(None, "bash", json.dumps({"command": as_text(command)}, ensure_ascii=False))
+def _shell_call(command: object) -> DraftCall:
+    return DraftCall(None, "bash", json.dumps({"command": as_text(command)}, ensure_ascii=False))

@@ -15,7 +15,7 @@ from rl_reward_pipeline.sources.messages import (
     note_token_count,
     role_of,
 )
-from rl_reward_pipeline.sources.transcript import Call, Transcript
+from rl_reward_pipeline.sources.transcript import DraftCall, Transcript
 from rl_reward_pipeline.sources.values import (
     Fields,
     as_name,
@@ -52,7 +52,7 @@ def read(records: list[Fields]) -> Iterator[Draft | DataError]:
 def _draft(trace: dict[str | None, Span]) -> Draft:
     spans = sorted(trace.values(), key=lambda span: span.start)
     transcript = Transcript()
-    calls: list[Call] = []
+    calls: list[DraftCall] = []
     for span in spans:
         if _operation(span) == "execute_tool":
             _add_tool_result(span, calls)
@@ -127,7 +127,9 @@ def _numbered(attributes: Fields, prefix: str) -> list[Fields]:
     return [objects[number] for number in sorted(objects)]
 
 
-def _add_inputs(transcript: Transcript, span: Span, agent: str | None, calls: list[Call]) -> None:
+def _add_inputs(
+    transcript: Transcript, span: Span, agent: str | None, calls: list[DraftCall]
+) -> None:
     """Every call repeats the history, so only what follows its last reply is new."""
     messages = _messages(span, "gen_ai.input.messages", "gen_ai.prompt.")
     if not transcript.turns:
@@ -163,7 +165,7 @@ def _results_in(message: Fields) -> list[tuple[str | None, str]]:
     return results
 
 
-def _add_tool_result(span: Span, calls: list[Call]) -> None:
+def _add_tool_result(span: Span, calls: list[DraftCall]) -> None:
     """By id, else by the tool's name and order: some libraries give a result another id."""
     call_id = as_name(span.attributes.get("gen_ai.tool.call.id"))
     name = span.attributes.get("gen_ai.tool.name")

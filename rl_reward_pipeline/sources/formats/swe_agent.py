@@ -8,7 +8,7 @@ from typing import Any
 
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.messages import add_context, read_messages, role_of
-from rl_reward_pipeline.sources.transcript import Call, Transcript
+from rl_reward_pipeline.sources.transcript import DraftCall, Transcript
 from rl_reward_pipeline.sources.values import (
     Fields,
     as_name,
@@ -70,7 +70,7 @@ def _from_steps(steps: list[Fields], history: list[Fields]) -> Transcript:
         words = action.split(maxsplit=3)
         tool = words[0] if words[0] in _OWN_COMMANDS else "bash"
         arguments = json.dumps({"command": action}, ensure_ascii=False)
-        turn.calls.append(Call(None, tool, arguments, observation))
+        turn.calls.append(DraftCall(None, tool, arguments, observation))
         open_file = as_name(as_object(embedded_json(step.get("state"))).get("open_file"))
         if tool in _EDITS:
             turn.kind_and_target = "search_replace", open_file if open_file != "n/a" else None

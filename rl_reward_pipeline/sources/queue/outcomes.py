@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.core.masking import mask
 from rl_reward_pipeline.core.plain_text import counted, shorten
-from rl_reward_pipeline.core.trajectory import Label
+from rl_reward_pipeline.core.trajectory import OutcomeClass
 from rl_reward_pipeline.sources.queue.results import Entry, entries_of
 from rl_reward_pipeline.sources.queue.rows import DeadLetter, Json, QueueRow, whole_number
 from rl_reward_pipeline.sources.queue.settings import QueueSource
@@ -53,7 +53,7 @@ def ending_of(row: QueueRow, letter: DeadLetter | None) -> Ending:
 
 def label_of(
     row: QueueRow, ending: Ending, children: Sequence[str], source: QueueSource
-) -> tuple[Label, str]:
+) -> tuple[OutcomeClass, str]:
     """The label and its reason. `children` holds the statuses of the row's children."""
     if row.id in source.exclude_ids:
         return "excluded", "listed in exclude_ids"
@@ -73,7 +73,7 @@ def label_of(
 
 def _weigh_completion(
     ending: Ending, children: Sequence[str], has_artifacts: bool
-) -> tuple[Label, str]:
+) -> tuple[OutcomeClass, str]:
     fetches = [entry for entry in ending.entries if entry.is_fetch]
     if fetches:
         if done := sum(entry.ok is True for entry in fetches):

@@ -3,17 +3,17 @@
 import json
 
 from rl_reward_pipeline.core.trajectory import Message, Step, ToolCall, group_tasks
-from rl_reward_pipeline.scorers.base import Model, Workbench
+from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.hindsight.scorer import HindsightScorer
 from rl_reward_pipeline.scorers.hindsight.settings import HindsightSettings
 
 
 def hindsight(**settings):
-    return HindsightScorer(HindsightSettings(**settings), Workbench())
+    return HindsightScorer(HindsightSettings(**settings), ScorerServices())
 
 
 def score_all(*runs, **settings):
-    return hindsight(**settings).score(group_tasks(runs), Model())
+    return hindsight(**settings).score(group_tasks(runs), ScorerModel())
 
 
 def score_one(run, *others, **settings):

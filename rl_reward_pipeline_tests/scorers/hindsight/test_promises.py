@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from rl_reward_pipeline.core.trajectory import Message, Step, ToolCall, group_tasks
 from rl_reward_pipeline.model.credit import step_credits
-from rl_reward_pipeline.scorers.base import Model
+from rl_reward_pipeline.scorers.base import ScorerModel
 from rl_reward_pipeline.scorers.hindsight import likeness
 from rl_reward_pipeline.scorers.hindsight.weighing import scaled
 from rl_reward_pipeline.scorers.hindsight.words import WordSets
@@ -121,7 +121,9 @@ def test_the_reward_rises_strictly_over_the_whole_range_of_values():
 
 def test_a_run_without_steps_has_no_scores():
     scorer, tasks = hindsight(), group_tasks([make_run("a", [], outcome=1)])
-    assert scorer.score(tasks, scorer.train(tasks)) == scorer.score(tasks, Model()) == {"a": []}
+    assert (
+        scorer.score(tasks, scorer.train(tasks)) == scorer.score(tasks, ScorerModel()) == {"a": []}
+    )
 
 
 FRAGMENTS = ["Error: x", "Answer: yes", "```\nrm a.b", "exitcode: 1", "{0}", "[" * 3000, "id 12345"]

@@ -9,7 +9,7 @@ from benchmarks.datasets import read_runs
 from rl_reward_pipeline.core.hashing import FOLDS, fold_of
 from rl_reward_pipeline.core.trajectory import group_tasks
 from rl_reward_pipeline.example.history import write_example_history
-from rl_reward_pipeline.scorers.base import Model
+from rl_reward_pipeline.scorers.base import ScorerModel
 from rl_reward_pipeline.scorers.hindsight.scorer import fold_models
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline_tests.builders import make_run, shell_step
@@ -40,7 +40,9 @@ def test_the_fit_moves_weights_towards_the_outcomes_but_holds_every_sign():
 
 def test_training_lowers_the_held_out_loss():
     scorer, tasks = hindsight(), group_tasks(history())
-    trained, prior = (scorer.held_out_losses(tasks, m) for m in (scorer.train(tasks), Model()))
+    trained, prior = (
+        scorer.held_out_losses(tasks, m) for m in (scorer.train(tasks), ScorerModel())
+    )
     assert len(trained) == len(prior) == len(tasks)
     assert fmean(trained) < fmean(prior)
 
@@ -66,7 +68,7 @@ def test_a_run_alone_is_marked_down_for_a_tool_that_fails_elsewhere():
     task = group_tasks([make_run("new", [tool("drop_table", "gone", n=2)])])
     model = train(history())
     (score,) = hindsight().score(task, model)["new"]
-    assert score.value < hindsight().score(task, Model())["new"][0].value
+    assert score.value < hindsight().score(task, ScorerModel())["new"][0].value
     assert "other tasks do badly with this tool" in score.reason
     assert b"drop_table" not in model.data
 

@@ -1,7 +1,7 @@
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from rl_reward_pipeline.scorers.base import Workbench
+from rl_reward_pipeline.scorers.base import ScorerServices
 from rl_reward_pipeline.scorers.implicit_prm.scorer import ImplicitPrmScorer
 from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 from rl_reward_pipeline_tests.llm.models import small_model
@@ -14,7 +14,7 @@ UNSEEN = ["maps", "orders", "parser", "queue", "search", "upload"]
 @pytest.mark.slow
 def test_trained_on_outcomes_alone_it_tells_unseen_good_steps_from_bad():
     settings = ImplicitPrmSettings(model=small_model(), runs_per_update=2)
-    scorer = ImplicitPrmScorer(settings, Workbench())
+    scorer = ImplicitPrmScorer(settings, ScorerServices())
     model = scorer.train(history(SEEN))
 
     unseen = [tuple(run.without_outcome() for run in task) for task in history(UNSEEN, seed=1)]

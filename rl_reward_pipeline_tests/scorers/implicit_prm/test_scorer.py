@@ -7,7 +7,7 @@ from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.hashing import fold_of
 from rl_reward_pipeline.core.trajectory import Step, group_tasks
 from rl_reward_pipeline.llm import extra
-from rl_reward_pipeline.scorers.base import Model, Workbench
+from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.implicit_prm.scorer import ImplicitPrmScorer
 from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
@@ -24,7 +24,7 @@ import torch  # noqa: E402
 
 from rl_reward_pipeline.llm import loading  # noqa: E402
 from rl_reward_pipeline.scorers.implicit_prm.adapters import AdaptedModel  # noqa: E402
-from rl_reward_pipeline.scorers.implicit_prm.reward_model import RewardModel  # noqa: E402
+from rl_reward_pipeline.scorers.implicit_prm.prm import ImplicitPrm  # noqa: E402
 
 TASKS = history(["api", "auth", "cache", "chat", "docs", "feed"])
 FEW = TASKS[2:5]  # of more than one fold
@@ -49,8 +49,8 @@ def trained(settings):
     return build(settings).train(TASKS)
 
 
-def build(settings, workbench=None, **changes):
-    return ImplicitPrmScorer(settings.model_copy(update=changes), workbench or Workbench())
+def build(settings, services=None, **changes):
+    return ImplicitPrmScorer(settings.model_copy(update=changes), services or ScorerServices())
 
 
 def values(scores):
@@ -60,7 +60,9 @@ def values(scores):
 def test_a_steps_value_is_the_log_ratio_of_two_whole_forward_passes(settings, trained):
     run, reference = RUNS[0], loading.load(settings.model)[0].cpu()
     policy = merged_model(reference, trained.data, fold_of(run.family_id))
-    expected = step_log_ratios(policy, reference, RewardModel(settings, Workbench()).windowed(run))
+    expected = step_log_ratios(
+        policy, reference, ImplicitPrm(settings, ScorerServices()).windowed(run)
+    )
 
     scores = build(settings).score(TASKS, trained)[run.id]
     assert [score.value for score in scores] == pytest.approx(expected, abs=1e-3)
@@ -93,7 +95,7 @@ def test_batching_changes_no_gradient_even_where_it_splits_a_run(settings):
 
 
 def test_the_heads_early_gradient_is_the_true_gradient(settings):
-    prm = RewardModel(settings, Workbench())
+    prm = ImplicitPrm(settings, ScorerServices())
     (window,) = prm.windowed(RUNS[0]).windows
     (batch,) = prm.adapted.reader.batches([window], 1000)
     ours = prm.adapted.read_as_prm(batch, 0, None).log_probs[window].sum()
@@ -115,15 +117,15 @@ def interrupt(settings, folder):
         if "3 of 6 updates" in message:
             raise InterruptionError
 
-    workbench = Workbench(checkpoint_dir=folder, notify=stop_after_three)
+    services = ScorerServices(checkpoint_dir=folder, notify=stop_after_three)
     with pytest.raises(InterruptionError):
-        build(settings, workbench, checkpoint_seconds=0).train(TASKS)
+        build(settings, services, checkpoint_seconds=0).train(TASKS)
 
 
 def test_interrupted_training_resumes_and_ends_with_the_same_model(settings, trained, tmp_path):
     interrupt(settings, tmp_path)
     notices = []
-    resumed = build(settings, Workbench(checkpoint_dir=tmp_path, notify=notices.append)).train(
+    resumed = build(settings, ScorerServices(checkpoint_dir=tmp_path, notify=notices.append)).train(
         TASKS
     )
     assert "implicit_prm: resuming at update 4 of 6" in notices
@@ -137,14 +139,14 @@ def test_a_damaged_checkpoint_or_one_of_other_history_is_ignored(settings, tmp_p
     if damaged:
         next(tmp_path.iterdir()).write_bytes(b"half a file")
     notices, tasks = [], TASKS if damaged else FEW
-    build(settings, Workbench(checkpoint_dir=tmp_path, notify=notices.append)).train(tasks)
+    build(settings, ScorerServices(checkpoint_dir=tmp_path, notify=notices.append)).train(tasks)
     assert f"implicit_prm: training at update 1 of {len(tasks)}" in notices
 
 
 @pytest.mark.parametrize("state_cache_mb", [0, 1])
 def test_the_cached_reference_gives_the_same_scores(settings, trained, monkeypatch, state_cache_mb):
-    workbench, given_states = Workbench(), []
-    cold = build(settings, workbench, state_cache_mb=state_cache_mb).score(TASKS, trained)
+    services, given_states = ScorerServices(), []
+    cold = build(settings, services, state_cache_mb=state_cache_mb).score(TASKS, trained)
     read = AdaptedModel.read_as_prm
 
     def spy(self, batch, fold, states):
@@ -153,14 +155,14 @@ def test_the_cached_reference_gives_the_same_scores(settings, trained, monkeypat
 
     monkeypatch.setattr(AdaptedModel, "read_as_prm", spy)
     monkeypatch.delattr(AdaptedModel, "read_as_reference")
-    assert build(settings, workbench).score(TASKS, trained) == cold
+    assert build(settings, services).score(TASKS, trained) == cold
     assert set(given_states) == {bool(state_cache_mb)}
 
 
 def test_another_base_model_shares_neither_adapters_nor_cache(settings, trained, tmp_path):
-    workbench, other = Workbench(), save_tiny_model(tmp_path, seed=1)
-    build(settings, workbench).score(TASKS, trained)
-    scorer = build(settings, workbench, model=other)
+    services, other = ScorerServices(), save_tiny_model(tmp_path, seed=1)
+    build(settings, services).score(TASKS, trained)
+    scorer = build(settings, services, model=other)
     score = scorer.score(TASKS, trained)[RUNS[0].id][0]
     assert score.value is None and "--retrain" in score.reason
     assert scorer.train(TASKS).data == build(settings, model=other).train(TASKS).data
@@ -180,7 +182,7 @@ def test_a_long_run_is_windowed_and_the_reason_says_so(settings, trained):
 @pytest.mark.parametrize("outcomes", [[], [1], [0] * 9, [None] * 9])
 def test_too_little_history_gives_nulls_without_loading_a_model(outcomes):
     runs = [make_run(str(n), [shell_step("ls")], outcome=o) for n, o in enumerate(outcomes)]
-    scorer = ImplicitPrmScorer(ImplicitPrmSettings(model="./absent"), Workbench())
+    scorer = ImplicitPrmScorer(ImplicitPrmSettings(model="./absent"), ScorerServices())
     model = scorer.train(group_tasks(runs))
     assert "not trained" in model.summary
     assert values(scorer.score(group_tasks(runs), model)) == [None] * len(runs)
@@ -188,7 +190,7 @@ def test_too_little_history_gives_nulls_without_loading_a_model(outcomes):
 
 def test_held_out_losses_cover_the_same_tasks_under_any_model(settings, trained):
     scorer = build(settings)
-    assert scorer.held_out_losses(TASKS, Model()) == [math.log(2)] * len(TASKS)
+    assert scorer.held_out_losses(TASKS, ScorerModel()) == [math.log(2)] * len(TASKS)
     losses = scorer.held_out_losses(TASKS, trained)
     assert sum(losses) / len(TASKS) == pytest.approx(trained.figures["held_out_loss"])
     assert trained.figures["held_out_loss"] < math.log(2)
@@ -212,4 +214,4 @@ def test_bf16_ranks_steps_as_float32_does(settings, trained, monkeypatch):
 def test_a_missing_extra_is_one_line_that_says_how_to_get_it(monkeypatch):
     monkeypatch.setattr(extra, "find_spec", lambda name: None)
     with pytest.raises(UsageError, match=r"pip install 'rl-reward-pipeline\[models\]'"):
-        ImplicitPrmScorer(ImplicitPrmSettings(), Workbench())
+        ImplicitPrmScorer(ImplicitPrmSettings(), ScorerServices())

@@ -1,7 +1,7 @@
 import pytest
 
 from rl_reward_pipeline.core.trajectory import group_tasks
-from rl_reward_pipeline.scorers.base import Model, Workbench
+from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.judge import connection
 from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
 from rl_reward_pipeline.scorers.judge.settings import (
@@ -34,10 +34,10 @@ def notices():
 @pytest.fixture
 def judge(server, notices):
     """Each call is a new run, with the cache of the earlier ones."""
-    workbench = Workbench(notify=notices.append)
+    services = ScorerServices(notify=notices.append)
 
     def score(runs, **settings):
         settings = JudgeSettings(**{"base_url": server.url, "model": "test", **settings})
-        return JudgeScorer(settings, workbench).score(group_tasks(runs), Model())
+        return JudgeScorer(settings, services).score(group_tasks(runs), ScorerModel())
 
     return score

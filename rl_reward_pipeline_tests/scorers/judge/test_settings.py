@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from rl_reward_pipeline.core.errors import UsageError
-from rl_reward_pipeline.scorers.base import Model, Workbench
+from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
 from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
@@ -14,14 +14,14 @@ def test_a_key_alone_configures_no_judge(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "key")
     monkeypatch.setenv("RL_REWARD_JUDGE_MODEL", "test")
     with pytest.raises(UsageError, match="no judge is configured: set base_url and model"):
-        JudgeScorer(JudgeSettings(), Workbench())
+        JudgeScorer(JudgeSettings(), ScorerServices())
 
 
 def test_the_usual_variables_are_enough(server, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("OPENAI_API_KEY", "usual")
     monkeypatch.setenv("RL_REWARD_JUDGE_MODEL", "chosen")
-    JudgeScorer(JudgeSettings(), Workbench()).score([(RUN,)], Model())
+    JudgeScorer(JudgeSettings(), ScorerServices()).score([(RUN,)], ScorerModel())
     (request,) = server.requests
     assert (request.body["model"], request.headers["authorization"]) == ("chosen", "Bearer usual")
 
@@ -48,7 +48,7 @@ def test_a_wrong_address_is_refused(url, monkeypatch):
         JudgeSettings(base_url=url)
     monkeypatch.setenv("OPENAI_BASE_URL", url)
     with pytest.raises(UsageError, match="OPENAI_BASE_URL must"):
-        JudgeScorer(JudgeSettings(model="test"), Workbench())
+        JudgeScorer(JudgeSettings(model="test"), ScorerServices())
 
 
 def test_a_context_with_no_room_for_the_log_is_refused(judge):

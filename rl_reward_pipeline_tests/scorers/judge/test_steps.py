@@ -7,7 +7,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from rl_reward_pipeline.core.trajectory import Message, Step, ToolCall
-from rl_reward_pipeline.scorers.base import Model, Workbench
+from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.judge import ranking, steps
 from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
 from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
@@ -107,8 +107,8 @@ def test_what_the_budget_does_not_cover_waits_for_the_next_run(server, judge):
 def test_the_budget_of_tokens_spans_batches_and_follows_the_servers_count(server):
     server.answer = lambda request: graded(request, prompt_tokens=900, completion_tokens=100)
     limits = JudgeSettings(base_url=server.url, model="test", max_tokens=3900)
-    scorer = JudgeScorer(limits, Workbench())
-    scores = [scorer.score([(run,)], Model())[run.id][0] for run in runs(4)]
+    scorer = JudgeScorer(limits, ScorerServices())
+    scores = [scorer.score([(run,)], ScorerModel())[run.id][0] for run in runs(4)]
     assert [score.scaled for score in scores] == [0.75, 0.75, 0.75, None]
     assert "max_tokens" in scores[3].reason
 

@@ -10,7 +10,7 @@ import torch
 from rl_reward_pipeline.core.hashing import digest, fold_of
 from rl_reward_pipeline.core.trajectory import Task, Trajectory
 from rl_reward_pipeline.llm.batches import Window
-from rl_reward_pipeline.scorers.base import Workbench
+from rl_reward_pipeline.scorers.base import ScorerServices
 from rl_reward_pipeline.scorers.implicit_prm.adapters import AdaptedModel
 from rl_reward_pipeline.scorers.implicit_prm.log_ratios import LogRatios
 from rl_reward_pipeline.scorers.implicit_prm.objective import outcome_loss, pair_accuracy
@@ -29,15 +29,15 @@ class StepRatio:
     out_of_view: int  # earlier tokens of the run that its window did not hold
 
 
-class RewardModel:
-    def __init__(self, settings: ImplicitPrmSettings, workbench: Workbench) -> None:
+class ImplicitPrm:
+    def __init__(self, settings: ImplicitPrmSettings, services: ScorerServices) -> None:
         self._settings = settings
-        self._workbench = workbench
+        self._services = services
         self.adapted = AdaptedModel(settings)
         self.window_tokens = min(settings.window_tokens, self.adapted.reader.context_limit)
         self.trained_folds: Sequence[int] = ()
         room = settings.state_cache_mb * 2**20
-        self._ratios = LogRatios(self.adapted, workbench.cache, settings.batch_tokens, room)
+        self._ratios = LogRatios(self.adapted, services.cache, settings.batch_tokens, room)
         shapes = {name: tuple(weight.shape) for name, weight in self.adapted.parameters.items()}
         # In a tensor's name, since safetensors writes its own metadata in no fixed order.
         self._folds_key = _TRAINED_FOLDS + digest(self.adapted.reader.fingerprint, shapes)
@@ -50,7 +50,7 @@ class RewardModel:
         prepared = [
             [run for run in map(self.windowed, runs) if run.windows] for runs in runs_by_fold
         ]
-        Trainer(self.adapted, self._ratios, self._settings, self._workbench).fit(prepared, folds)
+        Trainer(self.adapted, self._ratios, self._settings, self._services).fit(prepared, folds)
         self.trained_folds = folds
         tensors = self.adapted.weights() | {self._folds_key: torch.tensor(folds)}
         return safetensors.torch.save(tensors)
@@ -101,6 +101,6 @@ class RewardModel:
             (found,) = self._ratios.of(batch, runs, [fold])
             ratios |= {window: tokens.cpu() for window, tokens in found.items()}
             if monotonic() - told_at >= _PROGRESS_SECONDS:
-                self._workbench.notify(f"implicit_prm: fold {fold}, batch {done} of {len(batches)}")
+                self._services.notify(f"implicit_prm: fold {fold}, batch {done} of {len(batches)}")
                 told_at = monotonic()
         return ratios

@@ -8,7 +8,7 @@ from rl_reward_pipeline.scorers.settings import ScorerSettings
 
 
 @dataclass(frozen=True, slots=True)
-class Panel:
+class ActiveScorers:
     shown: tuple[str, ...]  # the keys of a step row's `scores`
     reward: str
     novelty: str
@@ -17,11 +17,11 @@ class Panel:
     def names(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.shown, self.novelty)))
 
-    def adding(self, names: Sequence[str]) -> "Panel":
-        return Panel(tuple(sorted({*self.shown, *names})), self.reward, self.novelty)
+    def adding(self, names: Sequence[str]) -> "ActiveScorers":
+        return ActiveScorers(tuple(sorted({*self.shown, *names})), self.reward, self.novelty)
 
 
-def choose_panel(settings: ScorerSettings, chosen: str | None = None) -> Panel:
+def active_scorers(settings: ScorerSettings, chosen: str | None = None) -> ActiveScorers:
     """The configured scorers, with `chosen` first in line for whichever thing it measures."""
     first = [chosen.strip().lower()] if chosen else []
     in_line = [*first, settings.default, *settings.enabled]
@@ -31,4 +31,4 @@ def choose_panel(settings: ScorerSettings, chosen: str | None = None) -> Panel:
 
     reward = filling("quality", "hindsight")
     shown = {*in_line, reward} - {FALLBACK_NOVELTY}
-    return Panel(tuple(sorted(shown)), reward, filling("novelty", FALLBACK_NOVELTY))
+    return ActiveScorers(tuple(sorted(shown)), reward, filling("novelty", FALLBACK_NOVELTY))
