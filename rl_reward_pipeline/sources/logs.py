@@ -1,12 +1,14 @@
 """Log files in, trajectories and rejections out."""
 
+import json
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.core.hashing import digest
@@ -15,22 +17,20 @@ from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
 from rl_reward_pipeline.sources.discovery import find_files, is_instruction_file
 from rl_reward_pipeline.sources.draft import Draft, Finisher, Origin
-from rl_reward_pipeline.sources.formats import atif, mapped
-from rl_reward_pipeline.sources.formats.registry import (
-    EventFormat,
-    event_format_of,
-    read_runs,
-    records_of,
-)
+from rl_reward_pipeline.sources.formats import atif
+from rl_reward_pipeline.sources.formats.plugin import LogFormat
+from rl_reward_pipeline.sources.formats.registry import EventFormat, Readers, records_of
 from rl_reward_pipeline.sources.instructions.files import read_instruction_file
 from rl_reward_pipeline.sources.outcome_table import OutcomeTable, read_outcome_table
-from rl_reward_pipeline.sources.records import NOT_UTF8, TOO_DEEP, BadRecord, Record
+from rl_reward_pipeline.sources.records import NOT_UTF8, TOO_DEEP, BadRecord, Record, decode_record
 from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.sources.values import as_text
 
 # Raise this when a reader or the masking changes, and every file is read again.
 READER_VERSION = 2
 MAX_BAD_IN_A_ROW = 10_000
+
+Formats = Sequence[LogFormat | type[LogFormat]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,10 +41,9 @@ class LogFile:
     folder: Path | None = None  # the source's folder or the glob's; None for a single file
 
 
-def log_files(source: LogSource, root: Path) -> list[LogFile]:
+def log_files(source: LogSource, root: Path, formats: Formats = ()) -> list[LogFile]:
     """The files of a source, found without opening them. Its side table is the last."""
-    if source.fields:
-        mapped.check_mapping(source.fields)
+    readers = Readers(source, formats)
     folder, paths = find_files(_normal(root / source.path), _normal(root))
     table = source.outcomes and _normal(source.outcomes)
     if table:
@@ -52,7 +51,7 @@ def log_files(source: LogSource, root: Path) -> list[LogFile]:
             raise UsageError(f"the table of outcomes {table} does not exist; correct `outcomes`")
         paths = [*(path for path in paths if path != table), table]
     settings = source.model_dump(mode="json", exclude={"path", "outcomes"})
-    shared = digest(READER_VERSION, settings, table and _stamp(table))
+    shared = digest(READER_VERSION, readers.versions, settings, table and _stamp(table))
     companions = atif.companions(paths)
     return [
         LogFile(
@@ -65,27 +64,59 @@ def log_files(source: LogSource, root: Path) -> list[LogFile]:
     ]
 
 
-def read_log(file: LogFile, source: LogSource) -> Iterator[Trajectory | Rejection]:
+def read_log(
+    file: LogFile, source: LogSource, formats: Formats = ()
+) -> Iterator[Trajectory | Rejection]:
     """Streams a file's runs. Whatever is wrong with the file or a record is a Rejection."""
     table = OutcomeTable({}, ())
     if source.outcomes:
         table = read_outcome_table(source.outcomes, source.outcome_name)
         if file.path == _normal(source.outcomes):
-            yield from (_rejection(file, row) for row in table.bad_rows)
+            yield from (_rejection(file.name, row) for row in table.bad_rows)
             return
     before = _stamp(file.path)
     try:
-        yield from _read_file(file, source, table)
+        yield from _read_file(file, source, table, Readers(source, formats))
     except (DataError, OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
-        yield _rejection(file, BadRecord(None, _file_fault(error)))
+        yield _rejection(file.name, BadRecord(None, _file_fault(error)))
         return
     if change := _change(before, _stamp(file.path)):
         cause = f"the file {change} while it was read; the next run reads what is there then"
         yield Rejection(file.name, None, cause)
 
 
+def read_dicts(
+    records: Iterable[object], formats: Formats = (), source: LogSource | None = None
+) -> Iterator[Trajectory | Rejection]:
+    """Reads each record on its own, and changes none. A rejection's line counts them from 1."""
+    source = source or LogSource(path=Path(os.devnull))
+    origin = Origin(Path(os.devnull, "records"), "records", None, source)  # no file lies beside it
+    readers, finisher = Readers(source, formats), Finisher(origin, {})
+    for position, given in enumerate(records, 1):
+        for item in _read_records([_as_logged(given, position)], readers, origin, finisher):
+            yield _rejection(origin.name, item) if isinstance(item, BadRecord) else item
+
+
+def _as_logged(record: object, position: int) -> Record | BadRecord:
+    """A copy by way of JSON, so that it is read, and limited, just as a line of a file is."""
+    if not isinstance(record, Mapping):
+        return BadRecord(position, f"the record is a {type(record).__name__}, not a dict")
+    try:
+        return decode_record(json.dumps(record, default=_plain).encode(), position)
+    except (TypeError, ValueError, RecursionError) as error:
+        return BadRecord(position, f"the record is not JSON data: {error}")
+
+
+def _plain(value: Any) -> Any:
+    """SDKs' message objects, arrays and times, as JSON holds them."""
+    for method in ("model_dump", "tolist", "isoformat"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    return dict(value) if isinstance(value, Mapping) else str(value)
+
+
 def _read_file(
-    file: LogFile, source: LogSource, table: OutcomeTable
+    file: LogFile, source: LogSource, table: OutcomeTable, readers: Readers
 ) -> Iterator[Trajectory | Rejection]:
     if file.folder and not file.path.resolve().is_relative_to(file.folder.resolve()):
         raise DataError("the file links outside the source's folder; add its target as a source")
@@ -94,25 +125,28 @@ def _read_file(
         return
     origin = Origin(file.path, file.name, file.folder, source)
     bad_in_a_row = 0
-    for item in _read_records(origin, Finisher(origin, table.outcomes)):
+    finisher = Finisher(origin, table.outcomes)
+    for item in _read_records(records_of(file.path), readers, origin, finisher):
         bad_in_a_row = bad_in_a_row + 1 if isinstance(item, BadRecord) else 0
         if bad_in_a_row > MAX_BAD_IN_A_ROW:
             raise DataError(f"{MAX_BAD_IN_A_ROW:,} records in a row are bad; the rest was not read")
-        yield _rejection(file, item) if isinstance(item, BadRecord) else item
+        yield _rejection(file.name, item) if isinstance(item, BadRecord) else item
 
 
-def _read_records(origin: Origin, finisher: Finisher) -> Iterator[Trajectory | BadRecord]:
+def _read_records(
+    records: Iterable[Record | BadRecord], readers: Readers, origin: Origin, finisher: Finisher
+) -> Iterator[Trajectory | BadRecord]:
     events: dict[EventFormat, list[Record]] = defaultdict(list)
-    for record in records_of(origin.path):
+    for record in records:
         if isinstance(record, BadRecord):
             yield record
-        elif event_format := event_format_of(record.value, origin):
+        elif event_format := readers.event_format_of(record.value):
             events[event_format].append(record)
         else:
-            yield from _finish(partial(read_runs, record.value, origin), record, finisher)
-    for event_format, records in events.items():
-        values = [record.value for record in records]
-        yield from _finish(partial(event_format.read, values), records[0], finisher)
+            yield from _finish(partial(readers.read, record.value, origin), record, finisher)
+    for event_format, own in events.items():
+        values = [record.value for record in own]
+        yield from _finish(partial(event_format.read, values), own[0], finisher)
 
 
 def _finish(
@@ -138,9 +172,9 @@ def _finish(
         yield bad(error)
 
 
-def _rejection(file: LogFile, record: BadRecord) -> Rejection:
+def _rejection(origin: str, record: BadRecord) -> Rejection:
     excerpt = shorten(mask(record.text[:8192]), 200)
-    return Rejection(file.name, record.line, mask(record.cause), excerpt)
+    return Rejection(origin, record.line, mask(record.cause), excerpt)
 
 
 def _file_fault(error: Exception) -> str:

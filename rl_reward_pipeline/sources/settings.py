@@ -1,6 +1,6 @@
 """A `[[sources]]` entry with a `path`."""
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from rl_reward_pipeline.core.settings import ProjectPath, Settings
 
@@ -41,3 +41,6 @@ class LogSource(Settings):
         "", description="Put before task ids, where two sources number different tasks alike."
     )
     fields: FieldMapping | None = Field(None, description="How to read JSON of your own.")
+    format_settings: dict[str, dict[str, JsonValue]] = Field(
+        {}, description="By the name of a format that another package adds: its settings."
+    )

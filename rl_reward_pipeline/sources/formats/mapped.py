@@ -6,7 +6,7 @@ from typing import Any
 import jmespath
 
 from rl_reward_pipeline.core.errors import DataError, UsageError
-from rl_reward_pipeline.sources.draft import Draft
+from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.formats.native import with_fields
 from rl_reward_pipeline.sources.formats.several import each_run
 from rl_reward_pipeline.sources.messages import read_messages
@@ -16,27 +16,30 @@ from rl_reward_pipeline.sources.values import Fields, as_object, as_text, quoted
 _RUN_FIELDS = ("id", "task_id", "outcome", "agent", "finished_at")
 
 
-def check_mapping(mapping: FieldMapping) -> None:
-    for name, expression in mapping.model_dump(exclude={"roles"}, exclude_none=True).items():
+class Mapped:
+    def __init__(self, mapping: FieldMapping) -> None:
+        self._mapping = mapping
+        for name, path in mapping.model_dump(exclude={"roles"}, exclude_none=True).items():
+            try:
+                jmespath.compile(path)
+            except ValueError:
+                raise UsageError(
+                    f"fields.{name} = {quoted(path)} is not a JMESPath expression; write a path "
+                    "such as result.passed, with double quotes around a key that has a space or "
+                    "dash"
+                ) from None
+
+    def recognises(self, record: Any) -> bool:
+        mapping = self._mapping
         try:
-            jmespath.compile(expression)
-        except ValueError:
-            raise UsageError(
-                f"fields.{name} = {quoted(expression)} is not a JMESPath expression; write a path "
-                "such as result.passed, with double quotes around a key that has a space or dash"
-            ) from None
+            return _find(mapping.records or mapping.actions or mapping.messages, record) is not None
+        except DataError:
+            return False
 
-
-def recognises(record: Any, mapping: FieldMapping) -> bool:
-    try:
-        return _find(mapping.records or mapping.actions or mapping.messages, record) is not None
-    except DataError:
-        return False
-
-
-def read(record: Any, mapping: FieldMapping) -> Iterator[Draft | DataError]:
-    runs = _find_list(mapping.records, record) if mapping.records else [record]
-    return each_run(runs, "run", lambda run: _draft(run, mapping))
+    def read(self, record: Any, origin: Origin) -> Iterator[Draft | DataError]:
+        mapping = self._mapping
+        runs = _find_list(mapping.records, record) if mapping.records else [record]
+        return each_run(runs, "run", lambda run: _draft(run, mapping))
 
 
 def _draft(run: Any, mapping: FieldMapping) -> Draft:

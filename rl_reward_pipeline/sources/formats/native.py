@@ -15,7 +15,11 @@ def recognises(record: Any) -> bool:
 
 
 def read(record: Fields, origin: Origin) -> Iterator[Draft]:
-    yield with_fields("native", read_messages(record["messages"]), record)
+    yield draft_of("native", record)
+
+
+def draft_of(format_name: str, record: Fields) -> Draft:
+    return with_fields(format_name, read_messages(record["messages"]), record)
 
 
 def with_fields(format_name: str, transcript: Transcript, record: Fields) -> Draft:

@@ -20,7 +20,9 @@ from rl_reward_pipeline.sources.formats import (
     otel,
     swe_agent,
 )
+from rl_reward_pipeline.sources.formats.plugin import LogFormat, plugins_of
 from rl_reward_pipeline.sources.records import BadRecord, Record, read_records
+from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.sources.values import Fields, quoted
 
 
@@ -62,24 +64,33 @@ def records_of(path: Path) -> Iterator[Record | BadRecord]:
     return _CONTAINERS.get(magic, read_records)(path)
 
 
-def event_format_of(record: Any, origin: Origin) -> EventFormat | None:
-    if origin.source.fields and mapped.recognises(record, origin.source.fields):
-        return None
-    return next((reader for reader in _EVENT_FORMATS if reader.recognises(record)), None)
+class Readers:
+    """A source's formats, in the order asked: its mapping, outside formats, then our own."""
 
+    def __init__(self, source: LogSource, given: Iterable[LogFormat | type[LogFormat]]) -> None:
+        self._mapping = source.fields
+        plugins = plugins_of(source, given)
+        self.versions = [(plugin.name, str(plugin.version)) for plugin in plugins]
+        self._first: list[RecordFormat] = [*plugins]
+        if source.fields:
+            self._first.insert(0, mapped.Mapped(source.fields))
 
-def read_runs(record: Any, origin: Origin) -> Iterable[Draft | DataError]:
-    mapping = origin.source.fields
-    if mapping and mapped.recognises(record, mapping):
-        return mapped.read(record, mapping)
-    for reader in _RECORD_FORMATS:
-        if reader.recognises(record):
-            return reader.read(record, origin)
-    if atif.is_trial_result(record):  # read with its trajectory
-        return ()
-    if not isinstance(record, dict):
-        raise DataError("unknown format: the record is neither an object nor a list of messages")
-    fix = "correct the source's fields" if mapping else "map them with the source's fields"
-    raise DataError(
-        f"unknown format: no messages among the keys {quoted(', '.join(record))}; {fix}"
-    )
+    def event_format_of(self, record: Any) -> EventFormat | None:
+        found = next((reader for reader in _EVENT_FORMATS if reader.recognises(record)), None)
+        return None if found and any(one.recognises(record) for one in self._first) else found
+
+    def read(self, record: Any, origin: Origin) -> Iterable[Draft | DataError]:
+        for reader in (*self._first, *_RECORD_FORMATS):
+            if reader.recognises(record):
+                return reader.read(record, origin)
+        if atif.is_trial_result(record):  # read with its trajectory
+            return ()
+        if not isinstance(record, dict):
+            raise DataError(
+                "unknown format: the record is neither an object nor a list of messages"
+            )
+        fix = "correct" if self._mapping else "map them with"
+        raise DataError(
+            f"unknown format: no messages among the keys {quoted(', '.join(record))}; "
+            f"{fix} the source's fields"
+        )
