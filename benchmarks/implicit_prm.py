@@ -61,7 +61,7 @@ def _ours(
 
 
 def _plain(source: str, adapters: bytes, runs: list[WindowedRun]) -> Timing:
-    from rl_reward_pipeline.llm.loading import load
+    from rl_reward_pipeline.llm.local.loading import load
     from rl_reward_pipeline_tests.scorers.implicit_prm import plain_recipe
 
     reference = load(source)[0].float()

@@ -10,7 +10,7 @@ from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
 from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
-from rl_reward_pipeline_tests.scorers.judge.fake_server import fake_server, graded
+from rl_reward_pipeline_tests.llm.fake_server import fake_server, graded
 
 _REPLY_SECONDS = 0.2
 _RUNS = 160

@@ -1,1 +1,1 @@
-"""Log-probabilities of given text under a local causal language model."""
+"""Asking a language model, on a server or in this process, with a cache and a budget."""

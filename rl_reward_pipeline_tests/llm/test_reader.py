@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rl_reward_pipeline.core.errors import UsageError
-from rl_reward_pipeline.llm.batches import Window, batches
+from rl_reward_pipeline.llm.local.batches import Window, batches
 from rl_reward_pipeline_tests.llm.models import (
     needs_models_extra,
     save_tiny_model,
@@ -14,7 +14,7 @@ needs_models_extra()
 import torch  # noqa: E402
 
 from rl_reward_pipeline.llm import hardware, loading  # noqa: E402
-from rl_reward_pipeline.llm.reader import Reader  # noqa: E402
+from rl_reward_pipeline.llm.local.reader import Reader  # noqa: E402
 
 START = tuple(range(10, 40))
 WINDOWS = [

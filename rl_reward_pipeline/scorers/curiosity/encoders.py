@@ -10,7 +10,7 @@ from rl_reward_pipeline.core.cache import Cache
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.plain_text import shorten
-from rl_reward_pipeline.llm.extra import require_models_extra
+from rl_reward_pipeline.llm.local.extra import require_models_extra
 from rl_reward_pipeline.scorers.curiosity.settings import CuriositySettings
 
 Vectors = NDArray[np.float32]

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from rl_reward_pipeline.core.settings import Settings
-from rl_reward_pipeline.llm.model_source import ModelSource
+from rl_reward_pipeline.llm.local.model_source import ModelSource
 
 
 class CuriositySettings(Settings):

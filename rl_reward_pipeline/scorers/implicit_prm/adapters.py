@@ -15,8 +15,8 @@ from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
 from rl_reward_pipeline.core.hashing import FOLDS
-from rl_reward_pipeline.llm.batches import Batch, Window
-from rl_reward_pipeline.llm.reader import Reader
+from rl_reward_pipeline.llm.local.batches import Batch, Window
+from rl_reward_pipeline.llm.local.reader import Reader
 from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from rl_reward_pipeline.core.cache import Cache
 from rl_reward_pipeline.core.hashing import digest
-from rl_reward_pipeline.llm.batches import Batch, Window
+from rl_reward_pipeline.llm.local.batches import Batch, Window
 from rl_reward_pipeline.scorers.implicit_prm.adapters import AdaptedModel, Reading
 from rl_reward_pipeline.scorers.implicit_prm.windows import WindowedRun
 

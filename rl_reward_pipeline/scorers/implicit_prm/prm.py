@@ -9,7 +9,7 @@ import torch
 
 from rl_reward_pipeline.core.hashing import digest, fold_of
 from rl_reward_pipeline.core.trajectory import Task, Trajectory
-from rl_reward_pipeline.llm.batches import Window
+from rl_reward_pipeline.llm.local.batches import Window
 from rl_reward_pipeline.scorers.base import ScorerServices
 from rl_reward_pipeline.scorers.implicit_prm.adapters import AdaptedModel
 from rl_reward_pipeline.scorers.implicit_prm.log_ratios import LogRatios

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from rl_reward_pipeline.core.settings import Settings
-from rl_reward_pipeline.llm.model_source import ModelSource
+from rl_reward_pipeline.llm.local.model_source import ModelSource
 
 
 class ImplicitPrmSettings(Settings):

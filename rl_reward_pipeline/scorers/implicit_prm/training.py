@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from rl_reward_pipeline.core.hashing import digest, fold_of
-from rl_reward_pipeline.llm.batches import Batch, Window
+from rl_reward_pipeline.llm.local.batches import Batch, Window
 from rl_reward_pipeline.scorers.base import ScorerServices
 from rl_reward_pipeline.scorers.implicit_prm.adapters import AdaptedModel
 from rl_reward_pipeline.scorers.implicit_prm.checkpoint import Checkpoint

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from rl_reward_pipeline.core.trajectory import Trajectory
-from rl_reward_pipeline.llm.batches import Window
+from rl_reward_pipeline.llm.local.batches import Window
 
 Encoder = Callable[[list[str]], list[list[int]]]
 

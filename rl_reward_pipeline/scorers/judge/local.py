@@ -3,9 +3,9 @@
 import torch
 
 from rl_reward_pipeline.core.errors import UsageError
-from rl_reward_pipeline.llm.batches import Window
-from rl_reward_pipeline.llm.reader import Reader
-from rl_reward_pipeline.scorers.judge.budget import Budget
+from rl_reward_pipeline.llm.budget import Budget
+from rl_reward_pipeline.llm.local.batches import Window
+from rl_reward_pipeline.llm.local.reader import Reader
 from rl_reward_pipeline.scorers.judge.questions import Grade, Grades, Judge, NoAnswerError, Question
 
 _SCORES = [tenths / 10 for tenths in range(11)]

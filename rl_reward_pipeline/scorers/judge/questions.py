@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from rl_reward_pipeline.scorers.judge.excerpts import as_data, size
+from rl_reward_pipeline.llm.excerpts import as_data, size
 
 Messages = Sequence[Mapping[str, str]]
 

@@ -11,10 +11,10 @@ from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import StepScore, Task
-from rl_reward_pipeline.llm.extra import require_models_extra
+from rl_reward_pipeline.llm.budget import Budget
+from rl_reward_pipeline.llm.local.extra import require_models_extra
 from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
 from rl_reward_pipeline.scorers.judge import ranking, steps
-from rl_reward_pipeline.scorers.judge.budget import Budget
 from rl_reward_pipeline.scorers.judge.cases import Case
 from rl_reward_pipeline.scorers.judge.questions import Grade, Grades, Judge, NoAnswerError
 from rl_reward_pipeline.scorers.judge.settings import (

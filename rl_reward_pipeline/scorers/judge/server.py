@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from rl_reward_pipeline.scorers.judge.budget import Budget
-from rl_reward_pipeline.scorers.judge.connection import Connection
+from rl_reward_pipeline.llm.budget import Budget
+from rl_reward_pipeline.llm.connection import Connection
 from rl_reward_pipeline.scorers.judge.questions import Grades, Judge, NoAnswerError, Question
 from rl_reward_pipeline.scorers.judge.replies import FixableReplyError, read_grades
 from rl_reward_pipeline.scorers.judge.settings import JudgeSettings

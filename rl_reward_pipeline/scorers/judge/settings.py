@@ -8,7 +8,7 @@ from pydantic import Field, field_validator
 
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.settings import Settings
-from rl_reward_pipeline.llm.model_source import ModelSource
+from rl_reward_pipeline.llm.local.model_source import ModelSource
 
 URL_VARIABLE = "OPENAI_BASE_URL"
 KEY_VARIABLE = "OPENAI_API_KEY"

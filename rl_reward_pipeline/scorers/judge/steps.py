@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from rl_reward_pipeline.core.trajectory import Task, Trajectory
-from rl_reward_pipeline.scorers.judge.cases import Case
-from rl_reward_pipeline.scorers.judge.excerpts import (
+from rl_reward_pipeline.llm.excerpts import (
     Entry,
     excerpt,
     message_entry,
@@ -12,6 +11,7 @@ from rl_reward_pipeline.scorers.judge.excerpts import (
     size,
     step_entry,
 )
+from rl_reward_pipeline.scorers.judge.cases import Case
 from rl_reward_pipeline.scorers.judge.questions import Grade, Rubric
 from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 

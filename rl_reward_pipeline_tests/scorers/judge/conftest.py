@@ -1,8 +1,8 @@
 import pytest
 
 from rl_reward_pipeline.core.trajectory import group_tasks
+from rl_reward_pipeline.llm import connection
 from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
-from rl_reward_pipeline.scorers.judge import connection
 from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
 from rl_reward_pipeline.scorers.judge.settings import (
     KEY_VARIABLE,
@@ -10,7 +10,7 @@ from rl_reward_pipeline.scorers.judge.settings import (
     URL_VARIABLE,
     JudgeSettings,
 )
-from rl_reward_pipeline_tests.scorers.judge.fake_server import fake_server
+from rl_reward_pipeline_tests.llm.fake_server import fake_server
 
 
 @pytest.fixture(autouse=True)

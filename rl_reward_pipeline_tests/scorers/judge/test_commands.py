@@ -1,7 +1,7 @@
 import json
 
 from rl_reward_pipeline.example.queue import write_example_queue
-from rl_reward_pipeline_tests.scorers.judge.fake_server import graded, refusal
+from rl_reward_pipeline_tests.llm.fake_server import graded, refusal
 
 FAILED_WITH_NULL_RESULT = 7
 

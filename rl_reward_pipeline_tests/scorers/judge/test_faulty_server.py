@@ -4,9 +4,9 @@ from threading import Event
 import pytest
 
 from rl_reward_pipeline.core.trajectory import Step
-from rl_reward_pipeline.scorers.judge import connection
+from rl_reward_pipeline.llm import connection
 from rl_reward_pipeline_tests.builders import make_run, shell_step
-from rl_reward_pipeline_tests.scorers.judge.fake_server import (
+from rl_reward_pipeline_tests.llm.fake_server import (
     Response,
     completion,
     graded,

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from rl_reward_pipeline.core.trajectory import Step
 from rl_reward_pipeline_tests.builders import make_run, shell_step
-from rl_reward_pipeline_tests.scorers.judge.fake_server import completion, scores_text
+from rl_reward_pipeline_tests.llm.fake_server import completion, scores_text
 from rl_reward_pipeline_tests.upstream import recorded, sound_cases
 
 

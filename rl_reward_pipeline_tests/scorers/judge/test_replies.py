@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rl_reward_pipeline.scorers.judge.completions import read_completion
+from rl_reward_pipeline.llm.completions import read_completion
 from rl_reward_pipeline.scorers.judge.questions import NoAnswerError
 from rl_reward_pipeline.scorers.judge.replies import read_grades
-from rl_reward_pipeline_tests.scorers.judge.fake_server import scores_text
+from rl_reward_pipeline_tests.llm.fake_server import scores_text
 
 ANSWER, DRAFT = scores_text([("1", 0.25)]), scores_text([("1", 0.9)])
 

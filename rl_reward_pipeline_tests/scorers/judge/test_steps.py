@@ -12,7 +12,7 @@ from rl_reward_pipeline.scorers.judge import ranking, steps
 from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
 from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
-from rl_reward_pipeline_tests.scorers.judge.fake_server import completion, graded, scores_text
+from rl_reward_pipeline_tests.llm.fake_server import completion, graded, scores_text
 
 RUN = make_run("r", [shell_step("ls"), shell_step("mkae", "not found", failed=True)], outcome=0)
 

@@ -10,7 +10,7 @@ from transformers.utils import logging
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.plain_text import shorten
-from rl_reward_pipeline.llm.hardware import best_device, best_dtype
+from rl_reward_pipeline.llm.local.hardware import best_device, best_dtype
 
 _SAMPLES_PER_WEIGHT = 1024
 

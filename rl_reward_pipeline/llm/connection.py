@@ -9,8 +9,8 @@ from typing import Any
 
 import openai
 
-from rl_reward_pipeline.scorers.judge.budget import Budget
-from rl_reward_pipeline.scorers.judge.completions import Completion, read_completion
+from rl_reward_pipeline.llm.budget import Budget
+from rl_reward_pipeline.llm.completions import Completion, read_completion
 from rl_reward_pipeline.scorers.judge.questions import NoAnswerError, Question
 from rl_reward_pipeline.scorers.judge.replies import quoted, reply_schema
 from rl_reward_pipeline.scorers.judge.settings import JudgeSettings

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from rl_reward_pipeline.core.errors import UsageError
-from rl_reward_pipeline.llm.attention import TREE_ATTENTION
-from rl_reward_pipeline.llm.batches import Batch, Window, batches
-from rl_reward_pipeline.llm.hardware import lay_out_for_speed
-from rl_reward_pipeline.llm.loading import load, weights_fingerprint
+from rl_reward_pipeline.llm.local.attention import TREE_ATTENTION
+from rl_reward_pipeline.llm.local.batches import Batch, Window, batches
+from rl_reward_pipeline.llm.local.hardware import lay_out_for_speed
+from rl_reward_pipeline.llm.local.loading import load, weights_fingerprint
 
 _HEAD_ROWS = 128  # logits exist for this many tokens at a time, whatever the vocabulary
 _PROBES = ("Run the tests and then report.", "Run the linter before the tests.", "ls -l /tmp")
