@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from rl_reward_pipeline.scorers.judge.questions import NoAnswerError
+from rl_reward_pipeline.llm.prompts import NoAnswerError
 
 
 class _Message(msgspec.Struct):
@@ -38,11 +38,9 @@ class Completion(msgspec.Struct):
     def finished_text(self) -> str:
         choice = self.choices[0]
         if choice.finish_reason == "length":
-            raise NoAnswerError(
-                "the judge's reply was cut off: raise reply_tokens, or ask for fewer scores a call"
-            )
+            raise NoAnswerError("the model's reply was cut off: raise reply_tokens")
         if choice.finish_reason == "content_filter":
-            raise NoAnswerError("the server's content filter stopped the judge's reply")
+            raise NoAnswerError("the server's content filter stopped the model's reply")
         return choice.message.content or ""
 
 

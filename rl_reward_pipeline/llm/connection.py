@@ -2,7 +2,6 @@
 
 import random
 import re
-from collections.abc import Sequence
 from threading import Event
 from time import monotonic
 from typing import Any
@@ -11,9 +10,9 @@ import openai
 
 from rl_reward_pipeline.llm.budget import Budget
 from rl_reward_pipeline.llm.completions import Completion, read_completion
-from rl_reward_pipeline.scorers.judge.questions import NoAnswerError, Question
-from rl_reward_pipeline.scorers.judge.replies import quoted, reply_schema
-from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
+from rl_reward_pipeline.llm.prompts import NoAnswerError, Prompt
+from rl_reward_pipeline.llm.replies import quoted
+from rl_reward_pipeline.llm.settings import ModelSettings
 
 _CONNECT_SECONDS = 5.0
 _FIRST_PAUSE_SECONDS = 0.5
@@ -38,7 +37,7 @@ _FATAL_ADVICE = {
 class Connection:
     """Shared by the threads of one run. Once it has given up, every call fails at once."""
 
-    def __init__(self, settings: JudgeSettings, budget: Budget) -> None:
+    def __init__(self, settings: ModelSettings, budget: Budget) -> None:
         self._settings = settings
         self._budget = budget
         self._key = settings.api_key()
@@ -55,12 +54,12 @@ class Connection:
         self._gave_up = Event()
         self._why = ""
 
-    def complete(self, question: Question) -> Completion:
+    def complete(self, prompt: Prompt) -> Completion:
         asked_at, failures = monotonic(), 0
         while not self._gave_up.is_set():
             refused = self._refused
             try:
-                return self._call(question, refused)
+                return self._call(prompt, refused)
             except openai.APIError as error:
                 if self._adapts_to(error, refused):
                     continue
@@ -73,12 +72,12 @@ class Connection:
         self._why = why
         self._gave_up.set()
 
-    def _call(self, question: Question, refused: frozenset[str]) -> Completion:
-        reserved = question.estimated_tokens + self._settings.reply_tokens
+    def _call(self, prompt: Prompt, refused: frozenset[str]) -> Completion:
+        reserved = prompt.estimated_tokens + self._settings.reply_tokens
         self._budget.reserve(reserved)
         try:
             response = self._client.chat.completions.with_raw_response.create(
-                **self._parameters(question, refused)
+                **self._parameters(prompt, refused)
             )
         except openai.APIError as error:
             if not isinstance(error, openai.APITimeoutError):  # that one may have been charged
@@ -89,14 +88,14 @@ class Connection:
         self._budget.settle(reserved, completion.spent_tokens or reserved)
         return completion
 
-    def _parameters(self, question: Question, refused: frozenset[str]) -> dict[str, Any]:
+    def _parameters(self, prompt: Prompt, refused: frozenset[str]) -> dict[str, Any]:
         limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
         return {
             "model": self._settings.model,
-            "messages": question.messages,
+            "messages": prompt.messages,
             limit: self._settings.reply_tokens,
             **({} if "temperature" in refused else {"temperature": 0}),
-            **_response_format(question.ids, refused),
+            **_response_format(prompt, refused),
         }
 
     def _adapts_to(self, error: openai.APIError, refused: frozenset[str]) -> bool:
@@ -123,28 +122,28 @@ class Connection:
         raise NoAnswerError(reason) from error
 
     def _describe(self, error: openai.APIError) -> str:
-        judge = f"the judge at {self._settings.base_url}"
+        server = f"the server at {self._settings.base_url}"
         if isinstance(error, openai.APITimeoutError):
-            return f"{judge} timed out: raise timeout_seconds, or lower concurrency"
+            return f"{server} timed out: raise timeout_seconds, or lower concurrency"
         status = _status(error)
         if status is None:
-            return f"{judge} cannot be reached: start the server, or correct base_url"
+            return f"{server} cannot be reached: start the server, or correct base_url"
         if status == 429:
-            return f"{judge} is rate-limited (429): run again later, or lower concurrency"
+            return f"{server} is rate-limited (429): run again later, or lower concurrency"
         body = error.body.get("message") if isinstance(error.body, dict) else None
         words = body if isinstance(body, str) else error.message
         said = quoted(words.replace(self._key, "[key]") if self._key else words, 160)
         advice = f": {_FATAL_ADVICE[status]}" if status in _FATAL_ADVICE else ""
-        return f"{judge} answered {status} ({said}){advice}"
+        return f"{server} answered {status} ({said}){advice}"
 
 
 def _status(error: openai.APIError) -> int | None:
     return error.status_code if isinstance(error, openai.APIStatusError) else None
 
 
-def _response_format(ids: Sequence[str], refused: frozenset[str]) -> dict[str, Any]:
+def _response_format(prompt: Prompt, refused: frozenset[str]) -> dict[str, Any]:
     if "json_schema" not in refused:
-        schema = {"name": "scores", "strict": True, "schema": reply_schema(ids)}
+        schema = {"name": prompt.reply_name, "strict": True, "schema": prompt.reply_schema}
         return {"response_format": {"type": "json_schema", "json_schema": schema}}
     return {} if "json_object" in refused else {"response_format": {"type": "json_object"}}
 

@@ -1,4 +1,4 @@
-"""Showing a log in the room that the judge has, and counting what had to be left out."""
+"""Showing a log in the room that a model has, and counting what had to be left out."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from rl_reward_pipeline.core.trajectory import Message, Step
 
 Entry = Mapping[str, str]
-"""A message or a step, as the judge sees it."""
+"""A message or a step, as a model sees it."""
 
 _USEFUL_WIDTH = 120  # rather than shorten every text below this, leave whole entries out
 _LEAST_WIDTH = 12  # holds an id, a role or a status

@@ -13,7 +13,7 @@ needs_models_extra()
 
 import torch  # noqa: E402
 
-from rl_reward_pipeline.llm import hardware, loading  # noqa: E402
+from rl_reward_pipeline.llm.local import hardware, loading  # noqa: E402
 from rl_reward_pipeline.llm.local.reader import Reader  # noqa: E402
 
 START = tuple(range(10, 40))

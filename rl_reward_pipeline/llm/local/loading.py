@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.utils import logging
 
 from rl_reward_pipeline.core.errors import UsageError
@@ -16,26 +16,28 @@ _SAMPLES_PER_WEIGHT = 1024
 
 
 def load(source: str) -> tuple[Any, Any]:
-    """The frozen network and its tokenizer. No code or pickle of the model's is run."""
-    logging.disable_progress_bar()
+    """A frozen causal language model on the best device, and its tokenizer."""
     device = best_device()
+    network, tokenizer = pretrained(
+        AutoModelForCausalLM, source, best_dtype(device), "the causal language model"
+    )
+    return network.to(device), tokenizer
+
+
+def pretrained(kind: Any, source: str, dtype: torch.dtype, what: str) -> tuple[Any, Any]:
+    """A frozen network and its tokenizer. No code or pickle of the model's is run."""
+    logging.disable_progress_bar()
     try:
-        config = AutoConfig.from_pretrained(source, trust_remote_code=False)
-        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
-        network: Any = AutoModelForCausalLM.from_pretrained(
-            source,
-            config=config,
-            dtype=best_dtype(device),
-            use_safetensors=True,
-            trust_remote_code=False,
+        network = kind.from_pretrained(
+            source, dtype=dtype, use_safetensors=True, trust_remote_code=False
         )
+        tokenizer = AutoTokenizer.from_pretrained(source, trust_remote_code=False)
     except (OSError, ValueError, SafetensorError) as error:
         raise UsageError(
-            f"cannot load the model {shorten(source, 200)}: name a causal language model on "
-            "Hugging Face, or a folder made by `hf download NAME --local-dir FOLDER` "
-            f"({shorten(str(error), 160)})"
+            f"cannot load {what} {shorten(source, 200)}: name one on Hugging Face, or a folder "
+            f"made by `hf download NAME --local-dir FOLDER` ({shorten(str(error), 160)})"
         ) from error
-    return network.to(device).eval().requires_grad_(False), tokenizer
+    return network.eval().requires_grad_(False), tokenizer
 
 
 def weights_fingerprint(network: torch.nn.Module) -> str:

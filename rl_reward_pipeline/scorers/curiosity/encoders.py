@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_reward_pipeline.core.cache import Cache
-from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.hashing import digest
-from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.llm.local.extra import require_models_extra
 from rl_reward_pipeline.scorers.curiosity.settings import CuriositySettings
 
@@ -53,19 +51,13 @@ class _Embeddings:
 
     def __init__(self, name: str, cache: Cache) -> None:
         require_models_extra("features = 'embeddings'")
-        from transformers import AutoModel, AutoTokenizer
-        from transformers.utils import logging
+        import torch
+        from transformers import AutoModel
 
-        logging.disable_progress_bar()
-        try:
-            self._tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            model = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
-        except (OSError, ValueError) as error:
-            raise UsageError(
-                f"cannot load the embedding model {name!r}; set embedding_model to a Hugging Face "
-                f"name or a folder ({shorten(str(error), 160)})"
-            ) from error
-        self._model, self._name, self._cache = model.float().eval(), name, cache
+        from rl_reward_pipeline.llm.local.loading import pretrained
+
+        self._model, self._tokenizer = pretrained(AutoModel, name, torch.float32, "embedding_model")
+        self._name, self._cache = name, cache
 
     def __call__(self, task_id: str, texts: Sequence[str]) -> Vectors:
         keys = {text: digest("embedding", self._name, task_id, text) for text in texts}

@@ -6,19 +6,19 @@ from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.llm.budget import Budget
 from rl_reward_pipeline.llm.local.batches import Window
 from rl_reward_pipeline.llm.local.reader import Reader
-from rl_reward_pipeline.scorers.judge.questions import Grade, Grades, Judge, NoAnswerError, Question
+from rl_reward_pipeline.llm.prompts import LanguageModel, NoAnswerError
+from rl_reward_pipeline.scorers.judge.questions import Grade, Grades, Question
 
 _SCORES = [tenths / 10 for tenths in range(11)]
 _SPARE_ROWS = 4096  # beyond the prompt, which all of a question's windows share
 
 
-class LocalJudge(Judge):
+class LocalJudge(LanguageModel):
     def __init__(self, source: str, budget: Budget) -> None:
         self._reader = Reader(source)
         self._budget = budget
         self.identity = (self._reader.fingerprint, self._reader.tokenizer.chat_template)
         self.description = f"{source} in this process"
-        self.concurrency = 1
         if not self._reader.tokenizer.chat_template:
             raise UsageError(f"{source} has no chat template: set local_model to a chat model")
 

@@ -3,13 +3,11 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from rl_reward_pipeline.llm.excerpts import as_data, size
+from rl_reward_pipeline.llm.prompts import BYTES_PER_TOKEN, Messages, Prompt, closed_object
 
-Messages = Sequence[Mapping[str, str]]
-
-_BYTES_PER_TOKEN = 3  # cautious: English prose has about 4, and code or JSON a little over 3
 _SPARE_BYTES = 600  # for the ids, the names of the log's parts, and a request to try again
 
 _RULES = """\
@@ -26,9 +24,26 @@ class Question:
     ids: tuple[str, ...]  # the reply must grade exactly these
 
     @property
-    def estimated_tokens(self) -> int:
-        text = "".join(message["content"] for message in self.messages)
-        return len(text.encode()) // _BYTES_PER_TOKEN
+    def prompt(self) -> Prompt:
+        entry = closed_object(
+            id={"type": "string", "enum": list(self.ids)},
+            explanation={"type": "string"},
+            score={"type": "number", "minimum": 0, "maximum": 1},
+        )
+        count = {"minItems": len(self.ids), "maxItems": len(self.ids)}
+        schema = closed_object(scores={"type": "array", "items": entry, **count})
+        return Prompt(self.messages, "scores", schema)
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """A question together with the steps that its answer scores."""
+
+    task_id: str
+    question: Question
+    steps: Mapping[str, Sequence[tuple[str, int]]]  # by graded id: a run's id and a step's index
+    basis: str  # how the grade came about, for the reason
+    left_out: int  # characters of the log that the judge did not see
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,24 +54,6 @@ class Grade:
 
 Grades = dict[str, Grade]
 """By the id that the question gave."""
-
-
-class NoAnswerError(Exception):
-    """The judge gave no usable answer. The message is the reason that its steps are null."""
-
-
-class Judge(Protocol):
-    identity: object  # all that decides an answer besides the question
-    description: str
-    concurrency: int
-
-    def grade(self, question: Question) -> Grades:
-        """Raises NoAnswerError."""
-        ...
-
-    def stop(self) -> None:
-        """End any waiting, because the run was interrupted. By default there is none."""
-        return
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +83,7 @@ class Rubric:
     def room(self, prompt_tokens: int, guidance: str) -> int:
         """How many bytes of log fit in a prompt."""
         fixed = size([message["content"] for message in self.question({}, (), guidance).messages])
-        return prompt_tokens * _BYTES_PER_TOKEN - fixed - _SPARE_BYTES
+        return prompt_tokens * BYTES_PER_TOKEN - fixed - _SPARE_BYTES
 
 
 def _request(log: Mapping[str, Any], ids: Sequence[str]) -> str:

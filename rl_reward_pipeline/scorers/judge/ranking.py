@@ -4,15 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from rl_reward_pipeline.core.trajectory import Task, Trajectory
-from rl_reward_pipeline.llm.excerpts import (
-    Entry,
-    excerpt,
-    message_entry,
-    size,
-    step_entry,
-)
-from rl_reward_pipeline.scorers.judge.cases import Case
-from rl_reward_pipeline.scorers.judge.questions import Grade, Rubric
+from rl_reward_pipeline.llm.excerpts import Entry, excerpt, message_entry, size, step_entry
+from rl_reward_pipeline.scorers.judge.questions import Case, Grade, Rubric
 from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 
 _LEAST_BYTES_PER_ATTEMPT = 1000

@@ -1,29 +1,25 @@
 """The `judge` scorer: questions about each task, answered from the cache or by the judge."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from functools import cached_property
-
-import msgspec
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import StepScore, Task
-from rl_reward_pipeline.llm.budget import Budget
-from rl_reward_pipeline.llm.local.extra import require_models_extra
+from rl_reward_pipeline.llm.prompts import NoAnswerError
+from rl_reward_pipeline.llm.session import Request, Session
+from rl_reward_pipeline.llm.settings import URL_VARIABLE
 from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
 from rl_reward_pipeline.scorers.judge import ranking, steps
-from rl_reward_pipeline.scorers.judge.cases import Case
-from rl_reward_pipeline.scorers.judge.questions import Grade, Grades, Judge, NoAnswerError
-from rl_reward_pipeline.scorers.judge.settings import (
-    MODEL_VARIABLE,
-    URL_VARIABLE,
-    JudgeSettings,
-    url_problem,
-)
+from rl_reward_pipeline.scorers.judge.questions import Case, Grade, Grades
+from rl_reward_pipeline.scorers.judge.settings import MODEL_VARIABLE, JudgeSettings
 from rl_reward_pipeline.scorers.moves import NOT_REACHED
+
+if TYPE_CHECKING:
+    from rl_reward_pipeline.scorers.judge.local import LocalJudge
+    from rl_reward_pipeline.scorers.judge.server import ServerJudge
 
 _MODES = {
     "steps": (steps.RUBRIC, steps.step_cases),
@@ -31,20 +27,20 @@ _MODES = {
 }
 _LEAST_ROOM = 3000  # bytes of log
 
-Answers = dict[str, Grades | NoAnswerError]
-"""By cache key."""
-
 
 class JudgeScorer(Scorer):
     name = "judge"
     version = 1
 
     def __init__(self, settings: JudgeSettings, services: ScorerServices) -> None:
-        _require_a_judge(settings)
+        if not (settings.local_model or (settings.base_url and settings.model)):
+            raise UsageError(
+                "no judge is configured: set base_url and model (or local_model) under "
+                f"[scorers.judge], or the variables {URL_VARIABLE} and {MODEL_VARIABLE}"
+            )
+        settings.check()
         self._settings = settings
-        self._services = services
-        self._budget = Budget(settings.max_calls, settings.max_tokens)
-        self._reported: set[str] = set()
+        self._session = Session("judge", settings, services.cache, services.notify)
         rubric, self._cases_of = _MODES[settings.mode]
         self._room = rubric.room(settings.context_tokens - settings.reply_tokens, settings.guidance)
         if self._room < _LEAST_ROOM:
@@ -54,14 +50,14 @@ class JudgeScorer(Scorer):
             )
 
     @cached_property
-    def _judge(self) -> Judge:
+    def _judge(self) -> "LocalJudge | ServerJudge":
         if self._settings.local_model:
             from rl_reward_pipeline.scorers.judge.local import LocalJudge
 
-            return LocalJudge(self._settings.local_model, self._budget)
+            return LocalJudge(self._settings.local_model, self._session.budget)
         from rl_reward_pipeline.scorers.judge.server import ServerJudge
 
-        return ServerJudge(self._settings, self._budget)
+        return ServerJudge(self._settings, self._session.budget)
 
     def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
         cases = [
@@ -69,7 +65,8 @@ class JudgeScorer(Scorer):
             for task in tasks
             for case in self._cases_of(task, self._settings, self._room)
         ]
-        answers = self._answers(dict(cases))
+        requests = {key: self._request(case) for key, case in cases}
+        answers = self._session.answers(self._judge, requests, Grades)
         runs = {run.id: run for task in tasks for run in task}
         scores = {key: [StepScore.unscored(NOT_REACHED)] * len(runs[key].steps) for key in runs}
         for key, case in cases:
@@ -85,52 +82,9 @@ class JudgeScorer(Scorer):
                         scores[run_id][index] = score
         return scores
 
-    def _answers(self, cases: Mapping[str, Case]) -> Answers:
-        cached = self._services.cache.get(cases.keys())
-        answers: Answers = {key: msgspec.json.decode(cached[key], type=Grades) for key in cached}
-        if unknown := {key: case for key, case in cases.items() if key not in cached}:
-            self._announce(list(unknown.values()), len(cached))
-            answers |= self._fetch(unknown)
-            self._report_failures(answers)
-        return answers
-
-    def _fetch(self, cases: Mapping[str, Case]) -> Answers:
-        """Each answer is cached as it arrives, so an interrupted run keeps what it paid for."""
-        answers: Answers = {}
-        with ThreadPoolExecutor(self._judge.concurrency) as pool:
-            keys = {pool.submit(self._judge.grade, cases[key].question): key for key in cases}
-            try:
-                for future in as_completed(keys):
-                    key = keys[future]
-                    try:
-                        answers[key] = future.result()
-                    except NoAnswerError as failure:
-                        answers[key] = failure
-                    else:
-                        entry = {key: msgspec.json.encode(answers[key])}
-                        self._services.cache.put(cases[key].task_id, entry)
-            except BaseException:
-                pool.shutdown(wait=False, cancel_futures=True)
-                self._judge.stop()
-                raise
-        return answers
-
-    def _announce(self, cases: Sequence[Case], cached: int) -> None:
-        tokens = sum(case.question.estimated_tokens for case in cases)
-        self._services.notify(
-            f"judge: {counted(len(cases), 'call')} and about {tokens:,} prompt tokens to "
-            f"{self._judge.description} ({cached:,} cached); this run's budget has "
-            f"{counted(self._budget.calls_left, 'call')} and "
-            f"{counted(max(0, self._budget.tokens_left), 'token')} left"
-        )
-
-    def _report_failures(self, answers: Answers) -> None:
-        failed = Counter(str(each) for each in answers.values() if isinstance(each, NoAnswerError))
-        for reason, _ in failed.most_common(1):
-            if reason not in self._reported:
-                self._reported.add(reason)
-                unanswered = counted(failed.total(), "question")
-                self._services.notify(f"judge: no answer to {unanswered}; {reason}")
+    def _request(self, case: Case) -> Request[Grades]:
+        tokens = case.question.prompt.estimated_tokens
+        return Request(case.task_id, tokens, partial(self._judge.grade, case.question))
 
     def _step_score(self, grade: Grade, case: Case) -> StepScore:
         cut = f"{counted(case.left_out, 'character')} left out to fit" if case.left_out else ""
@@ -140,17 +94,3 @@ class JudgeScorer(Scorer):
         if self._settings.mode == "rank":  # one grade for all steps tells none from another
             return StepScore(grade.score, grade.score, reason)
         return StepScore(grade.score, grade.score, reason, 1 - grade.score, reason)
-
-
-def _require_a_judge(settings: JudgeSettings) -> None:
-    if settings.local_model:
-        require_models_extra("a local judge")
-    elif not (settings.base_url and settings.model):
-        raise UsageError(
-            "no judge is configured: set base_url and model (or local_model) under "
-            f"[scorers.judge], or the variables {URL_VARIABLE} and {MODEL_VARIABLE}"
-        )
-    elif problem := url_problem(settings.base_url):
-        raise UsageError(f"{URL_VARIABLE} {problem}")
-    elif not (key := settings.api_key() or "").isascii() or not key.isprintable():
-        raise UsageError("the judge's key holds a character that no key has: copy it again")

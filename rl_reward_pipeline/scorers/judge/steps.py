@@ -11,8 +11,7 @@ from rl_reward_pipeline.llm.excerpts import (
     size,
     step_entry,
 )
-from rl_reward_pipeline.scorers.judge.cases import Case
-from rl_reward_pipeline.scorers.judge.questions import Grade, Rubric
+from rl_reward_pipeline.scorers.judge.questions import Case, Grade, Rubric
 from rl_reward_pipeline.scorers.judge.settings import JudgeSettings
 
 _STEPS_BEFORE, _STEPS_AFTER = 20, 5  # a call's cost must not grow with the run's length

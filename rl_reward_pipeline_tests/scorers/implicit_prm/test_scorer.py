@@ -6,7 +6,7 @@ import pytest
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.hashing import fold_of
 from rl_reward_pipeline.core.trajectory import Step, group_tasks
-from rl_reward_pipeline.llm import extra
+from rl_reward_pipeline.llm.local import extra
 from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.implicit_prm.scorer import ImplicitPrmScorer
 from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
@@ -22,7 +22,7 @@ needs_models_extra()
 
 import torch  # noqa: E402
 
-from rl_reward_pipeline.llm import loading  # noqa: E402
+from rl_reward_pipeline.llm.local import loading  # noqa: E402
 from rl_reward_pipeline.scorers.implicit_prm.adapters import AdaptedModel  # noqa: E402
 from rl_reward_pipeline.scorers.implicit_prm.prm import ImplicitPrm  # noqa: E402
 

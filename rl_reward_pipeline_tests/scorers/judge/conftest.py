@@ -2,14 +2,10 @@ import pytest
 
 from rl_reward_pipeline.core.trajectory import group_tasks
 from rl_reward_pipeline.llm import connection
+from rl_reward_pipeline.llm.settings import KEY_VARIABLE, URL_VARIABLE
 from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.scorers.judge.scorer import JudgeScorer
-from rl_reward_pipeline.scorers.judge.settings import (
-    KEY_VARIABLE,
-    MODEL_VARIABLE,
-    URL_VARIABLE,
-    JudgeSettings,
-)
+from rl_reward_pipeline.scorers.judge.settings import MODEL_VARIABLE, JudgeSettings
 from rl_reward_pipeline_tests.llm.fake_server import fake_server
 
 

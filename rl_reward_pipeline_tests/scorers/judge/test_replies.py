@@ -1,11 +1,9 @@
-from contextlib import suppress
-
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from rl_reward_pipeline.llm.completions import read_completion
-from rl_reward_pipeline.scorers.judge.questions import NoAnswerError
+from rl_reward_pipeline.llm.prompts import NoAnswerError
 from rl_reward_pipeline.scorers.judge.replies import read_grades
 from rl_reward_pipeline_tests.llm.fake_server import scores_text
 
@@ -53,10 +51,16 @@ fragments = st.sampled_from(
 
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.integers(0, len(ANSWER)), st.integers(0, 12), st.lists(fragments | st.text(max_size=3)))
+@example(0, 0, [])
 def test_a_damaged_reply_gives_a_valid_grade_or_our_own_error(start, length, inserted):
     reply = ANSWER[:start] + "".join(inserted) + ANSWER[start + length :]
-    with suppress(NoAnswerError):
+    try:
         grade = read_grades(reply, ["1"])["1"]
-        assert 0 <= grade.score <= 1 and grade.explanation.encode() is not None
+    except NoAnswerError:
+        assert reply != ANSWER
+    else:
+        assert 0 <= grade.score <= 1
+        assert grade.score == 0.25 or '"score": 0.25}' not in reply
+        assert grade.explanation.encode().decode() == grade.explanation  # fit to store
     with pytest.raises(NoAnswerError):
         read_completion(reply.encode())

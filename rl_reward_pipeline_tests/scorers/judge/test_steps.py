@@ -82,7 +82,7 @@ def test_another_model_or_prompt_is_asked_anew(server, judge, change):
 
 
 def test_calls_are_made_side_by_side(server, judge):
-    together = Barrier(6, timeout=20)
+    together = Barrier(6, timeout=100)  # only keeps a broken test from hanging
     server.answer = lambda request: (together.wait(), graded(request))[1]
     scores = judge(runs(12), concurrency=6, retries=0)
     assert [own[0].scaled for own in scores.values()] == [0.75] * 12
@@ -138,6 +138,16 @@ def test_every_step_is_asked_about_once_in_a_prompt_that_fits(logs, prompt):
     every_step = [(run.id, index) for run in task for index in range(len(run.steps))]
     for mode, cases_of in ((steps, steps.step_cases), (ranking, ranking.ranking_cases)):
         cases = list(cases_of(task, JudgeSettings(), mode.RUBRIC.room(3072, "")))
-        assert max(case.question.estimated_tokens for case in cases) <= 3072
+        assert max(case.question.prompt.estimated_tokens for case in cases) <= 3072
         asked = [place for case in cases for places in case.steps.values() for place in places]
         assert sorted(asked) == every_step
+
+
+def test_replies_that_format_1_cached_stay_valid():
+    services = ScorerServices()
+    grades = {key: {"score": 0.5, "explanation": "kept"} for key in "12"}
+    services.cache.put("r", {"1cefabfbe23f039973b911587ae282e1": json.dumps(grades).encode()})
+    no_calls = JudgeSettings(base_url="http://127.0.0.1:9/v1", model="test", max_calls=0)
+    scores = JudgeScorer(no_calls, services).score([(RUN,)], ScorerModel())["r"]
+    assert [score.reason for score in scores] == ["the judge: kept"] * 2
+    assert no_calls.fingerprint() == "f1947e3b9d45ebbefc6f40d1e3966d0a"

@@ -1,0 +1,83 @@
+"""One run's questions to a model: answered from the cache, else asked within the budget."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import msgspec
+
+from rl_reward_pipeline.core.cache import Cache
+from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.llm.budget import Budget
+from rl_reward_pipeline.llm.prompts import LanguageModel, NoAnswerError
+from rl_reward_pipeline.llm.settings import ModelSettings
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True, slots=True)
+class Request(Generic[Answer]):
+    task_id: str  # its answer is forgotten with this task
+    prompt_tokens: int
+    ask: Callable[[], Answer]  # raises NoAnswerError
+
+
+class Session:
+    def __init__(
+        self, purpose: str, settings: ModelSettings, cache: Cache, notify: Callable[[str], None]
+    ) -> None:
+        self.budget = Budget(settings.max_calls, settings.max_tokens)
+        self._cache = cache
+        self._notify = lambda message: notify(f"{purpose}: {message}")
+        self._reported: set[str] = set()
+
+    def answers(
+        self, model: LanguageModel, requests: Mapping[str, Request[Answer]], kind: type[Answer]
+    ) -> dict[str, Answer | NoAnswerError]:
+        """By the requests' cache keys. A failure is never cached."""
+        cached = self._cache.get(requests.keys())
+        answers: dict[str, Answer | NoAnswerError] = {
+            key: msgspec.json.decode(cached[key], type=kind) for key in cached
+        }
+        if unknown := {key: request for key, request in requests.items() if key not in cached}:
+            tokens = sum(request.prompt_tokens for request in unknown.values())
+            self._notify(
+                f"{counted(len(unknown), 'call')} and about {tokens:,} prompt tokens to "
+                f"{model.description} ({len(cached):,} cached); this run's budget has "
+                f"{self.budget} left"
+            )
+            answers |= self._fetch(model, unknown)
+            self._report_failures(answers)
+        return answers
+
+    def _fetch(
+        self, model: LanguageModel, requests: Mapping[str, Request[Answer]]
+    ) -> dict[str, Answer | NoAnswerError]:
+        """Each answer is cached as it arrives, so an interrupted run keeps what it paid for."""
+        answers: dict[str, Answer | NoAnswerError] = {}
+        with ThreadPoolExecutor(model.concurrency) as pool:
+            keys = {pool.submit(request.ask): key for key, request in requests.items()}
+            try:
+                for future in as_completed(keys):
+                    key = keys[future]
+                    try:
+                        answers[key] = future.result()
+                    except NoAnswerError as failure:
+                        answers[key] = failure
+                    else:
+                        entry = {key: msgspec.json.encode(answers[key])}
+                        self._cache.put(requests[key].task_id, entry)
+            except BaseException:
+                pool.shutdown(wait=False, cancel_futures=True)
+                model.stop()
+                raise
+        return answers
+
+    def _report_failures(self, answers: Mapping[str, object]) -> None:
+        failed = Counter(str(each) for each in answers.values() if isinstance(each, NoAnswerError))
+        for reason, _ in failed.most_common(1):
+            if reason not in self._reported:
+                self._reported.add(reason)
+                self._notify(f"no answer to {counted(failed.total(), 'question')}; {reason}")

@@ -1,0 +1,92 @@
+"""The keys of any section that names a language model. There is no default server."""
+
+import os
+from urllib.parse import urlsplit
+
+from pydantic import Field, field_validator
+
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.settings import Settings
+from rl_reward_pipeline.llm.local.extra import require_models_extra
+from rl_reward_pipeline.llm.local.model_source import ModelSource
+
+URL_VARIABLE = "OPENAI_BASE_URL"
+KEY_VARIABLE = "OPENAI_API_KEY"
+
+
+class ModelSettings(Settings):
+    operational = frozenset(
+        {"api_key_env", "concurrency", "timeout_seconds", "retries", "max_calls", "max_tokens"}
+    )
+
+    base_url: str | None = Field(
+        default_factory=lambda: os.environ.get(URL_VARIABLE) or None,
+        description=f"An OpenAI-compatible server, usually ending in /v1. Else ${URL_VARIABLE}.",
+    )
+    model: str | None = Field(default=None, description="The model's name on that server.")
+    api_key_env: str | None = Field(
+        default=None,
+        pattern=r"^[A-Za-z_]\w*$",
+        description="The name of the environment variable that holds the server's key.",
+    )
+    local_model: ModelSource | None = Field(
+        default=None,
+        description="A chat model to run in this process instead: a Hugging Face name or a folder.",
+    )
+    guidance: str = Field(
+        default="", max_length=4000, description="Your own criteria, added to the instructions."
+    )
+    context_tokens: int = Field(
+        default=8192, ge=1024, description="The server's context. Longer logs are shortened to fit."
+    )
+    reply_tokens: int = Field(default=1024, ge=32, description="The longest reply.")
+    concurrency: int = Field(default=4, ge=1, le=256, description="Calls in flight at once.")
+    timeout_seconds: float = Field(default=120, gt=0, description="How long to wait for a reply.")
+    retries: int = Field(
+        default=3, ge=0, le=10, description="After a timeout, a rate limit or a server's error."
+    )
+    max_calls: int = Field(default=2000, ge=0, description="The budget of calls for one run.")
+    max_tokens: int = Field(
+        default=5_000_000, ge=0, description="The budget of prompt and reply tokens for one run."
+    )
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_a_plain_address(cls, url: str | None) -> str | None:
+        if url is not None and (problem := _url_problem(url)):
+            raise ValueError(problem)
+        return url
+
+    def check(self) -> None:
+        """Raise, before any work is done, if the model that is named cannot be asked."""
+        if self.local_model:
+            require_models_extra("local_model")
+        elif problem := _url_problem(self.base_url or ""):
+            raise UsageError(f"{URL_VARIABLE} {problem}")
+        elif not (key := self.api_key() or "").isascii() or not key.isprintable():
+            raise UsageError("the server's key holds a character that no key has: copy it again")
+
+    def api_key(self) -> str | None:
+        """The named variable's value. The usual key goes only to the usual variable's server."""
+        if self.api_key_env is None:
+            paired = self.base_url == os.environ.get(URL_VARIABLE)
+            return os.environ.get(KEY_VARIABLE, "").strip() or None if paired else None
+        if key := os.environ.get(self.api_key_env, "").strip():
+            return key
+        raise UsageError(
+            "the server has no key: set the environment variable that api_key_env names "
+            f"({self.api_key_env[:24]})"
+        )
+
+
+def _url_problem(url: str) -> str | None:
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound or not url.isprintable():
+        return "must be an address such as http://127.0.0.1:8000/v1"
+    if parts.username or parts.password or parts.query:
+        return "must hold no password or query: name the key's variable in api_key_env"
+    return None
