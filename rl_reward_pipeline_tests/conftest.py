@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -11,7 +10,7 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
-from rl_reward_pipeline_tests.servers import postgres_server
+from rl_reward_pipeline_tests.servers import postgres_server, warm_programs
 
 CHECKOUT = Path(__file__).parent.parent
 _databases = count()
@@ -33,13 +32,24 @@ class Output:
 
 
 @pytest.fixture(scope="session")
-def cli():
+def warm():
+    """A folder whose `python` and `rl-reward` start with the heavy imports already made.
+
+    A test of what is imported, of a signal from outside or of a server needs `sys.executable`.
+    """
+    with warm_programs() as folder:
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def cli(warm):
     """`cli("run", "--json", cwd=folder)`. Asserts the exit code, unless `expect` is None."""
 
-    def run(*arguments, cwd=None, expect=0, env=None):
+    def run(*arguments, cwd=None, expect=0, env=None, input=""):
         done = subprocess.run(
-            [sys.executable, "-m", "rl_reward_pipeline", *map(str, arguments)],
+            [warm / "rl-reward", *map(str, arguments)],
             cwd=cwd,
+            input=input,
             env={**os.environ, **(env or {})},
             capture_output=True,
             text=True,

@@ -1,10 +1,12 @@
 """Real servers on loopback, each in a folder of its own, for as long as a test needs them."""
 
 import os
+import shlex
 import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -53,6 +55,23 @@ def background(command, *, stop_with=signal.SIGINT, **options):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+@contextmanager
+def warm_programs():
+    """Yields a folder with a `python` and an `rl-reward` that run in forks of one warm process."""
+    code = Path(__file__).with_name("warm")
+    with TemporaryDirectory() as name:  # pytest's own folders are too long a path for a socket
+        folder, address = Path(name), Path(name, "socket")
+        client = shlex.join([sys.executable, "-IS", str(code / "client.py"), str(address)])
+        for program, options in {"python": "", "rl-reward": "-m rl_reward_pipeline"}.items():
+            (folder / program).write_text(f'#!/bin/sh\nexec {client} {options} "$@"\n')
+            (folder / program).chmod(0o755)
+        serve = [sys.executable, "-P", code / "server.py", address]
+        quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE}
+        with background(serve, stop_with=signal.SIGKILL, **quiet) as server, server.stdout:
+            assert server.stdout.readline(), "the warm process did not start"
+            yield folder
 
 
 @contextmanager

@@ -48,10 +48,10 @@ def example(cli, tmp_path_factory):
 
 
 @pages_with("bash", "python")
-def test_the_commands_run(page, example, tmp_path):
+def test_the_commands_run(page, example, warm, tmp_path):
     shutil.copytree(example, tmp_path, dirs_exist_ok=True)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    runners = {"bash": ["bash", "-ec"], "python": [sys.executable, "-c"]}
+    path = os.pathsep.join([str(warm), str(Path(sys.executable).parent), os.environ["PATH"]])
+    runners = {"bash": ["bash", "-ec"], "python": [warm / "python", "-c"]}
     programs = [
         [*runner, code]
         for language, runner in runners.items()

@@ -3,7 +3,6 @@
 import random
 import signal
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import dagster as dg
@@ -23,8 +22,8 @@ KILLED_RUN = """
 import os, signal, sys
 from importlib import import_module
 
-module, stage, calls = import_module(sys.argv[1]), sys.argv[2], int(sys.argv[3])
-original = getattr(module, stage)
+stage, calls = sys.argv[2], int(sys.argv[3])
+original = getattr(import_module(sys.argv[1]), stage)
 
 def count(frame, event, argument):
     global calls
@@ -39,7 +38,9 @@ def doomed(*arguments, **options):
     finally:
         os.kill(os.getpid(), signal.SIGKILL)
 
-setattr(module, stage, doomed)
+for name, module in list(sys.modules.items()):
+    if name.startswith("rl_reward_pipeline.") and getattr(module, stage, None) is original:
+        setattr(module, stage, doomed)
 sys.argv[1:] = ["run"]
 import_module("rl_reward_pipeline.cli.main").main()
 """
@@ -62,13 +63,13 @@ def undisturbed(tmp_path_factory):
     return stored_rows(folder)
 
 
-def test_after_a_kill_in_every_stage_the_next_run_finishes_alone(cli, tmp_path, undisturbed):
+def test_after_a_kill_in_every_stage_the_next_run_finishes_alone(cli, warm, tmp_path, undisturbed):
     write_config(tmp_path, EXPORTS)
     write_log(tmp_path, history())
     chance = random.Random(9)
     for module, stage, most_calls in STAGES:
         moment = [f"rl_reward_pipeline.{module}", stage, str(chance.randint(1, most_calls))]
-        command = [sys.executable, "-c", KILLED_RUN, *moment]
+        command = [warm / "python", "-c", KILLED_RUN, *moment]
         killed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
         assert killed.returncode == -signal.SIGKILL, killed.stderr
     assert cli("status", "--json", cwd=tmp_path).json["last_run"]["ending"] == "unfinished"
