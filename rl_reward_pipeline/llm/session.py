@@ -30,7 +30,8 @@ class Session:
     ) -> None:
         self.budget = Budget(settings.max_calls, settings.max_tokens)
         self._cache = cache
-        self._notify = lambda message: notify(f"{purpose}: {message}")
+        self._purpose = purpose
+        self._notify = notify
         self._reported: set[str] = set()
 
     def answers(
@@ -44,8 +45,8 @@ class Session:
         if unknown := {key: request for key, request in requests.items() if key not in cached}:
             tokens = sum(request.prompt_tokens for request in unknown.values())
             self._notify(
-                f"{counted(len(unknown), 'call')} and about {tokens:,} prompt tokens to "
-                f"{model.description} ({len(cached):,} cached); this run's budget has "
+                f"{self._purpose}: {counted(len(unknown), 'call')} and about {tokens:,} prompt "
+                f"tokens to {model.description} ({len(cached):,} cached); this run's budget has "
                 f"{self.budget} left"
             )
             answers |= self._fetch(model, unknown)
@@ -80,4 +81,5 @@ class Session:
         for reason, _ in failed.most_common(1):
             if reason not in self._reported:
                 self._reported.add(reason)
-                self._notify(f"no answer to {counted(failed.total(), 'question')}; {reason}")
+                unanswered = counted(failed.total(), "question")
+                self._notify(f"{self._purpose}: no answer to {unanswered}; {reason}")

@@ -19,36 +19,18 @@ class ModelSettings(Settings):
         {"api_key_env", "concurrency", "timeout_seconds", "retries", "max_calls", "max_tokens"}
     )
 
-    base_url: str | None = Field(
-        default_factory=lambda: os.environ.get(URL_VARIABLE) or None,
-        description=f"An OpenAI-compatible server, usually ending in /v1. Else ${URL_VARIABLE}.",
-    )
-    model: str | None = Field(default=None, description="The model's name on that server.")
-    api_key_env: str | None = Field(
-        default=None,
-        pattern=r"^[A-Za-z_]\w*$",
-        description="The name of the environment variable that holds the server's key.",
-    )
-    local_model: ModelSource | None = Field(
-        default=None,
-        description="A chat model to run in this process instead: a Hugging Face name or a folder.",
-    )
-    guidance: str = Field(
-        default="", max_length=4000, description="Your own criteria, added to the instructions."
-    )
-    context_tokens: int = Field(
-        default=8192, ge=1024, description="The server's context. Longer logs are shortened to fit."
-    )
-    reply_tokens: int = Field(default=1024, ge=32, description="The longest reply.")
-    concurrency: int = Field(default=4, ge=1, le=256, description="Calls in flight at once.")
-    timeout_seconds: float = Field(default=120, gt=0, description="How long to wait for a reply.")
-    retries: int = Field(
-        default=3, ge=0, le=10, description="After a timeout, a rate limit or a server's error."
-    )
-    max_calls: int = Field(default=2000, ge=0, description="The budget of calls for one run.")
-    max_tokens: int = Field(
-        default=5_000_000, ge=0, description="The budget of prompt and reply tokens for one run."
-    )
+    base_url: str | None = Field(default_factory=lambda: os.environ.get(URL_VARIABLE) or None)
+    model: str | None = None
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_]\w*$")
+    local_model: ModelSource | None = None  # runs in this process, in place of a server
+    guidance: str = Field(default="", max_length=4000)  # added to the instructions
+    context_tokens: int = Field(default=8192, ge=1024)  # for prompt and reply together
+    reply_tokens: int = Field(default=1024, ge=32)
+    concurrency: int = Field(default=4, ge=1, le=256)
+    timeout_seconds: float = Field(default=120, gt=0)
+    retries: int = Field(default=3, ge=0, le=10)
+    max_calls: int = Field(default=2000, ge=0)  # with `max_tokens`, the budget of one run
+    max_tokens: int = Field(default=5_000_000, ge=0)
 
     @field_validator("base_url")
     @classmethod

@@ -18,9 +18,7 @@ _SAMPLES_PER_WEIGHT = 1024
 def load(source: str) -> tuple[Any, Any]:
     """A frozen causal language model on the best device, and its tokenizer."""
     device = best_device()
-    network, tokenizer = pretrained(
-        AutoModelForCausalLM, source, best_dtype(device), "the causal language model"
-    )
+    network, tokenizer = pretrained(AutoModelForCausalLM, source, best_dtype(device), "the model")
     return network.to(device), tokenizer
 
 
