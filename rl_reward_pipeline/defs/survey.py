@@ -13,7 +13,12 @@ from rl_reward_pipeline.defs.metadata import table
 from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
-from rl_reward_pipeline.pipeline.survey import Survey, write_documents, write_report
+from rl_reward_pipeline.pipeline.survey import (
+    Survey,
+    measurements_of,
+    write_documents,
+    write_report,
+)
 from rl_reward_pipeline.survey.documents.writer import MATRIX, REPORT, ROADMAP
 from rl_reward_pipeline.survey.plan import Option
 
@@ -148,7 +153,7 @@ def research_report(project: ProjectResource) -> dg.MaterializeResult[None]:
     documents = write_report(
         survey, project.config.reports_dir, evaluation, beside_score_report=True
     )
-    top_three = _ranking(survey.documents().options(evaluation)[:3])
+    top_three = _ranking(survey.documents().options(measurements_of(evaluation))[:3])
     return _written(project, REPORT, documents, {"top three": top_three})
 
 

@@ -10,7 +10,7 @@ from filelock import FileLock
 from rl_reward_pipeline.core.errors import SourceError
 from rl_reward_pipeline.core.files import write_text
 from rl_reward_pipeline.core.plain_text import counted
-from rl_reward_pipeline.evaluation.results import Evaluation
+from rl_reward_pipeline.evaluation.results import MEASURES, RULES, VERDICTS, Evaluation
 from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.progress import Progress
 from rl_reward_pipeline.reports.documents import write_document_pages
@@ -21,6 +21,7 @@ from rl_reward_pipeline.survey.dependencies.package_index import PackageIndex
 from rl_reward_pipeline.survey.documents.markup import page_path
 from rl_reward_pipeline.survey.documents.writer import SurveyDocuments
 from rl_reward_pipeline.survey.findings import Analysis, Checkout, Dependencies, Surveyed
+from rl_reward_pipeline.survey.measurements import Measured, Measurements
 from rl_reward_pipeline.survey.rulebook import Rulebook, load_rulebook
 from rl_reward_pipeline.survey.settings import Repository
 from rl_reward_pipeline.survey.snapshot import read_snapshot
@@ -141,6 +142,27 @@ class Survey:
         return checked, dead
 
 
+def measurements_of(evaluation: Evaluation | None) -> Measurements | None:
+    if evaluation is None:
+        return None
+    by_scorer = {
+        one.name: one.auroc
+        and Measured(
+            one.auroc,
+            one.verdict != "too_little_data",
+            one.baseline,
+            None if one.name == RULES else one.gain,
+            VERDICTS[one.verdict],
+        )
+        for one in evaluation.scorers
+    } | {
+        one.name: one.auroc and Measured(one.auroc, withheld_kind=one.withheld_kind)
+        for one in evaluation.novelty
+    }
+    better = evaluation.scorer if evaluation.verdict == "better" else None
+    return Measurements(evaluation.summary, MEASURES[evaluation.measure], by_scorer, better)
+
+
 def write_documents(folder: Path, documents: Mapping[str, str]) -> None:
     for name, text in documents.items():
         write_text(folder / name, text)
@@ -151,7 +173,9 @@ def write_report(
 ) -> dict[str, str]:
     """Writes the report and, so that all agree, the documents it links to; also as web pages."""
     rendered = survey.documents()
-    documents = rendered.report(evaluation) | rendered.roadmap() | rendered.matrix()
+    documents = (
+        rendered.report(measurements_of(evaluation)) | rendered.roadmap() | rendered.matrix()
+    )
     for name in surveyed_before(survey.folder) - survey.states.keys():
         (page := folder / page_path(name)).unlink(missing_ok=True)
         page.with_suffix(".html").unlink(missing_ok=True)

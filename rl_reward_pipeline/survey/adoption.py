@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from rl_reward_pipeline.core.plain_text import counted
-from rl_reward_pipeline.survey.findings import Cell, Code, Evidence
+from rl_reward_pipeline.survey.findings import AdaptableCode, Cell, Evidence
 from rl_reward_pipeline.survey.index import CodeIndex
 from rl_reward_pipeline.survey.rulebook import Layout
 
@@ -66,7 +66,7 @@ def readiness(signs: dict[str, Evidence]) -> Cell:
 
 
 def effort(
-    index: CodeIndex, layout: Layout, signs: dict[str, Evidence], code: Iterable[Code]
+    index: CodeIndex, layout: Layout, signs: dict[str, Evidence], code: Iterable[AdaptableCode]
 ) -> Cell:
     """Low up to one point, medium up to three, then high."""
     to_adapt = {item.evidence.file: item.evidence for item in code}

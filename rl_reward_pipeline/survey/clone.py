@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from rl_reward_pipeline.core.errors import SourceError
 from rl_reward_pipeline.survey.findings import Checkout
-from rl_reward_pipeline.survey.git_command import run_git
+from rl_reward_pipeline.survey.git_access import open_repository, run_watched
 from rl_reward_pipeline.survey.settings import Repository, SurveySettings, public_url
 from rl_reward_pipeline.survey.snapshot import folder_version
 
@@ -29,14 +29,14 @@ def check_out(repository: Repository, settings: SurveySettings, clone: Path) -> 
     try:
         _fetch(url, repository.ref or "HEAD", settings, clone)
     except SourceError as error:
-        raise SourceError(_explained(str(error), url)) from None
+        raise SourceError(_cause_without_secrets(str(error), url)) from None
     commit = _commit(clone, _FETCHED)
     return Checkout(str(clone), commit, commit, web_url(url))
 
 
 def web_url(url: str) -> str | None:
     """The repository's page, to which `/blob/COMMIT/FILE` can be added."""
-    address = public_url(url).rstrip("/").removesuffix(".git")
+    address = _plain_address(url)
     if re.fullmatch(r"https?://[\w.:-]+/[\w./~-]+", address):
         return address
     over_ssh = re.fullmatch(
@@ -46,8 +46,8 @@ def web_url(url: str) -> str | None:
 
 
 def _local_copy(address: str, url: str, settings: SurveySettings) -> Path | None:
-    mirrors = {_bare(start): folder for start, folder in settings.mirrors.items()}
-    for wanted in (_bare(address), _bare(url)):
+    mirrors = {_plain_address(start): folder for start, folder in settings.mirrors.items()}
+    for wanted in (_plain_address(address), _plain_address(url)):
         for start in sorted(mirrors, key=len, reverse=True):
             if f"{wanted}/".lower().startswith(f"{start}/".lower()):
                 folder = mirrors[start] / wanted[len(start) :].lstrip("/")
@@ -58,7 +58,7 @@ def _local_copy(address: str, url: str, settings: SurveySettings) -> Path | None
     return None
 
 
-def _bare(url: str) -> str:
+def _plain_address(url: str) -> str:
     return public_url(url).rstrip("/").removesuffix(".git")
 
 
@@ -66,25 +66,29 @@ def _read_in_place(folder: Path, ref: str | None, url: str) -> Checkout:
     if not folder.is_dir():
         raise SourceError(f"{folder} is not a folder; check the path")
     is_bare = (folder / "HEAD").is_file() and (folder / "objects").is_dir()
-    git_dir = (folder if is_bare else folder / ".git").absolute()
-    if not git_dir.exists():
+    folder = folder.absolute()
+    if not is_bare and not (folder / ".git").exists():
         if ref:
             raise SourceError(f"{folder} is not a git repository, so it has no {ref}")
-        return Checkout(str(folder.absolute()), None, folder_version(folder))
+        return Checkout(str(folder), None, folder_version(folder))
+    git_dir = folder if is_bare else folder / ".git"
     commit = _commit(git_dir, ref or "HEAD")
     if not web_url(url):
-        with suppress(SourceError):
-            url = run_git(git_dir, ["config", "remote.origin.url"]).decode(errors="replace").strip()
+        with open_repository(git_dir) as repo:
+            url = str(repo.config_reader("repository").get_value('remote "origin"', "url", ""))
     return Checkout(str(git_dir), commit, commit, web_url(url))
 
 
 def _commit(git_dir: Path, ref: str) -> str:
-    run_git(git_dir, ["rev-parse", "--git-dir"])
-    for name in (ref,) if ref == "HEAD" else (ref, f"origin/{ref}"):
-        with suppress(SourceError):
-            return (
-                run_git(git_dir, ["rev-parse", "--verify", f"{name}^{{commit}}"]).decode().strip()
-            )
+    with open_repository(git_dir) as repo:
+        if repo.git.rev_parse(show_object_format=True) != "sha1":
+            raise SourceError("its objects are named by SHA-256, which GitPython cannot read")
+        for name in (ref,) if ref == "HEAD" else (ref, f"origin/{ref}"):
+            # GitPython's own `rev_parse` reads ref files, which a reftable repository has none of.
+            if found := repo.git.rev_parse(
+                f"{name}^{{commit}}", verify=True, with_exceptions=False
+            ):
+                return repo.commit(found).hexsha
     raise SourceError(
         "it is empty: it has no commit"
         if ref == "HEAD"
@@ -93,37 +97,37 @@ def _commit(git_dir: Path, ref: str) -> str:
 
 
 def _fetch(url: str, ref: str, settings: SurveySettings, clone: Path) -> None:
-    """A bare, shallow fetch. With no work tree there are no submodules, LFS filters or symlinks."""
+    """A bare, shallow fetch. With no work tree there are no submodules, LFS filters or symlinks.
+
+    GitPython's `Remote.fetch` needs the URL, token and all, in the clone's configuration, and
+    cannot be stopped for silence or size.
+    """
     clone.mkdir(parents=True, exist_ok=True)
     for leftover in [*clone.rglob("*.lock"), *clone.rglob("tmp_*")]:  # of a fetch that was killed
         leftover.unlink()
-    run_git(clone, ["init", "--bare", "--quiet", "--template="])
     config = {"remote.origin.url": url}
     if url != public_url(url):
         config["credential.helper"] = ""  # a helper would store the URL's token
     packets = clone.absolute() / "tmp_packets"
     options = ["--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules"]
     options += ["--no-write-fetch-head", f"--filter=blob:limit={settings.max_file_kilobytes}k"]
-    run_git(
-        clone,
-        ["fetch", *options, "origin", f"+{ref}:{_FETCHED}"],
-        seconds=settings.clone_seconds,
-        config=config,
-        environment={
-            "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file",
-            "GIT_TRACE_PACKET": str(packets),
-        },
-        watch=_FetchWatch(url, settings, clone, packets),
-    )
+    environment = {
+        "GIT_ALLOW_PROTOCOL": "https:http:ssh:git:file",
+        "GIT_TRACE_PACKET": str(packets),
+    }
+    with open_repository(clone, create=True) as repo:
+        limits = _FetchLimits(url, settings, clone, packets)
+        arguments = ["fetch", *options, "origin", f"+{ref}:{_FETCHED}"]
+        run_watched(repo, arguments, config, environment, limits)
     packets.unlink(missing_ok=True)
 
 
-class _FetchWatch:
-    """Stops a fetch whose server is silent, or that brings too much."""
+class _FetchLimits:
+    """Stops a fetch whose server is silent, or that takes too long or brings too much."""
 
     def __init__(self, url: str, settings: SurveySettings, clone: Path, packets: Path) -> None:
         self.clone, self.packets, self.megabytes = clone, packets, settings.max_megabytes
-        self.size_before = self._size()
+        self.seconds, self.size_before = settings.clone_seconds, self._size()
         self.host = public_url(url).split("://")[-1].split("/")[0]
         # Without a network every repository of a host is silent, so only the first gets long.
         was_silent = time.monotonic() < _silent_hosts.get(self.host, 0)
@@ -133,6 +137,8 @@ class _FetchWatch:
         if elapsed > self.patience and not self._has_answered():
             _silent_hosts[self.host] = time.monotonic() + _SILENCE_REMEMBERED_SECONDS
             raise SourceError(f"no answer in {self.patience:g} s (survey.connect_seconds)")
+        if elapsed > self.seconds:
+            raise SourceError(f"git took more than {self.seconds:g} s (survey.clone_seconds)")
         if self._size() - self.size_before > self.megabytes * 1e6:
             raise SourceError(f"it is too large: over {self.megabytes:g} MB (survey.max_megabytes)")
 
@@ -147,7 +153,7 @@ class _FetchWatch:
         return size
 
 
-def _explained(message: str, url: str) -> str:
+def _cause_without_secrets(message: str, url: str) -> str:
     if "couldn't find remote ref HEAD" in message:
         return "it is empty: it has no commit"
     if "terminal prompts disabled" in message:

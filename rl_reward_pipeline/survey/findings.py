@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from packaging.version import Version
-
+from rl_reward_pipeline.survey.dependencies.versions import shortest_form
 from rl_reward_pipeline.survey.settings import Feature
 
 CODE_FEATURES: tuple[Feature, ...] = get_args(Feature)
@@ -49,7 +48,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Code:
+class AdaptableCode:
     """A function or class that could be adapted. A higher `score` is a better fit."""
 
     evidence: Evidence
@@ -103,8 +102,8 @@ class Analysis:
     checkout: Checkout
     features: dict[str, Cell]
     architecture: Architecture
-    techniques: dict[str, tuple[Code, ...]]
-    candidates: dict[str, tuple[Code, ...]]
+    techniques: dict[str, tuple[AdaptableCode, ...]]
+    candidates: dict[str, tuple[AdaptableCode, ...]]
     notes: tuple[NoteFinding, ...]
     expectations: tuple[Expectation, ...]
     licence: str | None
@@ -153,15 +152,7 @@ class Dependencies:
         """All that is asked of a package, in short: None if nothing is, `any` if no version."""
         if package not in self.pins:
             return None
-        clauses = [
-            clause for pin in self.pins[package] for clause in pin.specifier.split(",") if clause
-        ]
-        exact = [clause for clause in clauses if clause.startswith("==") and "*" not in clause]
-        series = [clause for clause in clauses if clause.startswith("==")]
-        floors = [clause for clause in clauses if clause.startswith(">=")]
-        highest = max(floors, key=lambda clause: Version(clause[2:]), default=None)
-        needed = [clause for clause in clauses if clause not in floors or clause == highest]
-        return ",".join(dict.fromkeys(exact[:1] or series[:1] or needed)) or "any"
+        return shortest_form(pin.specifier for pin in self.pins[package]) or "any"
 
     def citations(self) -> list[Evidence]:
         return [*(pin.evidence for pins in self.pins.values() for pin in pins), *self.gpu_evidence]

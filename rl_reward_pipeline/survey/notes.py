@@ -3,11 +3,11 @@
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.survey.findings import Expectation, NoteFinding
 from rl_reward_pipeline.survey.index import CodeIndex
-from rl_reward_pipeline.survey.rulebook import Expected, Note, Reading, Rulebook, pattern
+from rl_reward_pipeline.survey.rulebook import Expected, MethodNotes, Note, Rulebook, pattern
 from rl_reward_pipeline.survey.symbols import Unit
 
 
-def readings_of(index: CodeIndex, rulebook: Rulebook) -> list[Reading]:
+def readings_of(index: CodeIndex, rulebook: Rulebook) -> list[MethodNotes]:
     return [
         reading
         for reading in rulebook.readings.values()
@@ -30,7 +30,7 @@ def fingerprint(index: CodeIndex, unit: Unit) -> str:
     return digest([line for line in code if line and not line.startswith("#")])[:12]
 
 
-def attach(note: Note, reading: Reading, index: CodeIndex) -> NoteFinding:
+def attach(note: Note, reading: MethodNotes, index: CodeIndex) -> NoteFinding:
     evidence, changed = [], []
     for anchor, recorded in note.rests_on.items():
         unit = locate(index, anchor)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rl_reward_pipeline.core.plain_text import counted
-from rl_reward_pipeline.evaluation.results import Evaluation, ScorerResult
-from rl_reward_pipeline.survey.findings import EFFORT, READINESS, Analysis, Code, Surveyed
+from rl_reward_pipeline.survey.findings import EFFORT, READINESS, AdaptableCode, Analysis, Surveyed
+from rl_reward_pipeline.survey.measurements import Measurements
 from rl_reward_pipeline.survey.rulebook import Rulebook, Technique
 from rl_reward_pipeline.survey.settings import Target
 
@@ -26,7 +26,7 @@ class Source:
 
     repository: Surveyed
     analysis: Analysis
-    code: tuple[Code, ...]
+    code: tuple[AdaptableCode, ...]
 
     @property
     def conflicts(self) -> tuple[str, ...]:
@@ -110,7 +110,7 @@ def rank_options(
     repositories: Sequence[Surveyed],
     rulebook: Rulebook,
     targets: Sequence[Target],
-    evaluation: Evaluation | None = None,
+    measurements: Measurements | None = None,
 ) -> list[Option]:
     """By impact over effort; a measured gain outranks an estimate, which outranks none."""
     options = []
@@ -121,7 +121,7 @@ def rank_options(
             if (analysis := repository.analysis) and name in analysis.techniques
         ]
         if sources:
-            impact, basis = _impact(technique, evaluation)
+            impact, basis = _impact(technique, measurements)
             target = _target_for(technique, targets)
             sources.sort(key=lambda source: (-source.fit(target), sum(source.day_terms)))
             options.append(Option(technique, tuple(sources), target, impact, basis))
@@ -133,14 +133,9 @@ def _target_for(technique: Technique, targets: Sequence[Target]) -> Target | Non
     return min(served, key=lambda target: target.features.index(technique.feature), default=None)
 
 
-def result_of(scorer: str | None, evaluation: Evaluation | None) -> ScorerResult | None:
-    results = evaluation.scorers if evaluation else ()
-    return next((result for result in results if result.name == scorer), None)
-
-
-def _impact(technique: Technique, evaluation: Evaluation | None) -> tuple[float, Basis]:
-    result = result_of(technique.scorer, evaluation)
-    if result is None or result.auroc is None or result.verdict == "too_little_data":
+def _impact(technique: Technique, measurements: Measurements | None) -> tuple[float, Basis]:
+    result = measurements.by_scorer.get(technique.scorer or "") if measurements else None
+    if result is None or not result.is_conclusive or result.withheld_kind:
         return technique.impact, "estimate"
     impact = round(10 * max(result.auroc.value - CHANCE, 0), 1)
     return impact, "measured" if result.auroc.low > CHANCE else "measured, no gain"

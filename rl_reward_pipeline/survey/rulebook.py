@@ -98,7 +98,7 @@ class Expected(Settings):
     otherwise: str
 
 
-class Reading(Settings):
+class MethodNotes(Settings):
     """Notes on one method. They attach to any checkout with half of the `recognised_by` symbols."""
 
     title: str
@@ -147,7 +147,7 @@ class Rulebook(Settings):
     looked_for: dict[Feature, str]
     rules: dict[str, Rule]
     techniques: dict[str, Technique]
-    readings: dict[str, Reading]
+    readings: dict[str, MethodNotes]
 
 
 def load_rulebook(extra: Sequence[Path] = ()) -> Rulebook:

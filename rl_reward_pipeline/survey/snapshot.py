@@ -3,16 +3,21 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from rl_reward_pipeline.core.errors import SourceError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.survey.findings import Checkout, Evidence
-from rl_reward_pipeline.survey.git_command import run_git
+from rl_reward_pipeline.survey.git_access import open_repository
 from rl_reward_pipeline.survey.settings import SurveySettings
+
+if TYPE_CHECKING:
+    from git import Blob, Repo
 
 _READ = re.compile(
     r"\.(py|ipynb|sh|bash|slurm|toml|cfg|lock|ya?ml|md|rst)$"
@@ -21,7 +26,7 @@ _READ = re.compile(
     re.IGNORECASE,
 )
 _NOT_SOURCE = re.compile(r"\.(git|.*cache|tox|venv)|__pycache__|node_modules")
-_SYMLINK, _SUBMODULE, _FILE = "120000", "160000", "100644"
+_Kind = Literal["file", "symlink", "submodule"]
 
 
 @dataclass(frozen=True)
@@ -57,46 +62,53 @@ class Snapshot:
 @dataclass(frozen=True)
 class _Entry:
     path: str
-    mode: str
+    kind: _Kind
     size: int | None  # None where a partial clone lacks the file
-    blob: str = ""
+    read: Callable[[], bytes]
+    changed_ns: int = 0  # in a plain folder
 
 
 def read_snapshot(checkout: Checkout, settings: SurveySettings) -> Snapshot:
     """Raises SourceError if the checkout is empty, too large or gone."""
     location = Path(checkout.location)
-    entries = []
-    for entry in _tree(location, checkout.commit) if checkout.commit else _walk(location):
-        entries.append(entry)
-        if len(entries) > settings.max_files:
-            raise SourceError(
-                f"it is too large: over {settings.max_files:,} files (survey.max_files)"
-            )
+    if checkout.commit is None:
+        return _read(_walk(location), settings)
+    with open_repository(location) as repo:
+        return _read(_tree(repo, checkout.commit), settings)
+
+
+def folder_version(folder: Path) -> str:
+    """What stands in for the commit of a plain folder."""
+    return digest([(entry.path, entry.size, entry.changed_ns) for entry in _walk(folder)])
+
+
+def _read(listing: Iterator[_Entry], settings: SurveySettings) -> Snapshot:
+    entries = list(islice(listing, settings.max_files + 1))
+    if len(entries) > settings.max_files:
+        raise SourceError(f"it is too large: over {settings.max_files:,} files (survey.max_files)")
     if not entries:
         raise SourceError("it is empty: it has no files")
     wanted, problems = _select(entries, settings)
-    contents = _blobs(location, wanted) if checkout.commit else _files(location, wanted, problems)
     texts = {}
-    for entry, content in contents:
-        text = content.decode("utf-8-sig", errors="replace")
-        if entry.mode != _SYMLINK:
+    for entry in wanted:
+        try:
+            text = entry.read().decode("utf-8-sig", errors="replace")
+        except OSError as error:
+            problems.append(f"{entry.path}: cannot be read ({error.strerror})")
+            continue
+        if entry.kind == "file":
             texts[entry.path] = text.replace("\r\n", "\n").replace("\r", "\n")
         elif _leaves(entry.path, text):
             problems.append(f"{entry.path}: a symlink that leaves the checkout; not followed")
     return Snapshot(tuple(entry.path for entry in entries), texts, tuple(problems))
 
 
-def folder_version(folder: Path) -> str:
-    """What stands in for the commit of a plain folder. `blob` is each file's time of change."""
-    return digest([(entry.path, entry.size, entry.blob) for entry in _walk(folder)])
-
-
 def _select(entries: list[_Entry], settings: SurveySettings) -> tuple[list[_Entry], list[str]]:
     wanted, problems = [], []
     for entry in entries:
-        if entry.mode == _SUBMODULE:
+        if entry.kind == "submodule":
             problems.append(f"{entry.path}: a submodule; not fetched")
-        elif entry.mode != _SYMLINK and not _READ.search(entry.path):
+        elif entry.kind == "file" and not _READ.search(entry.path):
             continue
         elif entry.size is None:
             problems.append(f"{entry.path}: not in this copy, which leaves out large files")
@@ -118,36 +130,28 @@ def _leaves(path: str, target: str) -> bool:
     return reached.split("/")[0] in ("", "..")
 
 
-def _tree(git_dir: Path, commit: str) -> Iterator[_Entry]:
-    # Asking for the size of a blob that a partial clone lacks would fail the whole command.
-    walk = [
-        "rev-list",
-        "--objects",
-        "--no-object-names",
-        "--no-walk",
-        "--missing=allow-any",
-        commit,
-    ]
-    present = run_git(git_dir, walk)
-    sized = run_git(
-        git_dir, ["cat-file", "--batch-check=%(objectname) %(objectsize)"], stdin=present
-    )
-    sizes = dict(line.split() for line in sized.decode().splitlines())
-    listing = run_git(git_dir, ["ls-tree", "-r", "-z", "--full-tree", commit])
-    for row in listing.decode(errors="replace").split("\0")[:-1]:
-        header, path = row.split("\t", 1)
-        mode, _, blob = header.split()
-        yield _Entry(path, mode, int(sizes[blob]) if sizes.get(blob, "").isdigit() else None, blob)
+def _tree(repo: "Repo", commit: str) -> Iterator[_Entry]:
+    from git import Blob, Submodule
+
+    # Asking a `Blob` that a partial clone lacks for its size ends GitPython's reader, and no
+    # object can say whether it is there. Only `rev-list` tells without fetching.
+    listed = repo.git.rev_list(commit, objects=True, no_walk=True, missing="allow-any")
+    present = {line.partition(" ")[0] for line in listed.split("\n")}
+    for item in repo.commit(commit).tree.traverse(branch_first=False):
+        if isinstance(item, Submodule):
+            yield _Entry(_valid_text(item.path), "submodule", None, bytes)
+        elif isinstance(item, Blob):
+            kind: _Kind = "symlink" if item.mode == Blob.link_mode else "file"
+            size = item.size if item.hexsha in present else None
+            yield _Entry(_valid_text(item.path), kind, size, partial(_content, item))
 
 
-def _blobs(git_dir: Path, entries: list[_Entry]) -> Iterator[tuple[_Entry, bytes]]:
-    names = "".join(f"{entry.blob}\n" for entry in entries).encode()
-    stream, start = run_git(git_dir, ["cat-file", "--batch"], stdin=names), 0
-    for entry in entries:
-        start = stream.index(b"\n", start) + 1
-        end = start + (entry.size or 0)
-        yield entry, stream[start:end]
-        start = end + 1
+def _content(blob: "Blob") -> bytes:
+    return bytes(blob.data_stream.read())
+
+
+def _valid_text(path: str | os.PathLike[str]) -> str:
+    return os.fsencode(path).decode(errors="replace")
 
 
 def _walk(root: Path) -> Iterator[_Entry]:
@@ -160,20 +164,10 @@ def _walk(root: Path) -> Iterator[_Entry]:
             if not _NOT_SOURCE.fullmatch(name) and not os.path.exists(here / name / "pyvenv.cfg")
         )
         for path in (here / name for name in sorted(files + links)):
-            name = os.fsencode(path.relative_to(root).as_posix()).decode(errors="replace")
-            if path.is_symlink() or path.is_file():
-                status = path.lstat()
-                mode = _SYMLINK if path.is_symlink() else _FILE
-                yield _Entry(name, mode, status.st_size, str(status.st_mtime_ns))
-
-
-def _files(
-    root: Path, entries: list[_Entry], problems: list[str]
-) -> Iterator[tuple[_Entry, bytes]]:
-    for entry in entries:
-        path = root / entry.path
-        try:
-            is_link = entry.mode == _SYMLINK
-            yield entry, os.fsencode(path.readlink()) if is_link else path.read_bytes()
-        except OSError as error:
-            problems.append(f"{entry.path}: cannot be read ({error.strerror})")
+            name = _valid_text(path.relative_to(root).as_posix())
+            if path.is_symlink():
+                target = partial(os.readlink, bytes(path))
+                yield _Entry(name, "symlink", 0, target, path.lstat().st_mtime_ns)
+            elif path.is_file():
+                status = path.stat()
+                yield _Entry(name, "file", status.st_size, path.read_bytes, status.st_mtime_ns)

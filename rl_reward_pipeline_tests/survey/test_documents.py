@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from rl_reward_pipeline.core.metrics import Estimate
 from rl_reward_pipeline.evaluation.results import Coverage, Evaluation, NoveltyResult, ScorerResult
-from rl_reward_pipeline.pipeline.survey import write_report
+from rl_reward_pipeline.pipeline.survey import measurements_of, write_report
 from rl_reward_pipeline.survey.documents.writer import MATRIX, REPORT, ROADMAP
 from rl_reward_pipeline.survey.findings import Analysis
 from rl_reward_pipeline_tests.repositories import (
@@ -109,7 +109,7 @@ def test_measurements_outrank_estimates_and_answer_the_questions(tmp_path):
     ]
     assert [
         (each.technique.scorer, each.impact, each.basis)
-        for each in survey.documents().options(evaluation)
+        for each in survey.documents().options(measurements_of(evaluation))
     ] == [
         ("implicit_prm", 3.0, "measured"),
         ("rnd", 2, "estimate"),

@@ -38,9 +38,9 @@ def check_dependencies(
     yours, snapshot = settings.environment, read_snapshot(checkout, settings)
     roles = roles_by_path(snapshot, layout)
     declared = read_pins(snapshot, roles, yours.python)
-    pins = _stated(declared)
+    pins = _firm_pins(declared)
     clashes, not_checked = _follow(pins, index, layout, yours.python)
-    _complete(pins, declared)
+    _settle_torch(pins, declared)
     gpu = gpu_needs(snapshot, roles, pins, layout, yours)
     with_yours = conflicts.with_environment(pins, conflicts.installed_versions(yours))
     return Dependencies(
@@ -69,7 +69,7 @@ def _has_version(pins: _Pins, package: str) -> bool:
     return any(pin.specifier for pin in pins.get(package, ()))
 
 
-def _stated(declared: DeclaredPins) -> _Pins:
+def _firm_pins(declared: DeclaredPins) -> _Pins:
     """An image or a guide shows one way to install, so it only fills gaps; so does a lock file."""
     pins: _Pins = {}
     has_list = any(pin.source != "lock" and pin.package != "python" for pin in declared.main)
@@ -79,17 +79,17 @@ def _stated(declared: DeclaredPins) -> _Pins:
         is_example = pin.source in ("lock", "image", "docs") or (
             pin.package == "python" and pin.source == "script"
         )
-        if not is_example or not (_has_version(pins, pin.package) or _is_aside(pin, pins)):
+        if not is_example or not (_has_version(pins, pin.package) or _is_incidental(pin, pins)):
             _add(pins, pin)
     return pins
 
 
-def _is_aside(pin: Pin, pins: _Pins) -> bool:
+def _is_incidental(pin: Pin, pins: _Pins) -> bool:
     """A guide's `pip install` of something unpinned, such as the project itself or a tool."""
     return not pin.specifier and any(each[0].source == "manifest" for each in pins.values())
 
 
-def _complete(pins: _Pins, declared: DeclaredPins) -> None:
+def _settle_torch(pins: _Pins, declared: DeclaredPins) -> None:
     """Settles torch by the lock file or, if the project is silent on it, by its other folders."""
     locked = [pin for pin in declared.main if pin.source == "lock"]
     elsewhere = [] if _has_version(pins, "torch") else declared.other
@@ -122,7 +122,7 @@ def _follow(
         if isinstance(release, SourceError):
             unknown.setdefault(str(release), []).append(pin.package + pin.specifier)
         else:
-            clashes += _take_on(pins, pin, release, python)
+            clashes += _add_requirements(pins, pin, release, python)
     return clashes, [
         f"not checked: the requirements of {', '.join(names)} ({why})"
         for why, names in unknown.items()
@@ -141,7 +141,7 @@ def _worth_following(pins: _Pins, layout: Layout) -> list[Pin]:
     return [*first, *(exact if len(exact) < 5 * MOST_FOLLOWED else ())][:MOST_FOLLOWED]
 
 
-def _take_on(pins: _Pins, pin: Pin, release: Release, python: str) -> Iterable[str]:
+def _add_requirements(pins: _Pins, pin: Pin, release: Release, python: str) -> Iterable[str]:
     via = f"{pin.package} {release.version}"
     if not release.has_wheel_for(python):
         yield f"python: {via} ({conflicts.origin(pin)}) has no wheel for Python {python}"

@@ -51,6 +51,16 @@ def is_exact(specifier: str) -> bool:
     return any(clause.startswith("==") and "*" not in clause for clause in specifier.split(","))
 
 
+def shortest_form(specifiers: Iterable[str]) -> str:
+    """An exact version or a series if there is one, else the clauses less the lower floors."""
+    clauses = [clause for specifier in specifiers for clause in specifier.split(",") if clause]
+    if fixed := [clause for clause in clauses if clause.startswith("==")]:
+        return next(filter(is_exact, fixed), fixed[0])
+    floors = [clause for clause in clauses if clause.startswith(">=")]
+    lower = sorted(set(floors), key=lambda clause: Version(clause[2:]))[:-1]
+    return ",".join(dict.fromkeys(clause for clause in clauses if clause not in lower))
+
+
 def from_poetry(constraint: str) -> str:
     """Poetry's `^1.2`, `~1.2` and bare `1.2` in the standard notation."""
     constraint = constraint.strip()

@@ -7,13 +7,13 @@ from itertools import combinations
 
 from jinja2 import Environment
 
-from rl_reward_pipeline.evaluation.results import MEASURES, RULES, VERDICTS, Evaluation
 from rl_reward_pipeline.survey import plan
 from rl_reward_pipeline.survey.adoption import LARGE_CODE_LINES
 from rl_reward_pipeline.survey.dependencies import conflicts
 from rl_reward_pipeline.survey.documents import markup
 from rl_reward_pipeline.survey.findings import CODE_FEATURES, ROWS, NoteFinding, Surveyed
-from rl_reward_pipeline.survey.rulebook import Note, Reading, Rulebook
+from rl_reward_pipeline.survey.measurements import Measurements
+from rl_reward_pipeline.survey.rulebook import MethodNotes, Note, Rulebook
 from rl_reward_pipeline.survey.settings import SurveySettings
 
 MATRIX, ROADMAP, REPORT = "COMPARISON_MATRIX.md", "INTEGRATION_ROADMAP.md", "RESEARCH_REPORT.md"
@@ -23,7 +23,7 @@ MATRIX, ROADMAP, REPORT = "COMPARISON_MATRIX.md", "INTEGRATION_ROADMAP.md", "RES
 class Question:
     """A reading's question, with the surveyed repository that it was checked against, if any."""
 
-    reading: Reading
+    reading: MethodNotes
     note: Note
     repository: Surveyed | None
     finding: NoteFinding | None
@@ -47,22 +47,24 @@ class SurveyDocuments:
         options = self.options()
         return {ROADMAP: self._render("roadmap", options=options, clashes=self.clashes())}
 
-    def report(self, evaluation: Evaluation | None) -> dict[str, str]:
-        results = [each for each in evaluation.scorers if each.auroc] if evaluation else []
+    def report(self, measurements: Measurements | None) -> dict[str, str]:
+        tried = measurements.by_scorer if measurements else {}
+        results = [(name, one) for name, one in tried.items() if one and not one.withheld_kind]
         text = self._render(
             "report",
-            options=self.options(evaluation),
-            evaluation=evaluation,
-            measured=sorted(results, key=lambda each: -each.auroc.value if each.auroc else 0),
+            options=self.options(measurements),
+            measurements=measurements,
+            tried=tried,
+            measured=sorted(results, key=lambda each: -each[1].auroc.value),
             titles={each.scorer: each.title for each in self.rulebook.techniques.values()},
             questions=self._questions(),
             clashes=self.clashes(),
         )
         return {REPORT: text}
 
-    def options(self, evaluation: Evaluation | None = None) -> list[plan.Option]:
+    def options(self, measurements: Measurements | None = None) -> list[plan.Option]:
         targets = self.settings.targets
-        return plan.rank_options(self.repositories, self.rulebook, targets, evaluation)
+        return plan.rank_options(self.repositories, self.rulebook, targets, measurements)
 
     def clashes(self) -> list[tuple[Surveyed, Surveyed, list[str]]]:
         """The pairs that cannot share an environment, and the packages that they differ on."""
@@ -98,9 +100,6 @@ class SurveyDocuments:
             "plan": plan,
             "ROWS": ROWS,
             "CODE_FEATURES": CODE_FEATURES,
-            "MEASURES": MEASURES,
-            "RULES": RULES,
-            "VERDICTS": VERDICTS,
             "LARGE_CODE_LINES": LARGE_CODE_LINES,
         }
         return templates
