@@ -146,17 +146,18 @@ def measurements_of(evaluation: Evaluation | None) -> Measurements | None:
     if evaluation is None:
         return None
     by_scorer = {
-        one.name: one.auroc
-        and Measured(
+        one.name: Measured(
             one.auroc,
             one.verdict != "too_little_data",
             one.baseline,
             None if one.name == RULES else one.gain,
             VERDICTS[one.verdict],
         )
+        if one.auroc
+        else None
         for one in evaluation.scorers
     } | {
-        one.name: one.auroc and Measured(one.auroc, withheld_kind=one.withheld_kind)
+        one.name: Measured(one.auroc, withheld_kind=one.withheld_kind) if one.auroc else None
         for one in evaluation.novelty
     }
     better = evaluation.scorer if evaluation.verdict == "better" else None

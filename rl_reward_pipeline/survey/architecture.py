@@ -21,12 +21,7 @@ def describe(index: CodeIndex, hits: dict[str, list[Hit]], layout: Layout) -> Ar
     starts = [
         replace(evidence, role=index.roles[path])
         for path in scripts
-        if "__main__" in index.snapshot.texts[path]
-        and (
-            evidence := index.snapshot.find(
-                path, r"^if (__name__) == .__main__", "runs as a script"
-            )
-        )
+        if (evidence := index.snapshot.find(path, r"^if (__name__) == .__main__"))
     ]
     frameworks = index.imported(layout.frameworks)
     return Architecture(

@@ -17,7 +17,7 @@ def code_by_technique(
 ) -> dict[str, tuple[AdaptableCode, ...]]:
     techniques = dict.fromkeys(hit.rule.technique for hit in hits if hit.rule.technique)
     ranked = {
-        technique: _best(
+        technique: _ranked(
             ((hit, _strength(hit)) for hit in hits if hit.rule.technique == technique), index
         )
         for technique in techniques
@@ -37,14 +37,14 @@ def code_for_target(
             is_first = hit.rule.feature == target.features[0]
             if is_first or keywords:
                 scored.append((hit, _strength(hit) + 2 * is_first + 0.5 * min(keywords, 2)))
-    return _best(scored, index)
+    return _ranked(scored, index)
 
 
 def _strength(hit: Hit) -> float:
     return (2 if hit.rule.verdict == "yes" else 1) + (hit.rule.technique is not None)
 
 
-def _best(scored: Iterable[tuple[Hit, float]], index: CodeIndex) -> tuple[AdaptableCode, ...]:
+def _ranked(scored: Iterable[tuple[Hit, float]], index: CodeIndex) -> tuple[AdaptableCode, ...]:
     """Short code of the repository's own comes first; a script's body is nothing to lift out."""
     best: dict[Unit, AdaptableCode] = {}
     for hit, points in scored:

@@ -17,6 +17,8 @@ from rl_reward_pipeline.survey.findings import Role
 from rl_reward_pipeline.survey.settings import Feature
 from rl_reward_pipeline.survey.symbols import Kind, Unit
 
+_BY_PATH: tuple[Role, ...] = ("harness", "stock", "test", "docs", "retired", "example", "vendored")
+
 
 @dataclass(frozen=True)
 class Pattern:
@@ -130,16 +132,9 @@ class Layout(Settings):
         return any(re.search(regex, path) for regex in self.framework_extras)
 
     def patterns(self) -> list[tuple[Role, re.Pattern[str]]]:
-        order: tuple[Role, ...] = (
-            "harness",
-            "stock",
-            "test",
-            "docs",
-            "retired",
-            "example",
-            "vendored",
-        )
-        return [(role, re.compile("|".join(getattr(self, role)), re.IGNORECASE)) for role in order]
+        return [
+            (role, re.compile("|".join(getattr(self, role)), re.IGNORECASE)) for role in _BY_PATH
+        ]
 
 
 class Rulebook(Settings):

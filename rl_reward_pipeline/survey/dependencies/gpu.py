@@ -91,11 +91,7 @@ def _smallest(snapshot: Snapshot, paths: list[str], pattern: str) -> tuple[float
     found = [
         (float(match[2]), evidence)
         for path in paths
-        if (
-            match := re.search(
-                pattern, expanded(snapshot.texts[path]), re.MULTILINE | re.IGNORECASE
-            )
-        )
+        if (match := re.search(pattern, expanded(snapshot.texts[path]), re.M | re.I))
         and (evidence := snapshot.find(path, rf"^[^#\n]*?({re.escape(match[1])})"))
     ]
     return min(found, key=lambda item: item[0], default=None)

@@ -2,15 +2,18 @@
 
 import ast
 import configparser
+import json
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
 import yaml
 
 from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.survey.dependencies.versions import from_poetry
 from rl_reward_pipeline.survey.parse import parse_python
 
@@ -49,15 +52,15 @@ class _CondaEnvironment(msgspec.Struct):
     dependencies: list[str | dict[str, list[str]]] = []
 
 
-def _toml(text: str, shape: type[T]) -> T:
+def _decoded(text: str, shape: type[T], load: Callable[[str], object] = tomllib.loads) -> T:
     try:
-        return msgspec.convert(tomllib.loads(text), shape)
-    except (ValueError, msgspec.ValidationError, RecursionError) as error:
-        raise DataError(f"does not parse ({error})") from None
+        return msgspec.convert(load(text), shape)
+    except (ValueError, yaml.YAMLError, msgspec.ValidationError, RecursionError) as error:
+        raise DataError(f"does not parse ({shorten(str(error), 100)})") from None
 
 
 def in_pyproject(text: str) -> Iterator[str]:
-    pyproject = _toml(text, _Pyproject)
+    pyproject = _decoded(text, _Pyproject)
     if pyproject.project.requires_python:
         yield f"python{pyproject.project.requires_python}"
     yield from pyproject.project.dependencies
@@ -69,16 +72,13 @@ def in_pyproject(text: str) -> Iterator[str]:
 
 def in_lock(text: str) -> Iterator[str]:
     """uv.lock, poetry.lock, pdm.lock and pylock.toml; the newest version of a package first."""
-    lock = _toml(text, _Lock)
+    lock = _decoded(text, _Lock)
     for locked in reversed([*lock.package, *lock.packages]):
         yield f"{locked.name}=={locked.version}"
 
 
 def in_pipfile_lock(text: str) -> Iterator[str]:
-    try:
-        locked = msgspec.json.decode(text, type=dict[str, dict[str, Any]]).get("default", {})
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise DataError(f"does not parse ({error})") from None
+    locked = _decoded(text, dict[str, dict[str, Any]], json.loads).get("default", {})
     for name, entry in locked.items():
         if isinstance(entry, dict):
             yield f"{name}{entry.get('version', '')}"
@@ -102,10 +102,7 @@ def in_setup_cfg(text: str) -> Iterator[str]:
 
 
 def in_conda_environment(text: str) -> Iterator[str]:
-    try:
-        environment = msgspec.convert(yaml.load(text, yaml.BaseLoader), _CondaEnvironment)
-    except (yaml.YAMLError, msgspec.ValidationError, RecursionError):
-        raise DataError("does not parse as a conda environment") from None
+    environment = _decoded(text, _CondaEnvironment, partial(yaml.load, Loader=yaml.BaseLoader))
     for entry in environment.dependencies:
         if isinstance(entry, dict):
             yield from entry.get("pip", ())
