@@ -14,9 +14,9 @@ from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.samples import thinned
 from rl_reward_pipeline.evaluation.withheld import withheld_auroc
+from rl_reward_pipeline.model.engine import RewardEngine
+from rl_reward_pipeline.model.settings import ModelSettings
 from rl_reward_pipeline.scorers.base import ScorerServices
-from rl_reward_pipeline.scorers.registry import build_scorer
-from rl_reward_pipeline.scorers.settings import ScorerSettings
 
 TARGET = 0.95
 
@@ -45,7 +45,8 @@ def main() -> None:
         drawn = sorted(load(options.data).tasks(), key=lambda task: digest(task[0].task_id))
         sets[name] = [thinned(task, 1) for task in drawn[: options.tasks]]
     features = {"features": options.features}
-    settings = ScorerSettings.model_validate({"rnd": features, "icm": features})
+    settings = ModelSettings.model_validate({"scorers": {"rnd": features, "icm": features}})
+    engine = RewardEngine(settings)
     print("Tasks:", ", ".join(f"{name} {len(tasks)}" for name, tasks in sets.items()))
     print(f"AUROC by run, with its 95% interval. The target for rnd is {TARGET} on each set.\n")
     kinds = list(trials(sets, options.fine))
@@ -53,7 +54,7 @@ def main() -> None:
     print("|---" * (len(kinds) + 2) + "|")
     services = ScorerServices()
     for name in options.scorers:
-        scorer, started = build_scorer(name, settings, services), time.process_time()
+        scorer, started = engine.scorer(name), time.process_time()
         found = (withheld_auroc(scorer, tasks, withheld) for _, tasks, withheld in kinds)
         cells = [f"{one.value:.3f} ({one.low:.2f} to {one.high:.2f})" for one in found]
         seconds = time.process_time() - started

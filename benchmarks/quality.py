@@ -23,13 +23,13 @@ from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.metrics import Estimate
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.baselines import BASELINES
-from rl_reward_pipeline.pipeline.config import load_config
+from rl_reward_pipeline.model.engine import RewardEngine
+from rl_reward_pipeline.pipeline.config import Config, load_config
 from rl_reward_pipeline.scorers.base import Scorer, ScorerServices
 from rl_reward_pipeline.scorers.hindsight.scorer import HindsightScorer
 from rl_reward_pipeline.scorers.hindsight.settings import HindsightSettings
 from rl_reward_pipeline.scorers.hindsight.signals import SIGNAL_GROUPS
-from rl_reward_pipeline.scorers.registry import SCORER_NAMES, build_scorer
-from rl_reward_pipeline.scorers.settings import ScorerSettings
+from rl_reward_pipeline.scorers.registry import SCORER_NAMES
 
 
 def _share(estimate: Estimate) -> str:
@@ -110,15 +110,15 @@ def _arguments() -> argparse.Namespace:
 
 def main() -> None:
     options = _arguments()
-    settings = load_config(options.config).scorers if options.config else ScorerSettings()
+    engine = RewardEngine(load_config(options.config) if options.config else Config())
     services = ScorerServices(notify=lambda message: print(message, file=sys.stderr))
-    scorers = [build_scorer(name, settings, services) for name in options.scorers]
+    scorers = [engine.scorer(name) for name in options.scorers]
     raters: dict[str, Rater] = {name: baseline_rater(name) for name in BASELINES}
     raters |= {scorer.name: scorer_rater(scorer) for scorer in scorers}
     if options.gae:
-        raters["gae"] = step_mdp_rater(scorer_rater(HindsightScorer(settings.hindsight, services)))
+        raters["gae"] = step_mdp_rater(scorer_rater(engine.scorer("hindsight")))
     if options.ablate:
-        raters |= _ablations(settings.hindsight, services)
+        raters |= _ablations(engine.settings_of("hindsight"), services)
     results = {}
     for name in options.sets:
         data = DATA_SETS[name](options.data)

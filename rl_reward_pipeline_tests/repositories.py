@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from textwrap import dedent
 
+from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.pipeline.config import Config
-from rl_reward_pipeline.pipeline.progress import Progress
 from rl_reward_pipeline.pipeline.survey import Survey
 
 RND = """

@@ -17,6 +17,7 @@ from markdown_it import MarkdownIt
 from pydantic import BaseModel
 
 from rl_reward_pipeline.pipeline.config import Config
+from rl_reward_pipeline.scorers.registry import SCORER_NAMES, ScorerCatalog
 from rl_reward_pipeline_tests.repositories import RND, commit
 
 CHECKOUT = Path(__file__).parent.parent
@@ -90,7 +91,8 @@ def keys_of(annotation):
 def test_every_setting_is_on_a_page():
     text = " ".join(page.read_text(encoding="utf-8") for page in PAGES)
     as_code = set(re.findall(r"\w+", " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", text))))
-    assert set(keys_of(Config)) - as_code == set()
+    sections = [ScorerCatalog()[name].settings_class for name in (*SCORER_NAMES, "counts")]
+    assert {key for section in (Config, *sections) for key in keys_of(section)} - as_code == set()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,7 +10,6 @@ from rl_reward_pipeline.cli.terminal import (
     TerminalProgress,
     print_json,
     results_console,
-    warn_of_rejections,
 )
 from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.core.plain_text import counted, printable
@@ -39,12 +38,12 @@ def evaluate(
     config: ConfigOption = None,
 ) -> None:
     """Measure the scorers against fixed rules and baselines, with step labels or without."""
-    from rl_reward_pipeline.evaluation.labels import read_label_rows
+    from rl_reward_pipeline.model.engine import RewardEngine
     from rl_reward_pipeline.pipeline.config import load_config
-    from rl_reward_pipeline.pipeline.evaluate import evaluate_loose, evaluate_store
-    from rl_reward_pipeline.pipeline.loose import loose_sources, read_loose
+    from rl_reward_pipeline.pipeline.evaluate import evaluate_given, evaluate_store
+    from rl_reward_pipeline.pipeline.given_files import read_given
     from rl_reward_pipeline.pipeline.project import Project
-    from rl_reward_pipeline.scorers.active import active_scorers
+    from rl_reward_pipeline.sources.labels import read_label_rows
 
     settings, progress = load_config(config, required=not paths), TerminalProgress()
     labels = labels or settings.evaluation.labels
@@ -55,13 +54,10 @@ def evaluate(
         settings = settings.model_copy(update={"evaluation": refitting})
     rows, rejected = read_label_rows(labels) if labels else [], 0
     if paths:
-        active = active_scorers(settings.scorers, scorer)
-        found = read_loose(loose_sources(paths, settings), settings, progress)
-        warn_of_rejections(found.rejected)
-        if not found.tasks:
-            raise DataError(f"No run could be read from {', '.join(map(str, paths))}.")
+        engine = RewardEngine(settings, scorer, progress=progress)
+        found = read_given(paths, settings, progress)
         rejected = len(found.rejected)
-        evaluation = evaluate_loose(found.tasks, rows, active, settings, progress)
+        evaluation = evaluate_given(found.runs, rows, engine, settings)
     else:
         with Project(settings, progress, scorer) as project:
             evaluation = evaluate_store(project, rows)

@@ -18,6 +18,6 @@ ScorerOption = Annotated[
     typer.Option(
         "--scorer",
         metavar="NAME",
-        help="hindsight, process, judge, implicit_prm, at_grpo, rnd or icm.",
+        help="hindsight, process, judge, implicit_prm, at_grpo, rnd, icm or a plug-in's.",
     ),
 ]

@@ -11,7 +11,6 @@ from rl_reward_pipeline.cli.terminal import (
     TerminalProgress,
     print_error,
     print_json,
-    warn_of_rejections,
 )
 from rl_reward_pipeline.core.plain_text import counted, printable
 
@@ -46,6 +45,7 @@ def run(
     config: ConfigOption = None,
 ) -> None:
     """Read the sources, score what is stale, and write the reports."""
+    from rl_reward_pipeline.model.engine import RewardEngine
     from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.ingest import configured_files
     from rl_reward_pipeline.pipeline.project import Project
@@ -55,7 +55,9 @@ def run(
     with Project(load_config(config), TerminalProgress()) as project:
         # A wrong path or scorer is reported before anything is written.
         configured_files(project.config)
-        project.check_scorers()
+        engine = RewardEngine(project.config)
+        for name in engine.active.names:
+            engine.scorer(name)
         with noting_failure(project, _JOB):
             summary = _materialize(project, retrain, started)
         failures = _failures(summary, strict)
@@ -82,7 +84,9 @@ def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
         say("Reading the sources.")
         graph.ingest(retrain=retrain)
         ingested, counts = last_ingest(project), totals(project.store)
-        warn_of_rejections(list_rejections(project.store, limit=100), counts.rejected)
+        project.progress.warn_of_rejections(
+            list_rejections(project.store, limit=100), counts.rejected
+        )
         scored = graph.score()
         graph.survey()
         say("Writing the reports.")

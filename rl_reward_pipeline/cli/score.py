@@ -11,7 +11,6 @@ from rl_reward_pipeline.cli.terminal import (
     TerminalProgress,
     print_json,
     results_console,
-    warn_of_rejections,
 )
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.core.plain_text import counted
@@ -24,7 +23,10 @@ _RUNS_IN_FULL = 5
 
 def score(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", help="Logs, folders or instruction files.")
+        list[Path],
+        typer.Argument(
+            metavar="PATH...", help="Logs, folders or instruction files; - for standard input."
+        ),
     ],
     scorer: ScorerOption = None,
     steps: Annotated[
@@ -38,26 +40,21 @@ def score(
     config: ConfigOption = None,
 ) -> None:
     """Score files or folders, learning from just those. Needs no set-up, and stores nothing."""
+    from rl_reward_pipeline.model.engine import RewardEngine
     from rl_reward_pipeline.pipeline.config import load_config
-    from rl_reward_pipeline.pipeline.loose import loose_sources, read_loose, score_loose
-    from rl_reward_pipeline.scorers.active import active_scorers
+    from rl_reward_pipeline.pipeline.given_files import read_given
 
     settings, progress = load_config(config, required=False), TerminalProgress()
-    active = active_scorers(settings.scorers, scorer)
+    engine = RewardEngine(settings, scorer, progress=progress)
     if report:
-        from rl_reward_pipeline.pipeline import loose_report
+        from rl_reward_pipeline.pipeline.given_report import check_report_folder, score_with_report
 
-        page = loose_report.check_report_folder(report)
-    read = loose_report.read_unshaped if report else read_loose
-    found = read(loose_sources(paths, settings), settings, progress)
-    warn_of_rejections(found.rejected)
-    if not found.tasks:
-        raise DataError(f"No run could be read from {', '.join(map(str, paths))}.")
+        page = check_report_folder(report)
+    found = read_given(paths, settings, progress)
     if report:
-        scored = loose_report.score_with_report(found, report, scorer, settings, progress)
+        runs = score_with_report(found, report, scorer, settings, progress)
     else:
-        scored = list(score_loose(found.tasks, active, settings, progress))
-    runs = found.in_order(scored)
+        runs = engine.fit(found.runs).score(found.runs)
     if as_json:
         for row in (row for run in runs for row in run.rows):
             print_json(row)

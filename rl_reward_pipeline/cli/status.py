@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from rl_reward_pipeline.cli.options import ConfigOption, JsonOption
-from rl_reward_pipeline.cli.terminal import describe_rejection, print_json
+from rl_reward_pipeline.cli.terminal import print_json
 from rl_reward_pipeline.core.plain_text import counted, printable
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def _lines(found: "Status") -> list[tuple[str, str]]:
     lines.append(("Last run", _last_run(found.last_run)))
     lines += [("Unreached", cause) for cause in found.unreachable]
     lines.append(("Rejected", counted(found.rejected, "record")))
-    lines += [("", describe_rejection(one)) for one in found.rejections[:_SHOWN_REJECTIONS]]
+    lines += [("", str(one)) for one in found.rejections[:_SHOWN_REJECTIONS]]
     if found.rejected > _SHOWN_REJECTIONS:
         lines.append(("", "and more; --json lists them all"))
     return lines

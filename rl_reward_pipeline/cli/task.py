@@ -18,12 +18,13 @@ def task(
 ) -> None:
     """Show the rewards of one queue task, read live, or of one stored run."""
     from rl_reward_pipeline.pipeline.config import load_config
-    from rl_reward_pipeline.pipeline.lookup import look_up, relatives
+    from rl_reward_pipeline.pipeline.lookup import Lookup
     from rl_reward_pipeline.pipeline.project import Project
 
     with Project(load_config(config), TerminalProgress(), scorer) as project:
-        runs = look_up(project, wanted)
-        if not runs[0].rows and (others := relatives(project, runs[0].trajectory)):
+        lookup = Lookup(project)
+        runs = lookup.find(wanted)
+        if not runs[0].rows and (others := lookup.relatives(runs[0].trajectory)):
             project.progress.say(f"It has no steps of its own. See tasks {', '.join(others)}.")
     if as_json:
         for row in (row for run in runs for row in run.rows):

@@ -2,20 +2,18 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, TypeVar
 
-from rl_reward_pipeline.core.plain_text import counted, printable
-from rl_reward_pipeline.pipeline.progress import Progress
+from rl_reward_pipeline.core.plain_text import printable
+from rl_reward_pipeline.core.progress import Progress
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from rl_reward_pipeline.core.trajectory import Rejection
 
 T = TypeVar("T")
 _PIPED_WIDTH = 140
-_SHOWN_REJECTIONS = 10
 _TENTHS_FROM = 20  # without a terminal, work of this many parts reports each tenth
 
 
@@ -58,16 +56,3 @@ def print_json(value: object) -> None:
 
 def print_error(message: str) -> None:
     print(f"Error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
-
-
-def describe_rejection(rejection: "Rejection") -> str:
-    place = rejection.origin if rejection.line is None else f"{rejection.origin}:{rejection.line}"
-    return printable(f"{place}: {' '.join(rejection.cause.splitlines())}")
-
-
-def warn_of_rejections(rejected: Sequence["Rejection"], total: int | None = None) -> None:
-    progress = TerminalProgress()
-    for rejection in rejected[:_SHOWN_REJECTIONS]:
-        progress.warn(f"rejected {describe_rejection(rejection)}")
-    if (more := (total or len(rejected)) - _SHOWN_REJECTIONS) > 0:
-        progress.warn(f"rejected {counted(more, 'more record')}.")

@@ -9,13 +9,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from rl_reward_pipeline.core.labels import StepLabels
 from rl_reward_pipeline.core.trajectory import Task
 
 StepValues = Mapping[str, Sequence[float | None]]
 """By trajectory id: one number for each step, or None where there is no signal."""
-
-StepLabels = Mapping[tuple[str, int], bool]
-"""By trajectory id and step index: whether the step was good."""
 
 Matching = Literal["position", "outcome"]
 """What two steps must share to be compared: outcome, run length and index, or outcome alone."""

@@ -95,6 +95,7 @@ class Trajectory:
     label_reason: str = ""
     error: str | None = None  # how the run ended, in its harness's words
     agent_at_fault: bool = True  # False for a failure that the agent could not have avoided
+    names_task: bool = True  # False where the record named none, so that the run is its own task
     parent_family: str | None = None  # set where several tasks belong together
     agent: str | None = None
     finished_at: datetime | None = None  # always with a time zone
@@ -149,6 +150,10 @@ class Rejection:
     line: int | None  # from 1; for a queue, the row's id; None for the whole origin
     cause: str
     excerpt: str = ""  # masked and shortened
+
+    def __str__(self) -> str:
+        place = self.origin if self.line is None else f"{self.origin}:{self.line}"
+        return f"{place}: {' '.join(self.cause.splitlines())}"
 
 
 @dataclass(frozen=True, slots=True)

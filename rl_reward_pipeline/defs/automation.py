@@ -68,7 +68,7 @@ def changed_logs_sensor(
     if _running(context, *READING_JOBS, scoring_job.name):
         return dg.SensorResult(skip_reason="Reading or scoring is under way.")
     unread = [(file.name, file.fingerprint) for file in unread_files(project)]
-    untrained = [project.settings_key(name) for name in _untrained(project)]
+    untrained = [project.prior.settings_key(name) for name in project.untrained()]
     if not unread and not untrained:
         return dg.SensorResult(skip_reason="No log has changed.")
     return dg.SensorResult([dg.RunRequest(_run_key(project, unread, untrained))])
@@ -78,7 +78,7 @@ def stale_days_sensor(
     context: dg.SensorEvaluationContext, project: ProjectResource
 ) -> dg.SensorResult:
     """Scores every day that holds a stale run, however late that run came."""
-    if _running(context, *READING_JOBS, scoring_job.name) or _untrained(project):
+    if _running(context, *READING_JOBS, scoring_job.name) or project.untrained():
         return dg.SensorResult(skip_reason="Reading, training or scoring is under way.")
     ranges = day_ranges(list(stale_days(project)))
     if not ranges:
@@ -94,7 +94,7 @@ def new_scores_sensor(
 ) -> dg.SensorResult:
     """Rebuilds the reports and exports once the scores have settled, and once a day."""
     busy = _running(context, *READING_JOBS, scoring_job.name, results_job.name)
-    if busy or _untrained(project) or stale_days(project):
+    if busy or project.untrained() or stale_days(project):
         return dg.SensorResult(skip_reason="The scores have not settled yet.")
     return dg.SensorResult([dg.RunRequest(_run_key(project))])
 
@@ -102,10 +102,6 @@ def new_scores_sensor(
 def _run_key(project: Project, *work: object) -> str:
     """Work that failed is asked for again when the store changes, or else the next day."""
     return digest(change_count(project.store), datetime.now(UTC).date(), *work)
-
-
-def _untrained(project: Project) -> list[str]:
-    return [name for name in project.active.names if not project.model_history(name)]
 
 
 def _running(context: dg.SensorEvaluationContext, *job_names: str) -> bool:

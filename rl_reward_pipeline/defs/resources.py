@@ -7,8 +7,8 @@ from pathlib import Path
 import dagster as dg
 
 from rl_reward_pipeline.core.plain_text import printable
+from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.pipeline.config import load_config
-from rl_reward_pipeline.pipeline.progress import Progress
 from rl_reward_pipeline.pipeline.project import Project
 
 ProjectResource = dg.ResourceParam[Project]

@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.metrics import best_of_n
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.baselines import BASELINES
 from rl_reward_pipeline.evaluation.health import calibration
-from rl_reward_pipeline.evaluation.labels import Labels
 from rl_reward_pipeline.evaluation.readings import (
     Candidate,
     Entrant,
@@ -22,6 +22,7 @@ from rl_reward_pipeline.evaluation.results import (
     RULES,
     VERDICTS,
     Evaluation,
+    LabelSummary,
     Measure,
     NoveltyResult,
     ScorerResult,
@@ -71,7 +72,9 @@ def compare(
         total_tasks=total_tasks or len(tasks),
         scorers=results,
         novelty=tuple(_novelty_result(candidate, tasks) for candidate in novelty),
-        labels=labels.summary(contest.by_labels.measure) if labels and contest.by_labels else None,
+        labels=LabelSummary.of(labels, contest.by_labels.measure)
+        if labels and contest.by_labels
+        else None,
         notes=_notes(contest, labels, len(tasks), total_tasks or len(tasks)),
         complete=not any(entrant.try_again for entrant in entrants.values()),
     )

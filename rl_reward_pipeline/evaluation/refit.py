@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from rl_reward_pipeline.core.hashing import FOLDS, fold_of
-from rl_reward_pipeline.core.metrics import StepLabels, StepValues
+from rl_reward_pipeline.core.labels import StepLabels
+from rl_reward_pipeline.core.metrics import StepValues
 from rl_reward_pipeline.core.trajectory import Task, Trajectory
 from rl_reward_pipeline.scorers.kinds import step_kind
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.metrics import Estimate
 
 Verdict = Literal["better", "no_better", "too_little_data"]
@@ -11,6 +12,7 @@ Verdict = Literal["better", "no_better", "too_little_data"]
 Measure = Literal["within_task", "across_tasks", "matched_on_position", "matched_on_outcome"]
 
 RULES = "process"
+_SHOWN_PROBLEMS = 5
 
 MEASURES: dict[Measure, str] = {
     "within_task": "telling a task's successful attempts from its failed ones, outcomes hidden",
@@ -95,6 +97,13 @@ class LabelSummary:
     unknown_steps: int  # labels that name no known step
     unreadable: int  # rows with no usable index or label, or that contradict another
     problems: tuple[str, ...]  # the first few of both, each naming its row
+
+    @classmethod
+    def of(cls, labels: Labels, measure: Measure) -> "LabelSummary":
+        good, faults = sum(labels.good.values()), (labels.unknown_steps, labels.unreadable)
+        problems = tuple(problem for kind in faults for problem in kind[:_SHOWN_PROBLEMS])
+        bad, (unknown, unreadable) = len(labels.good) - good, map(len, faults)
+        return cls(measure, good, bad, labels.neutral, unknown, unreadable, problems)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rl_reward_pipeline.core.metrics import Estimate, StepLabels, StepValues, matched_auroc
+from rl_reward_pipeline.core.labels import StepLabels
+from rl_reward_pipeline.core.metrics import Estimate, StepValues, matched_auroc
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.baselines import baseline_values
 from rl_reward_pipeline.evaluation.results import Measure, Verdict

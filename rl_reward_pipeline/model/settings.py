@@ -1,10 +1,12 @@
-"""The sections of `at_grpo`, `counts`, `rnd` and `icm`, with `[advantage]` and `[exploration]`."""
+"""The `[advantage]`, `[retry]`, `[exploration]` and `[agent_credit]` sections."""
 
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from rl_reward_pipeline.core.settings import Settings
+from rl_reward_pipeline.scorers.settings import ScorerSettings
+from rl_reward_pipeline.shaping.settings import ShapingSettings
 
 
 class AdvantageSettings(Settings):
@@ -80,3 +82,12 @@ class RetrySettings(Settings):
         if self.retry_below > self.skip_above:
             raise ValueError("retry_below must not be greater than skip_above")
         return self
+
+
+class ModelSettings(Settings):
+    """The sections that decide a step row."""
+
+    scorers: ScorerSettings = Field(default_factory=ScorerSettings)
+    shaping: ShapingSettings = Field(default_factory=ShapingSettings)
+    advantage: AdvantageSettings = Field(default_factory=AdvantageSettings)
+    retry: RetrySettings = Field(default_factory=RetrySettings)

@@ -5,21 +5,18 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Discriminator, Field, PrivateAttr, Tag, ValidationError, model_validator
-from pydantic_core import ErrorDetails
 
 from rl_reward_pipeline.core.errors import UsageError
-from rl_reward_pipeline.core.settings import Settings
+from rl_reward_pipeline.core.settings import describe_problems
 from rl_reward_pipeline.evaluation.settings import EvaluationSettings
 from rl_reward_pipeline.model.settings import (
-    AdvantageSettings,
     AgentCreditSettings,
     ExplorationSettings,
-    RetrySettings,
+    ModelSettings,
 )
 from rl_reward_pipeline.pipeline.settings import AutomationSettings, ClusterSettings
 from rl_reward_pipeline.reports.settings import ReportSettings
-from rl_reward_pipeline.scorers.settings import ScorerSettings
-from rl_reward_pipeline.shaping.settings import ShapingSettings
+from rl_reward_pipeline.scorers.registry import ScorerCatalog
 from rl_reward_pipeline.sources.queue.settings import QueueSource
 from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.store.settings import StoreSettings
@@ -41,13 +38,9 @@ Source = Annotated[
 ]
 
 
-class Config(Settings):
+class Config(ModelSettings):
     sources: tuple[Source, ...] = ()
     repositories: Repositories = Field(DEFAULT_REPOSITORIES, validate_default=True)
-    scorers: ScorerSettings = Field(default_factory=ScorerSettings)
-    shaping: ShapingSettings = Field(default_factory=ShapingSettings)
-    advantage: AdvantageSettings = Field(default_factory=AdvantageSettings)
-    retry: RetrySettings = Field(default_factory=RetrySettings)
     exploration: ExplorationSettings = Field(default_factory=ExplorationSettings)
     agent_credit: AgentCreditSettings = Field(default_factory=AgentCreditSettings)
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
@@ -95,7 +88,9 @@ class Config(Settings):
         return [source for source in self.sources if isinstance(source, QueueSource)]
 
 
-def load_config(file: Path | str | None = None, *, required: bool = True) -> Config:
+def load_config(
+    file: Path | str | None = None, *, required: bool = True, scorers: ScorerCatalog | None = None
+) -> Config:
     """Read `file`, else `./rl_reward.toml`. Only the latter may be absent, if not `required`."""
     path = Path(file or CONFIG_NAME).expanduser().absolute()
     try:
@@ -111,18 +106,8 @@ def load_config(file: Path | str | None = None, *, required: bool = True) -> Con
     except (OSError, tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{path} cannot be read as TOML: {error}") from None
     try:
-        return Config.model_validate(values, context={"file": path, "root": path.parent})
+        return Config.model_validate(
+            values, context={"file": path, "root": path.parent, "scorers": scorers}
+        )
     except ValidationError as error:
-        raise UsageError(f"{path}: {'; '.join(map(_describe, error.errors()))}") from None
-
-
-def _describe(problem: ErrorDetails) -> str:
-    """Names the key but never echoes its value, which may hold a password."""
-    parts = [part for part in problem["loc"] if not str(part).startswith("<")]
-    key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in parts)[1:]
-    if problem["type"] == "extra_forbidden":
-        return f"unknown key {key}"
-    if problem["type"] == "missing":
-        return f"missing key {key}"
-    message = problem["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list")
-    return f"{key}: {message}" if key else message
+        raise UsageError(f"{path}: {describe_problems(error)}") from None

@@ -1,4 +1,4 @@
-"""Measuring how far the rewards can be trusted, on the store or on loose files."""
+"""Measuring how far the rewards can be trusted, on the store or on given runs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,19 +6,16 @@ from dataclasses import replace
 from rl_reward_pipeline.core.errors import DataError, SourceError, UsageError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.sampling import TaskHeader
-from rl_reward_pipeline.core.trajectory import Task
+from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
 from rl_reward_pipeline.evaluation.compare import compare
-from rl_reward_pipeline.evaluation.labels import LabelRow, match_labels, read_label_rows
 from rl_reward_pipeline.evaluation.readings import Candidate
 from rl_reward_pipeline.evaluation.results import RULES, Evaluation
 from rl_reward_pipeline.evaluation.samples import draw, thinned, within_budget
+from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.pipeline.config import Config
-from rl_reward_pipeline.pipeline.loose import train_loose
-from rl_reward_pipeline.pipeline.progress import Progress
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.pipeline.scoring import shaped
-from rl_reward_pipeline.scorers.active import ActiveScorers
 from rl_reward_pipeline.scorers.base import ScorerModel
+from rl_reward_pipeline.sources.labels import LabelRow, match_labels, read_label_rows
 from rl_reward_pipeline.store import models
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
@@ -57,11 +54,12 @@ def evaluate_store(project: Project, rows: list[LabelRow]) -> Evaluation:
     config, store = project.config, project.require_store()
     located = locate_runs(store, {row.run_id for row in rows})
     step_counts = {run_id: steps for run_id, (_, steps) in located.items()}
-    headers = list_tasks(store)
+    headers, engine = list_tasks(store), project.engine([RULES])
+    sample = _sample(project, headers, {run_id: task for run_id, (task, _) in located.items()})
     return compare(
-        _sample(project, headers, {run_id: task for run_id, (task, _) in located.items()}),
-        {name: _candidate(project, name) for name in {*project.active.names, RULES}},
-        project.active.reward,
+        engine.shaped(sample),
+        {name: _candidate(project, engine, name) for name in engine.active.names},
+        engine.active.reward,
         config.evaluation,
         match_labels(rows, step_counts) if rows else None,
         config.advantage if config.advantage.method == "gae" else None,
@@ -69,20 +67,16 @@ def evaluate_store(project: Project, rows: list[LabelRow]) -> Evaluation:
     )
 
 
-def evaluate_loose(
-    tasks: Sequence[Task],
-    rows: list[LabelRow],
-    active: ActiveScorers,
-    config: Config,
-    progress: Progress,
+def evaluate_given(
+    runs: Sequence[Trajectory], rows: list[LabelRow], engine: RewardEngine, config: Config
 ) -> Evaluation:
-    """All of these tasks, under the active and every quality method that costs nothing to try."""
-    trained = train_loose(tasks, active.adding(["hindsight", RULES, "at_grpo"]), config, progress)
-    step_counts = {run.id: len(run.steps) for task in tasks for run in task}
+    """All of these runs, under the engine's scorers and every one that costs nothing to try."""
+    engine = engine.adding(["hindsight", RULES, "at_grpo"]).fit(runs)
+    step_counts = {run.id: len(run.steps) for run in runs}
     return compare(
-        tasks,
-        {name: Candidate(scorer, model) for name, (scorer, model) in trained.items()},
-        active.reward,
+        engine.shaped(group_tasks(runs)),
+        {name: Candidate(engine.scorer(name), engine.model(name)) for name in engine.active.names},
+        engine.active.reward,
         config.evaluation,
         match_labels(rows, step_counts) if rows else None,
         config.advantage,
@@ -100,14 +94,14 @@ def _sample(project: Project, headers: list[TaskHeader], labelled: dict[str, str
     with project.store.read() as connection:
         whole = load_tasks(connection, chosen)
     thin = [thinned(t, max(2, len(t) * share // TaskHeader.of(t).size), labelled) for t in whole]
-    return shaped(within_budget(thin, budget, favoured), project.config.shaping)
+    return within_budget(thin, budget, favoured)
 
 
-def _candidate(project: Project, name: str) -> Candidate:
+def _candidate(project: Project, engine: RewardEngine, name: str) -> Candidate:
     previous: ScorerModel | None = None
     for info in project.model_history(name)[1:2]:
         try:
             previous = models.load_model(project.store, info)
         except models.DamagedModelError:
             project.progress.warn(f"The previous model of {name} is damaged, so drift is unknown.")
-    return Candidate(project.scorer(name), project.model(name), previous)
+    return Candidate(engine.scorer(name), engine.model(name), previous)

@@ -1,87 +1,83 @@
 """Scoring one task on request: a queue row as it is now, or a stored run."""
 
-from collections.abc import Sequence
-
 from rl_reward_pipeline.core.errors import SourceError, UsageError
 from rl_reward_pipeline.core.trajectory import ScoredRun, Task, Trajectory, group_tasks
+from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.pipeline.scoring import score_tasks, shaped
+from rl_reward_pipeline.scorers.base import ScorerModel
 from rl_reward_pipeline.store import staleness
 from rl_reward_pipeline.store.scored_runs import load_scored_tasks
-from rl_reward_pipeline.store.trajectories import find_task, load_tasks, sample_tasks
+from rl_reward_pipeline.store.trajectories import find_task, load_tasks, sample_runs
 
 
-def look_up(project: Project, wanted: str) -> list[ScoredRun]:
-    """The queue task or stored run with this id; for a logged task's id, all its attempts."""
-    task_id = find_task(project.store, wanted) if project.has_store else None
-    try:
-        live = _live(project, wanted)
-    except SourceError as error:
+class Lookup:
+    """It stores no score and no model."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._trained_here: dict[str, ScorerModel] = {}
+
+    def engine(self) -> RewardEngine:
+        """The stored models. A scorer that has none learns from the stored runs, once."""
+        project, engine = self._project, self._project.engine()
+        waiting = [name for name in project.untrained() if name not in self._trained_here]
+        if waiting and project.has_store:
+            history = sample_runs(project.store, project.config.scorers.training_steps)
+            if history:
+                self._trained_here |= project.prior.fit(history, names=waiting).models
+        return engine.with_models(self._trained_here | dict(engine.models))
+
+    def find(self, wanted: str) -> list[ScoredRun]:
+        """The queue task or stored run with this id; for a logged task's id, all its attempts."""
+        project = self._project
+        task_id = find_task(project.store, wanted) if project.has_store else None
+        try:
+            live = self._live(wanted)
+        except SourceError as error:
+            if task_id is None:
+                raise
+            project.progress.warn(f"{error} Showing what is stored.")
+            live = None
+        if live is not None:
+            return [run for run in self._scored(live.task_id, live) if run.trajectory.id == live.id]
         if task_id is None:
-            raise
-        project.progress.warn(f"{error} Showing what is stored.")
-        live = None
-    if live is not None:
-        return [run for run in scored_task(project, live.task_id, live) if _id(run) == live.id]
-    if task_id is None:
-        hint = (
-            "`rl-reward export --format jsonl` lists"
-            if project.has_store
-            else "run `rl-reward run` to store"
-        )
-        raise UsageError(f"No queue task or stored run has the id {wanted!r}; {hint} the runs.")
-    attempts = scored_task(project, task_id)
-    return [run for run in attempts if _id(run) == wanted] or attempts
+            hint = (
+                "`rl-reward export --format jsonl` lists"
+                if project.has_store
+                else "run `rl-reward run` to store"
+            )
+            raise UsageError(f"No queue task or stored run has the id {wanted!r}; {hint} the runs.")
+        attempts = self._scored(task_id)
+        return [run for run in attempts if run.trajectory.id == wanted] or attempts
 
+    def family_of(self, scored: ScoredRun) -> list[ScoredRun]:
+        """For a queue row, the latest attempt at each row of its family. A logged run is alone."""
+        return [scored, *(self.find(task_id)[-1] for task_id in self.relatives(scored.trajectory))]
 
-def family_of(project: Project, scored: ScoredRun) -> list[ScoredRun]:
-    """For a queue row, the latest attempt at each row of its family. A logged run stands alone."""
-    others = relatives(project, scored.trajectory)
-    return [scored, *(look_up(project, task_id)[-1] for task_id in others)]
+    def relatives(self, run: Trajectory) -> list[str]:
+        """The ids of the other rows in a queue row's family."""
+        if run.format != "queue":
+            return []
+        from rl_reward_pipeline.pipeline.queue import family_tasks
 
+        return sorted(family_tasks(self._project, run) - {run.task_id})
 
-def relatives(project: Project, run: Trajectory) -> list[str]:
-    """The ids of the other rows in a queue row's family."""
-    if run.format != "queue":
-        return []
-    from rl_reward_pipeline.pipeline.queue import family_tasks
+    def _live(self, wanted: str) -> Trajectory | None:
+        if not self._project.config.queue_sources:
+            return None  # which spares loading the instruction parser
+        from rl_reward_pipeline.pipeline.queue import live_attempt
 
-    return sorted(family_tasks(project, run) - {run.task_id})
+        return live_attempt(self._project, wanted)
 
-
-def _live(project: Project, wanted: str) -> Trajectory | None:
-    if not project.config.queue_sources:
-        return None  # which spares loading the instruction parser
-    from rl_reward_pipeline.pipeline.queue import live_attempt
-
-    return live_attempt(project, wanted)
-
-
-def scored_task(project: Project, task_id: str, live: Trajectory | None = None) -> list[ScoredRun]:
-    """All attempts at a task with current scores. Those that are stale are scored in memory."""
-    stored: Task = ()
-    if project.has_store:
-        with project.store.read() as connection:
-            stored = next(iter(load_tasks(connection, [task_id])), ())
-        unchanged = live is None or live in stored
-        if unchanged and staleness.is_current(project.store, task_id, project.lineage().key):
-            return load_scored_tasks(project.store, [task_id])[0]
-    runs = {run.id: run for run in (*stored, *filter(None, [live]))}
-    return _score(project, shaped(group_tasks(runs.values()), project.config.shaping))
-
-
-def _score(project: Project, tasks: Sequence[Task]) -> list[ScoredRun]:
-    scorers = {}
-    for name in project.active.names:
-        scorer, model = project.scorer(name), project.model(name)
-        if project.has_store and not project.model_history(name):
-            # A scorer chosen for this once still deserves the history, but nothing is stored.
-            history = sample_tasks(project.store, project.config.scorers.training_steps)
-            model = scorer.train(shaped(history, project.config.shaping))
-        scorers[name] = scorer, model
-    scored = score_tasks(tasks, scorers, project.active, project.config)
-    return [run for task in scored for run in task.runs]
-
-
-def _id(run: ScoredRun) -> str:
-    return run.trajectory.id
+    def _scored(self, task_id: str, live: Trajectory | None = None) -> list[ScoredRun]:
+        """All attempts at a task with current scores. Those that are stale are scored in memory."""
+        project = self._project
+        stored: Task = ()
+        if project.has_store:
+            with project.store.read() as connection:
+                stored = next(iter(load_tasks(connection, [task_id])), ())
+            unchanged = live is None or live in stored
+            if unchanged and staleness.is_current(project.store, task_id, project.lineage().key):
+                return load_scored_tasks(project.store, [task_id])[0]
+        runs = {run.id: run for run in (*stored, *filter(None, [live]))}
+        return self.engine().score_tasks(group_tasks(runs.values()))[0].runs

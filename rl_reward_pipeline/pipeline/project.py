@@ -1,18 +1,16 @@
-"""A configuration with its store, scorers and models: what every stage is handed."""
+"""A configuration with its store and its engine: what every stage is handed."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 from rl_reward_pipeline.core.errors import UsageError
-from rl_reward_pipeline.core.hashing import digest
-from rl_reward_pipeline.core.lineage import Lineage, ScorerLineage
+from rl_reward_pipeline.core.lineage import Lineage
+from rl_reward_pipeline.core.progress import Progress
+from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.pipeline.config import Config
-from rl_reward_pipeline.pipeline.progress import Progress
-from rl_reward_pipeline.scorers.active import ActiveScorers, active_scorers
-from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices
-from rl_reward_pipeline.scorers.registry import build_scorer, scorer_class
-from rl_reward_pipeline.shaping.record import settings_record
+from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.store import models
 from rl_reward_pipeline.store.cache import StoreCache
 from rl_reward_pipeline.store.database import Store, store_url
@@ -29,8 +27,7 @@ class Project:
         self.checkpoint_dir = config.state_dir / "checkpoints"
         self._chosen_scorer = scorer
         self._url = store_url(config.store.url, config.root, config.state_dir)
-        self._scorers: dict[str, Scorer] = {}
-        self._models: dict[str, ScorerModel] = {}
+        self._loaded: dict[str, tuple[str, ScorerModel]] = {}  # by scorer, with its version
 
     def __enter__(self) -> Self:
         return self
@@ -57,67 +54,39 @@ class Project:
         return self.store
 
     @cached_property
-    def active(self) -> ActiveScorers:
-        return active_scorers(self.config.scorers, self._chosen_scorer)
+    def prior(self) -> RewardEngine:
+        """The engine before any training. Its scorers keep costly answers in the store."""
+        services = None
+        if self.has_store:
+            checkpoints = None if self.store.read_only else self.checkpoint_dir
+            services = ScorerServices(StoreCache(self.store), checkpoints, self.progress.say)
+        return RewardEngine(self.config, self._chosen_scorer, None, services, self.progress)
 
-    def scorer(self, name: str) -> Scorer:
-        if name not in self._scorers:
-            say = self.progress.say
-            services = ScorerServices(notify=say)
-            if self.has_store:
-                services = ScorerServices(StoreCache(self.store), self.checkpoint_dir, say)
-            self._scorers[name] = build_scorer(name, self.config.scorers, services)
-        return self._scorers[name]
-
-    def check_scorers(self) -> None:
-        """Raise if an enabled scorer lacks its extra, server or key."""
-        for name in self.active.names:
-            build_scorer(name, self.config.scorers, ScorerServices())
-
-    def settings_key(self, name: str) -> str:
-        """Models and scores made under another key are not used."""
-        version, shaping = scorer_class(name).version, settings_record(self.config.shaping)
-        return digest(version, self.config.scorers.of(name).fingerprint(), shaping)
+    def engine(self, extra_scorers: Iterable[str] = ()) -> RewardEngine:
+        """The engine with the current stored models. A scorer that has none is its prior."""
+        engine, stored = self.prior.adding(extra_scorers), {}
+        for name, info in self.current_models(engine).items():
+            if name not in self._loaded or self._loaded[name][0] != info.version:
+                self._loaded[name] = info.version, models.load_model(self.store, info)
+            stored[name] = self._loaded[name][1]
+        return engine.with_models(stored)
 
     def model_history(self, name: str) -> list[models.ModelInfo]:
         """The scorer's stored models under today's settings, the current one first."""
         if not self.has_store:
             return []
-        return models.model_history(self.store, name, self.settings_key(name))
+        return models.model_history(self.store, name, self.prior.settings_key(name))
 
-    def model(self, name: str) -> ScorerModel:
-        """The current model, or the prior until one is trained."""
-        history = self.model_history(name)
-        if not history:
-            return ScorerModel()
-        key = f"{name} {history[0].version}"
-        if key not in self._models:
-            self._models[key] = models.load_model(self.store, history[0])
-        return self._models[key]
+    def current_models(self, engine: RewardEngine | None = None) -> dict[str, models.ModelInfo]:
+        """By scorer, for those of the engine's that have been trained."""
+        names = (engine or self.prior).active.names
+        return {name: info for name in names for info in self.model_history(name)[:1]}
 
-    def lineage(
-        self, active: ActiveScorers | None = None, used: dict[str, ScorerModel] | None = None
-    ) -> Lineage:
-        """What a score made now would come from; with `used`, one made with those models."""
-        active, config = active or self.active, self.config
-        scorers = {
-            name: ScorerLineage(
-                scorer_class(name).version,
-                config.scorers.of(name).decisive(),
-                self.settings_key(name),
-                models.model_version(used[name]) if used else self._model_version(name),
-            )
-            for name in active.names
-        }
-        return Lineage(
-            active.reward,
-            active.novelty,
-            scorers,
-            settings_record(config.shaping),
-            config.advantage.decisive(),
-            config.retry.decisive(),
+    def untrained(self) -> list[str]:
+        return [name for name in self.prior.active.names if not self.model_history(name)]
+
+    def lineage(self) -> Lineage:
+        """What a score made now would come from. No model is loaded."""
+        return self.prior.lineage(
+            {name: one.version for name, one in self.current_models().items()}
         )
-
-    def _model_version(self, name: str) -> str:
-        history = self.model_history(name)
-        return history[0].version if history else models.model_version(ScorerModel())

@@ -6,7 +6,6 @@ from datetime import date, timedelta
 
 from rl_reward_pipeline.core.sampling import TaskHeader, batches
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.pipeline.scoring import score_tasks, shaped
 from rl_reward_pipeline.store import scores, staleness
 from rl_reward_pipeline.store.staleness import Days
 from rl_reward_pipeline.store.trajectories import load_tasks
@@ -75,16 +74,14 @@ def score_stale(
     work = list(batches(t for t in waiting if t.family_hash % shard.count == shard.index))
     if not work:
         return 0
-    store, config, active = project.store, project.config, project.active.adding(extra_scorers)
-    models = {name: project.model(name) for name in active.names}
-    scorers = {name: (project.scorer(name), models[name]) for name in active.names}
-    lineage, scored_with = project.lineage(active, models), project.lineage(used=models).key
+    store, engine = project.store, project.engine(extra_scorers)
+    lineage, scored_with = engine.lineage(), project.prior.with_models(engine.models).lineage().key
     count = 0
     for task_ids in project.progress.track(work, "Scoring", len(work)):
         with store.read() as connection:
             inputs = scores.inputs_keys(connection, task_ids)
             tasks = load_tasks(connection, task_ids)
             known = scores.reusable_scores(connection, inputs, lineage)
-        scored = score_tasks(shaped(tasks, config.shaping), scorers, active, config, known)
+        scored = engine.score_tasks(tasks, known)
         count += scores.save_scores(store, scored, inputs, lineage, scored_with)
     return count

@@ -76,7 +76,7 @@ def status(project: Project) -> Status:
         incomplete=counts.incomplete,
         unread_files=unread,
         unreachable=list(last_ingest(project).unreachable),
-        models=[info for name in project.active.names for info in project.model_history(name)[:1]],
+        models=list(project.current_models().values()),
         last_run=load_document(project.store, _DOCUMENT, LastRun),
         rejected=counts.rejected,
         rejections=list_rejections(project.store),

@@ -10,9 +10,9 @@ from filelock import FileLock
 from rl_reward_pipeline.core.errors import SourceError
 from rl_reward_pipeline.core.files import write_text
 from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.evaluation.results import MEASURES, RULES, VERDICTS, Evaluation
 from rl_reward_pipeline.pipeline.config import Config
-from rl_reward_pipeline.pipeline.progress import Progress
 from rl_reward_pipeline.reports.documents import write_document_pages
 from rl_reward_pipeline.survey.analysis import analyse, analysis_key
 from rl_reward_pipeline.survey.clone import check_out

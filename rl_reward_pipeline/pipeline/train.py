@@ -6,13 +6,12 @@ from functools import cache
 from math import sqrt
 from statistics import fmean, stdev
 
-from rl_reward_pipeline.core.trajectory import Task
+from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.pipeline.scoring import shaped
 from rl_reward_pipeline.scorers.base import Scorer, ScorerModel
 from rl_reward_pipeline.store import models
 from rl_reward_pipeline.store.totals import totals
-from rl_reward_pipeline.store.trajectories import sample_tasks
+from rl_reward_pipeline.store.trajectories import sample_runs
 
 _STANDARD_ERRORS = 2  # how far above the old model's loss counts as clearly worse
 
@@ -30,14 +29,14 @@ def train(
     store = project.store
 
     @cache
-    def history() -> list[Task]:
-        sample = sample_tasks(store, project.config.scorers.training_steps)
-        return shaped(sample, project.config.shaping)
+    def history() -> list[Trajectory]:
+        return sample_runs(store, project.config.scorers.training_steps)
 
     with store.lock("training"):
         runs = totals(store).trajectories
         return [
-            _update(project, name, runs, retrain, history) for name in names or project.active.names
+            _update(project, name, runs, retrain, history)
+            for name in map(project.prior.catalog.checked, names or project.prior.active.names)
         ]
 
 
@@ -62,7 +61,7 @@ def clearly_worse(
 
 
 def _update(
-    project: Project, name: str, runs: int, retrain: bool, history: Callable[[], list[Task]]
+    project: Project, name: str, runs: int, retrain: bool, history: Callable[[], list[Trajectory]]
 ) -> Training:
     current = next(iter(project.model_history(name)), None)
     why = "retraining was asked for" if retrain else why_due(current, runs)
@@ -73,9 +72,9 @@ def _update(
     return Training(project.model_history(name)[0], decision)
 
 
-def _train(project: Project, name: str, runs: int, tasks: Sequence[Task]) -> str:
-    scorer, store = project.scorer(name), project.store
-    new = scorer.train(tasks)
+def _train(project: Project, name: str, runs: int, history: Sequence[Trajectory]) -> str:
+    engine, store = project.prior, project.store
+    new = engine.fit(history, names=[name]).model(name)
     for current in project.model_history(name):
         try:
             old = models.load_model(store, current)
@@ -85,9 +84,9 @@ def _train(project: Project, name: str, runs: int, tasks: Sequence[Task]) -> str
         if old.data == new.data:
             models.keep_model(store, current, runs, new.summary)
             return "trained, with no change"
-        if clearly_worse(scorer, tasks, new, old):
+        if clearly_worse(engine.scorer(name), engine.shaped(group_tasks(history)), new, old):
             models.keep_model(store, current, runs, old.summary)
             return "kept, since the new model was clearly worse on held-out folds"
         break
-    models.save_model(store, name, project.settings_key(name), new, runs)
+    models.save_model(store, name, engine.settings_key(name), new, runs)
     return "trained"

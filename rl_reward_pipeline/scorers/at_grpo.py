@@ -21,7 +21,7 @@ from rl_reward_pipeline.core.group_baseline import (
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import StepScore, Task
-from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, Scores
 from rl_reward_pipeline.scorers.process import ProcessScorer, ProcessSettings
 
 
@@ -52,13 +52,11 @@ class AtGrpoScorer(Scorer):
 
     name = "at_grpo"
     version = 1
-
-    def __init__(self, settings: AtGrpoSettings, services: ScorerServices) -> None:
-        self._settings = settings
-        self._rules = ProcessScorer(ProcessSettings(), services)
+    settings_class = AtGrpoSettings
+    settings: AtGrpoSettings
 
     def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
-        scores = self._rules.score(tasks, ScorerModel())
+        scores = ProcessScorer(ProcessSettings(), self.services).score(tasks, ScorerModel())
         for task in tasks:
             for (turn, agent), members in _turn_groups(task, scores).items():
                 group = f"turn {turn} of {shorten(agent, 40)}" if agent else f"turn {turn}"
@@ -69,8 +67,8 @@ class AtGrpoScorer(Scorer):
     def _compare(self, members: Sequence[_Turn], group: str) -> list[StepScore]:
         if len(members) == 1:
             return [StepScore.unscored(f"a group of 1: no other attempt has {group}")]
-        rewards = [mixed_reward(m.team or 0.0, m.local, self._settings.alpha) for m in members]
-        values = group_advantages(rewards, "grpo", divide_by_std=self._settings.divide_by_std)
+        rewards = [mixed_reward(m.team or 0.0, m.local, self.settings.alpha) for m in members]
+        values = group_advantages(rewards, "grpo", divide_by_std=self.settings.divide_by_std)
         place = f"in a group of {len(members):,} at {group}"
         if not has_spread(rewards):
             place += ", with no spread"

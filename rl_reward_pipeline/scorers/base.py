@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 from rl_reward_pipeline.core.cache import Cache, MemoryCache
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import StepScore, Task
 
 Scores = dict[str, list[StepScore]]
@@ -20,6 +22,10 @@ class ScorerModel:
     summary: str = "not trained: the scorer's prior"
     figures: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def version(self) -> str:
+        return digest(self.data)[:16]
+
 
 @dataclass(frozen=True, slots=True)
 class ScorerServices:
@@ -31,15 +37,20 @@ class ScorerServices:
 
 
 class Scorer(Protocol):
-    """Built as `SomeScorer(settings, services)`, which must be quick and import no torch.
+    """Inherit from it, and give `name`, `version` and `score`. Building one must be quick.
 
-    A task's scores depend on that task, the settings and the model alone. A scorer that
-    learns nothing inherits `train` and `held_out_losses`.
+    A task's scores depend on that task, the settings and the model alone.
     """
 
     name: ClassVar[str]
     version: ClassVar[int]  # raise it with any change that moves a score
     measures: ClassVar[Literal["quality", "novelty"]] = "quality"
+    settings_class: ClassVar[type[Settings]] = Settings  # the keys of `[scorers.NAME]`
+    settings: Any
+    services: ScorerServices
+
+    def __init__(self, settings: Any, services: ScorerServices) -> None:
+        self.settings, self.services = settings, services
 
     def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
         """Score every step, each task with the model of its own fold (`fold_of`)."""

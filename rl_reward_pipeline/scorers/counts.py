@@ -12,7 +12,7 @@ from rl_reward_pipeline.core.hashing import FOLDS, digest, fold_of
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import StepScore, Task
-from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, Scores
 from rl_reward_pipeline.scorers.kinds import history_runs, step_kind, task_kind
 
 NOT_REACHED = StepScore.unscored("the step was never reached")
@@ -35,9 +35,8 @@ class CountsScorer(Scorer):
     name: ClassVar[str] = "counts"
     version: ClassVar[int] = 1
     measures: ClassVar[Literal["quality", "novelty"]] = "novelty"
-
-    def __init__(self, settings: CountsSettings, services: ScorerServices) -> None:
-        self._task_weight = settings.task_weight
+    settings_class = CountsSettings
+    settings: CountsSettings
 
     def train(self, tasks: Sequence[Task]) -> ScorerModel:
         counts: dict[str, list[int]] = defaultdict(lambda: [0] * FOLDS)
@@ -73,8 +72,8 @@ class CountsScorer(Scorer):
                 seen(_key("task", of_task), fold),
                 seen(_key("step", of_step), fold),
             )
-            value = self._task_weight / (1 + like_task) ** 0.5
-            value += (1 - self._task_weight) / (1 + like_step) ** 0.5
+            value = self.settings.task_weight / (1 + like_task) ** 0.5
+            value += (1 - self.settings.task_weight) / (1 + like_step) ** 0.5
             reason = (
                 f"of {counted(history, 'other task')}, {like_step:,} had a step like this "
                 f"({of_step}) and {like_task:,} were of this kind ({of_task})"

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import StepScore, Task, Trajectory
-from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, Scores
 from rl_reward_pipeline.scorers.moves import NOT_REACHED, Move, moves_of
 
 
@@ -23,9 +23,8 @@ class ProcessScorer(Scorer):
 
     name = "process"
     version = 1
-
-    def __init__(self, settings: ProcessSettings, services: ScorerServices) -> None:
-        self._settings = settings
+    settings_class = ProcessSettings
+    settings: ProcessSettings
 
     def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
         return {run.id: self._score_run(run) for task in tasks for run in task}
@@ -41,11 +40,11 @@ class ProcessScorer(Scorer):
     def _score_move(self, move: Move, repeats: int | None) -> StepScore:
         costs = {}
         if move.error:
-            costs["ended in an error"] = self._settings.error_penalty
+            costs["ended in an error"] = self.settings.error_penalty
         if repeats is not None:
-            costs[f"repeats step {repeats}"] = self._settings.repeat_penalty
+            costs[f"repeats step {repeats}"] = self.settings.repeat_penalty
         if move.empty:
-            costs["returned nothing"] = self._settings.empty_penalty
+            costs["returned nothing"] = self.settings.empty_penalty
         cost = sum(costs.values())
         reason = "; ".join(costs) or "no error, repeat or empty result"
         return StepScore(0.0 - cost, 8.0**-cost, reason, blame=cost + 0.01, blame_reason=reason)

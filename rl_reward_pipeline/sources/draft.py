@@ -75,6 +75,7 @@ class Finisher:
             label=label,
             label_reason=reason,
             error=draft.error and mask(draft.error),
+            names_task=bool(draft.task_id),
             agent_at_fault=not draft.harness_failed,
             agent=draft.agent and mask_identifier(draft.agent),
             finished_at=parse_time(draft.finished_at, source.day_first),

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rl_reward_pipeline.core.errors import StoreError
-from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.scorers.base import ScorerModel
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.documents import count_change
@@ -30,10 +29,6 @@ class ModelInfo:
     trained_at: float
 
 
-def model_version(model: ScorerModel) -> str:
-    return digest(model.data)[:16]
-
-
 def model_history(store: Store, scorer: str, settings_key: str) -> list[ModelInfo]:
     """The models trained under these settings, the current one first."""
     query = (
@@ -49,7 +44,7 @@ def load_model(store: Store, info: ModelInfo) -> ScorerModel:
     with store.read() as connection:
         data = connection.scalar(sa.select(models.c.data).where(_is(info)))
     model = ScorerModel(bytes(data or b""), info.summary, info.figures)
-    if model_version(model) != info.version:
+    if model.version != info.version:
         raise DamagedModelError(
             f"The stored model of {info.scorer} is damaged. Runs and scores are intact; "
             "train a new one with `rl-reward run --retrain`."
@@ -66,7 +61,7 @@ def save_model(store: Store, scorer: str, settings_key: str, model: ScorerModel,
                 scorer=scorer,
                 number=number,
                 settings_key=settings_key,
-                version=model_version(model),
+                version=model.version,
                 summary=model.summary,
                 figures=model.figures,
                 history_runs=runs,

@@ -88,10 +88,11 @@ def load_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> list[Task]
     return group_tasks(decode_trajectory(row.body) for row in rows)
 
 
-def sample_tasks(store: Store, max_steps: int) -> list[Task]:
+def sample_runs(store: Store, max_steps: int) -> list[Trajectory]:
+    """The runs that training would draw from the whole store."""
     chosen = training_sample(list_tasks(store), max_steps)
     with store.read() as connection:
-        return load_tasks(connection, chosen)
+        return [run for task in load_tasks(connection, chosen) for run in task]
 
 
 def find_task(store: Store, wanted: str) -> str | None:

@@ -3,9 +3,9 @@
 import random
 from dataclasses import replace
 
+from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.trajectory import StepScore, group_tasks
 from rl_reward_pipeline.evaluation.compare import compare
-from rl_reward_pipeline.evaluation.labels import Labels
 from rl_reward_pipeline.evaluation.readings import Candidate
 from rl_reward_pipeline.evaluation.settings import EvaluationSettings
 from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rl_reward_pipeline.core.errors import RewardPipelineError
-from rl_reward_pipeline.evaluation.labels import match_labels, read_label_rows
+from rl_reward_pipeline.sources.labels import match_labels, read_label_rows
 
 HEADER = "trajectory_id,step_index,label\n"
 EXPECTED = {("007", 0): True, ("007", 1): False}

@@ -4,7 +4,7 @@ import pytest
 
 from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.ingest import ingest
-from rl_reward_pipeline.pipeline.lookup import family_of, look_up
+from rl_reward_pipeline.pipeline.lookup import Lookup
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.store.trajectories import load_tasks
 from rl_reward_pipeline_tests.queues import GROWING_EDIT, SHELL, execute, row, sqlite_queue
@@ -76,7 +76,7 @@ def test_a_queue_that_is_down_loses_nothing(project, tmp_path):
 def test_a_live_task_is_its_latest_attempt_and_remembers_a_possible_edit(project):
     attempts(project)
     execute(project.config.queue_sources[0].url, f"UPDATE jr_work_queue SET {REQUEUE}")
-    (latest,) = look_up(project, "1")
+    (latest,) = Lookup(project).find("1")
     assert latest.trajectory.id == "queue-1-2"
     assert [step.retry for step in latest.rows] == ["verify_first", "retry"]
 
@@ -92,5 +92,5 @@ def test_two_queues_with_one_id_do_not_overwrite_each_other(tmp_path):
 def test_a_family_is_read_live_without_its_unreadable_rows(tmp_path):
     rows = [row(1), row(2, parent_task_id=1), row(3, "nonsense", parent_task_id=1), row(4)]
     with open_project(tmp_path, sqlite_queue(tmp_path, rows)) as project:
-        family = family_of(project, *look_up(project, "2"))
+        family = Lookup(project).family_of(*Lookup(project).find("2"))
     assert [run.trajectory.task_id for run in family] == ["2", "1"]

@@ -7,11 +7,11 @@ import sys
 import pytest
 
 from rl_reward_pipeline.core.errors import StoreError
+from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.example.history import write_example_history
 from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.pipeline.export import update_exports
 from rl_reward_pipeline.pipeline.ingest import ingest
-from rl_reward_pipeline.pipeline.progress import Progress
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import Shard, score_stale
 from rl_reward_pipeline.pipeline.shape import shape_outcomes

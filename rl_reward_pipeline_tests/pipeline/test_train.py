@@ -38,7 +38,7 @@ def test_only_a_clearly_worse_model_is_refused(folder, monkeypatch, new_losses, 
     )
     with open_project(folder) as project:
         (training,) = train(project, retrain=True, names=["process"])
-        assert project.model("process").data == (b"new" if taken else b"")
+        assert project.engine().model("process").data == (b"new" if taken else b"")
     assert training.decision.startswith("trained" if taken else "kept")
 
 

@@ -12,7 +12,7 @@ from rl_reward_pipeline.core.trajectory import Step, group_tasks
 from rl_reward_pipeline.scorers.base import ScorerServices
 from rl_reward_pipeline.scorers.curiosity import networks
 from rl_reward_pipeline.scorers.curiosity.encoders import build_encoder
-from rl_reward_pipeline.scorers.curiosity.settings import IcmSettings, RndSettings
+from rl_reward_pipeline.scorers.curiosity.settings import CuriositySettings
 from rl_reward_pipeline.scorers.icm import IcmScorer
 from rl_reward_pipeline.scorers.rnd import RndScorer
 from rl_reward_pipeline_tests.builders import make_run, shell_step
@@ -44,8 +44,8 @@ def novelty(scorer, model, runs):
 
 def new_scorer(name):
     if name == "rnd":
-        return RndScorer(RndSettings(), ScorerServices())
-    return IcmScorer(IcmSettings(), ScorerServices())
+        return RndScorer(CuriositySettings(), ScorerServices())
+    return IcmScorer(CuriositySettings(), ScorerServices())
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -120,7 +120,7 @@ def test_embeddings_see_meaning_where_hashed_words_do_not():
     pytest.importorskip("transformers")
     texts = ["delete the old files", "remove outdated documents", "book me a flight to Paris"]
     try:
-        encode = build_encoder(RndSettings(features="embeddings"), MemoryCache())
+        encode = build_encoder(CuriositySettings(features="embeddings"), MemoryCache())
     except UsageError as error:
         pytest.skip(f"the embedding model cannot be had: {error}")
     vectors = encode("task", texts)
@@ -129,6 +129,6 @@ def test_embeddings_see_meaning_where_hashed_words_do_not():
 
 
 def test_a_missing_embedding_model_is_one_line(tmp_path):
-    settings = RndSettings(features="embeddings", embedding_model=str(tmp_path))
+    settings = CuriositySettings(features="embeddings", embedding_model=str(tmp_path))
     with pytest.raises(UsageError, match=r"^[^\n]*(embedding_model|pip install)[^\n]*$"):
         build_encoder(settings, MemoryCache())

@@ -23,6 +23,7 @@ _MIDPOINT = 0.4  # familiar states have relative errors near 0.25, and new kinds
 
 class CuriosityScorer(Scorer):
     measures: ClassVar[Literal["quality", "novelty"]] = "novelty"
+    settings_class = CuriositySettings
 
     def __init__(self, settings: CuriositySettings, services: ScorerServices) -> None:
         self._settings, self._cache = settings, services.cache

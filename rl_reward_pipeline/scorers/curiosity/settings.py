@@ -15,11 +15,3 @@ class CuriositySettings(Settings):
     embedding_model: ModelSource = "sentence-transformers/all-MiniLM-L6-v2"
     passes: int = Field(default=5, ge=1, le=1000)
     max_training_steps: int = Field(default=10_000, ge=100)
-
-
-class RndSettings(CuriositySettings):
-    pass
-
-
-class IcmSettings(CuriositySettings):
-    pass

@@ -12,7 +12,7 @@ import msgspec
 from rl_reward_pipeline.core.hashing import FOLDS, digest, fold_of
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import Task
-from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
+from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, Scores
 from rl_reward_pipeline.scorers.hindsight.settings import HindsightSettings
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord, usage
@@ -41,9 +41,8 @@ def fold_models(model: ScorerModel) -> list[FoldModel]:
 class HindsightScorer(Scorer):
     name = "hindsight"
     version = 1
-
-    def __init__(self, settings: HindsightSettings, services: ScorerServices) -> None:
-        self._settings = settings
+    settings_class = HindsightSettings
+    settings: HindsightSettings
 
     def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
         from rl_reward_pipeline.scorers.hindsight.findings import findings_of
@@ -53,14 +52,14 @@ class HindsightScorer(Scorer):
         scores = {run.id: [UNREACHED] * len(run.steps) for task in tasks for run in task}
         for task in tasks:
             fold = folds[_fold(task)]
-            for attempt, findings in findings_of(task, fold.record, self._settings.ignore):
+            for attempt, findings in findings_of(task, fold.record, self.settings.ignore):
                 scores[attempt.run.id] = step_scores(attempt, findings, fold.weights)
         return scores
 
     def train(self, tasks: Sequence[Task]) -> ScorerModel:
         from rl_reward_pipeline.scorers.hindsight.fit import contrast
 
-        sample = [(_fold(task), task) for task in _training_sample(tasks, self._settings.min_tasks)]
+        sample = [(_fold(task), task) for task in _training_sample(tasks, self.settings.min_tasks)]
         usages = [
             (fold, usage(moves_of(run), run.succeeded))
             for fold, task in sample
@@ -68,7 +67,7 @@ class HindsightScorer(Scorer):
             if run.succeeded is not None
         ]
         found = (
-            (fold, contrast(task, ToolRecord(), self._settings.ignore)) for fold, task in sample
+            (fold, contrast(task, ToolRecord(), self.settings.ignore)) for fold, task in sample
         )
         contrasts = [(fold, difference) for fold, difference in found if difference is not None]
         folds = []
@@ -85,20 +84,20 @@ class HindsightScorer(Scorer):
 
         folds = fold_models(model)
         losses = []
-        for task in _training_sample(tasks, self._settings.min_tasks):
+        for task in _training_sample(tasks, self.settings.min_tasks):
             fold = folds[_fold(task)]
-            if (difference := contrast(task, fold.record, self._settings.ignore)) is not None:
+            if (difference := contrast(task, fold.record, self.settings.ignore)) is not None:
                 losses.append(loss(difference, fold.weights))
         return losses
 
     def _weights(self, contrasts: Sequence["Floats"]) -> dict[str, float]:
         from rl_reward_pipeline.scorers.hindsight.fit import fit_weights, prior_suffices
 
-        if len(contrasts) < self._settings.min_tasks:
+        if len(contrasts) < self.settings.min_tasks:
             return {}
         if prior_suffices(contrasts):
             return PRIOR
-        return fit_weights(contrasts, self._settings.prior_strength)
+        return fit_weights(contrasts, self.settings.prior_strength)
 
     def _summary(self, folds: Sequence[FoldModel], contrasts: int) -> str:
         tasks = f"{counted(contrasts, 'task')} with both a success and a failure"
@@ -109,7 +108,7 @@ class HindsightScorer(Scorer):
         else:
             summary = (
                 f"too little history, so the weights are the prior: {tasks}, "
-                f"where a fit needs {self._settings.min_tasks} outside each fold"
+                f"where a fit needs {self.settings.min_tasks} outside each fold"
             )
         tools = len({key for fold in folds for key in fold.record.tools})
         return f"{summary}; outcomes recorded for {counted(tools, 'tool')}" if tools else summary

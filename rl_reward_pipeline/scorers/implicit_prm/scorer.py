@@ -28,6 +28,7 @@ _OTHER_BASE = "the adapters were trained on another base model: train again with
 class ImplicitPrmScorer(Scorer):
     name = "implicit_prm"
     version = 1
+    settings_class = ImplicitPrmSettings
 
     def __init__(self, settings: ImplicitPrmSettings, services: ScorerServices) -> None:
         require_models_extra("the implicit_prm scorer")

@@ -31,6 +31,7 @@ _LEAST_ROOM = 3000  # bytes of log
 class JudgeScorer(Scorer):
     name = "judge"
     version = 1
+    settings_class = JudgeSettings
 
     def __init__(self, settings: JudgeSettings, services: ScorerServices) -> None:
         if not (settings.local_model or (settings.base_url and settings.model)):

@@ -1,15 +1,14 @@
 """The user's step labels: `trajectory_id`, `step_index` and `label`, as CSV or JSON Lines."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.masking import mask_identifier
-from rl_reward_pipeline.core.metrics import StepLabels
 from rl_reward_pipeline.core.plain_text import counted, shorten
-from rl_reward_pipeline.evaluation.results import LabelSummary, Measure
 from rl_reward_pipeline.sources.records import BadRecord
 from rl_reward_pipeline.sources.tables import scan_rows
 
@@ -22,7 +21,6 @@ _MEANINGS: dict[str, bool | None] = {
     **dict.fromkeys(("", "neutral", "unknown", "n/a", "null"), None),
 }
 _WHOLE_NUMBER = re.compile(r"\+?(-?[0-9]{1,9})(?:[.,]0*)?")  # spreadsheets write 3 as 3.0
-_SHOWN_PROBLEMS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,26 +32,6 @@ class LabelRow:
     damage: str = ""  # why the row could not be read at all
 
 
-@dataclass(frozen=True, slots=True)
-class Labels:
-    good: StepLabels
-    neutral: int
-    unknown_steps: list[str]  # a sentence for each such row
-    unreadable: list[str]
-
-    def summary(self, measure: Measure) -> LabelSummary:
-        good = sum(self.good.values())
-        return LabelSummary(
-            measure=measure,
-            good=good,
-            bad=len(self.good) - good,
-            neutral=self.neutral,
-            unknown_steps=len(self.unknown_steps),
-            unreadable=len(self.unreadable),
-            problems=(*self.unknown_steps[:_SHOWN_PROBLEMS], *self.unreadable[:_SHOWN_PROBLEMS]),
-        )
-
-
 def read_label_rows(path: Path) -> list[LabelRow]:
     rows = []
     for row in scan_rows(path, COLUMNS):
@@ -61,11 +39,24 @@ def read_label_rows(path: Path) -> list[LabelRow]:
         if isinstance(row, BadRecord):
             rows.append(LabelRow(place, damage=row.cause))
         else:
-            run_id, step_index, label = (row.cells[column] for column in COLUMNS)
-            rows.append(LabelRow(place, mask_identifier(run_id), _plain(step_index), _plain(label)))
+            rows.append(_label_row(place, *(row.cells[column] for column in COLUMNS)))
     if not rows:
         raise DataError(f"{path} holds no labels. It needs rows of {', '.join(COLUMNS)}.")
     return rows
+
+
+def label_rows_of(records: Iterable[object]) -> list[LabelRow]:
+    rows = []
+    for index, record in enumerate(records):
+        if not isinstance(record, Mapping) or not set(COLUMNS) <= record.keys():
+            raise DataError(f"labels[{index}] is no dict with the keys {', '.join(COLUMNS)}.")
+        cells = ("" if record[key] is None else str(record[key]).strip() for key in COLUMNS)
+        rows.append(_label_row(f"labels[{index}]", *cells))
+    return rows
+
+
+def _label_row(place: str, run_id: str, step_index: str, label: str) -> LabelRow:
+    return LabelRow(place, mask_identifier(run_id), _plain(step_index), _plain(label))
 
 
 def match_labels(rows: list[LabelRow], step_counts: Mapping[str, int]) -> Labels:
