@@ -16,7 +16,6 @@ from rl_reward_pipeline.evaluation.samples import thinned
 from rl_reward_pipeline.evaluation.withheld import withheld_auroc
 from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.model.settings import ModelSettings
-from rl_reward_pipeline.scorers.base import ScorerServices
 
 TARGET = 0.95
 
@@ -52,7 +51,6 @@ def main() -> None:
     kinds = list(trials(sets, options.fine))
     print("| Withheld |", " | ".join(name for name, _, _ in kinds), "| CPU seconds |")
     print("|---" * (len(kinds) + 2) + "|")
-    services = ScorerServices()
     for name in options.scorers:
         scorer, started = engine.scorer(name), time.process_time()
         found = (withheld_auroc(scorer, tasks, withheld) for _, tasks, withheld in kinds)

@@ -18,6 +18,8 @@ class StoreCache:
             return {key: bytes(value) for key, value in rows}
 
     def put(self, task_id: str, entries: Mapping[str, bytes]) -> None:
+        if self._store.read_only:
+            return
         rows = [{"key": key, "task_id": task_id, "value": entries[key]} for key in sorted(entries)]
         with self._store.write(beside_others=True) as connection:
             self._store.upsert(connection, cache, rows)

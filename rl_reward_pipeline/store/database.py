@@ -1,8 +1,12 @@
 """Opening the store, and its transactions and locks, on SQLite and PostgreSQL."""
 
+import os
+import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import sqlalchemy as sa
@@ -22,11 +26,26 @@ class Store:
         self.on_sqlite = url.get_backend_name() == "sqlite"
         self.name = str(url.database) if self.on_sqlite else str(url.set(query={}))
         self._engine = _sqlite_engine(url) if self.on_sqlite else _postgres_engine(url)
+        self._copy: TemporaryDirectory[str] | None = None
         if self._revision() != schema.REVISION:
             self._migrate()
 
     def close(self) -> None:
         self._engine.dispose()
+        if self._copy:
+            self._copy.cleanup()
+
+    @cached_property
+    def read_only(self) -> bool:
+        """As on a trainer's mount, a replica, or for a role that may only read."""
+        if self.on_sqlite:
+            return _cannot_write(Path(self.name))
+        may_write = sa.func.has_table_privilege(schema.cache.name, "INSERT")
+        with self.read() as connection:
+            on_replica = connection.scalar(
+                sa.select(sa.func.current_setting("transaction_read_only"))
+            )
+            return on_replica == "on" or not connection.scalar(sa.select(may_write))
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
@@ -124,12 +143,23 @@ class Store:
                 f"The store at {self.name} was written by a newer release (format {revision}; "
                 f"this one reads up to {schema.REVISION}). It is untouched. Upgrade to open it."
             )
+        if self.on_sqlite and self.read_only:
+            self._read_from_an_upgraded_copy()
+            return
         with self.lock("migration"):
             if self.on_sqlite:
                 with self._connect() as connection:
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             with self.write() as connection:
                 migrate.upgrade(connection)
+
+    def _read_from_an_upgraded_copy(self) -> None:
+        self._copy = TemporaryDirectory(prefix="rl-reward-")
+        path = Path(self._copy.name, "store.db")
+        with self._connect() as connection:
+            connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
+        Store(sa.URL.create("sqlite", database=str(path))).close()
+        self._engine = _read_only_engine(path)
 
 
 def store_url(configured: str | None, root: Path, state_dir: Path) -> sa.URL:
@@ -180,8 +210,27 @@ def _lock_number(name: str) -> int:
     return bucket(name, 2**62, "rl_reward lock")
 
 
+def _cannot_write(path: Path) -> bool:
+    return path.exists() and not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK))
+
+
+def _read_only_engine(path: Path) -> sa.Engine:
+    def connect() -> sqlite3.Connection:
+        # A reader needs the write-ahead log's files, and cannot make them here. While there are
+        # none, nobody is writing. Each read connects anew, so it sees a writer that came since.
+        options = "mode=ro" if Path(f"{path}-wal").exists() else "mode=ro&immutable=1"
+        return sqlite3.connect(
+            f"{path.absolute().as_uri()}?{options}", uri=True, isolation_level=None
+        )
+
+    return sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool)
+
+
 def _sqlite_engine(url: sa.URL) -> sa.Engine:
-    Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
+    path = Path(str(url.database))
+    if _cannot_write(path):
+        return _read_only_engine(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
     # With no isolation level the driver leaves BEGIN to us, so migrations are atomic too.
     engine = sa.create_engine(url, connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None})
 
