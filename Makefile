@@ -3,13 +3,28 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 COMPILED ?= .venv/lib rl_reward_pipeline
 
-.PHONY: install run ui test lint
+# On Linux, PyPI's torch brings gigabytes of CUDA. Where there is no GPU, its CPU build is sought
+# among pip's own sources and then at TORCH_INDEX. `make install GPU=yes` takes PyPI's regardless.
+GPU ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo yes)
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile
+CPU_TORCH = $(PIP_INSTALL) --no-deps '$(shell grep '^torch==' constraints.txt)+cpu' 2>/dev/null
+
+.PHONY: install torch run ui test lint
 
 install: $(INSTALLED) example/queue.db
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(BIN)/pip:
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+
+torch: | $(BIN)/pip
+	@[ "$$(uname)" != Linux ] || [ "$(GPU)" = yes ] || $(CPU_TORCH) \
+		|| $(CPU_TORCH) --index-url '$(TORCH_INDEX)' --retries 0 --timeout 10 \
+		|| echo "Found no CPU build of torch at $(TORCH_INDEX); taking the larger one." >&2
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@$(MAKE) --no-print-directory torch
+	$(PIP_INSTALL) --constraint constraints.txt --editable '.[dev]'
 	@# pip would compile on one core. Some packages ship files for other Pythons, which may fail.
 	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests/' $(COMPILED) || true
 	touch $@
@@ -24,7 +39,7 @@ ui: install
 	$(BIN)/rl-reward ui
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .
