@@ -132,9 +132,7 @@ class Layout(Settings):
         return any(re.search(regex, path) for regex in self.framework_extras)
 
     def patterns(self) -> list[tuple[Role, re.Pattern[str]]]:
-        return [
-            (role, re.compile("|".join(getattr(self, role)), re.IGNORECASE)) for role in _BY_PATH
-        ]
+        return [(role, re.compile("|".join(getattr(self, role)), re.I)) for role in _BY_PATH]
 
 
 class Rulebook(Settings):
