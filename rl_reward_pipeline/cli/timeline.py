@@ -30,7 +30,7 @@ def print_run(console: Console, scored: ScoredRun) -> None:
         )
     if scored.rows:
         console.print(_steps(scored))
-    for finding in run.details.get("findings", ()):
+    for finding in run.findings:
         console.print(f"Finding: {shorten(finding, 400)}")
     if scored.advantage_reason and run.outcome is not None:
         console.print(Text(f"Advantage: {shorten(scored.advantage_reason, 300)}", style="dim"))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -14,18 +14,6 @@ OutcomeClass = Literal["success", "failure", "suspect", "excluded", "unfinished"
 RetryAdvice = Literal["skip", "verify_first", "retry"]
 
 SUCCEEDED = {"success": True, "failure": False}  # the labels that a model may learn from
-
-
-REPEATS_TEXT = "repeats_text"
-"""In `Step.details`: applying this edit a second time would duplicate its text."""
-
-
-RAN_BEFORE = "ran_before"
-"""In `Step.details`: an earlier attempt may have applied this edit."""
-
-
-WARNINGS = "warnings"
-"""In `Step.details`: what a check found wrong with a step that reported success."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +47,12 @@ class Step:
     target: str | None = None
     agent: str | None = None
     status: StepStatus = "unknown"
-    details: dict[str, Any] = field(default_factory=dict)  # what only one source knows
+    refusal: bool = False
+    warnings: tuple[str, ...] = ()  # what a check found wrong, though the step reported success
+    ran_before: bool = False  # an earlier attempt at the same script may have carried it out
+    prompt_ids: tuple[int, ...] = ()  # the tokens that were new in this model call's prompt
+    generation_ids: tuple[int, ...] | None = None
+    generated_tokens: int | None = None
 
     @property
     def action(self) -> str:
@@ -82,6 +75,18 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
+class QueueAttempt:
+    """Which of a queue row's attempts a run is, and how the queue says that it stands."""
+
+    queue: str
+    number: int  # from 1
+    state: str  # completed, failed, cancelled, running or waiting
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
+    unread: tuple[str, ...] = ()  # the parts of the row that could not be read
+
+
+@dataclass(frozen=True, slots=True)
 class Trajectory:
     """One attempt at a task. All its text has been masked."""
 
@@ -99,8 +104,16 @@ class Trajectory:
     parent_family: str | None = None  # set where several tasks belong together
     agent: str | None = None
     finished_at: datetime | None = None  # always with a time zone
-    format: str = "native"
-    details: dict[str, Any] = field(default_factory=dict)  # scorers never read this
+    format: str = "native"  # to tell the user; no behaviour may depend on it
+    tools: tuple[Any, ...] = ()  # the schemas of the tools on offer, as logged
+    findings: tuple[str, ...] = ()  # where an instruction's author and its executor differ
+    rollout: dict[str, Any] | None = None  # the Responses API request and reply, if logged whole
+    queue_attempt: QueueAttempt | None = None
+
+    @property
+    def scripted(self) -> bool:
+        """Whether the steps were written in advance, so that each of them has to pass."""
+        return self.queue_attempt is not None
 
     @property
     def family_id(self) -> str:

@@ -88,7 +88,7 @@ def teamwork(scored: ScoredRun) -> Teamwork:
         run.id,
         run.task_id,
         run.family_id,
-        run.format == "queue",
+        run.scripted,
         run.final_outcome,
         run.succeeded,
         run.agent_at_fault,

@@ -56,7 +56,7 @@ class Lookup:
 
     def relatives(self, run: Trajectory) -> list[str]:
         """The ids of the other rows in a queue row's family."""
-        if run.format != "queue":
+        if run.queue_attempt is None:
             return []
         from rl_reward_pipeline.pipeline.queue import family_tasks
 

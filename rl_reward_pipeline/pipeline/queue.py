@@ -6,7 +6,7 @@ from itertools import islice
 from rl_reward_pipeline.core.errors import SourceError
 from rl_reward_pipeline.core.trajectory import Rejection, Task, Trajectory
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.sources.queue.attempts import place_attempt
+from rl_reward_pipeline.sources.queue.attempts import attempt_of, place_attempt
 from rl_reward_pipeline.sources.queue.reader import read_families, read_queue, read_queue_task
 from rl_reward_pipeline.sources.queue.settings import QueueSource
 from rl_reward_pipeline.store.trajectories import load_tasks
@@ -37,7 +37,7 @@ def live_attempt(project: Project, task_id: str) -> Trajectory | None:
             unreachable = error
             continue
         if run is not None:
-            for cause in run.details["unread"]:
+            for cause in attempt_of(run).unread:
                 project.progress.warn(f"Row {task_id} of {source.name}: {cause}.")
             stored = _stored(project, [run.task_id]).get(run.task_id, ())
             return place_attempt(run, stored, other_queues(project, source))
@@ -50,7 +50,7 @@ def family_tasks(project: Project, run: Trajectory) -> set[str]:
     """The ids of the rows that are now in this attempt's family."""
     tasks = {run.task_id}
     for source in project.config.queue_sources:
-        if run.details["queue"] not in other_queues(project, source):
+        if attempt_of(run).queue not in other_queues(project, source):
             families = read_families(source)
             tasks.update(task for task, family in families.items() if family == run.family_id)
     return tasks

@@ -50,7 +50,7 @@ def run_details(scored: ScoredRun, max_characters: int) -> Card:
         "finalOutcome": run.final_outcome,
         "labelReason": clip(run.label_reason, max_characters),
         "error": clip(run.error or "", max_characters),
-        "findings": [clip(str(one), max_characters) for one in run.details.get("findings", ())],
+        "findings": [clip(one, max_characters) for one in run.findings],
         "blameReason": clip(scored.blame_reason, max_characters),
         "advantageReason": clip(scored.advantage_reason, max_characters),
         "steps": [_step(*pair, width) for pair in zip(run.steps, scored.rows, strict=True)],

@@ -2,12 +2,11 @@
 
 import msgspec
 
+from rl_reward_pipeline.core.facts import failure
 from rl_reward_pipeline.core.plain_text import printable
 from rl_reward_pipeline.core.trajectory import Step, ToolCall
-from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.scorers.kinds import step_kind
 
-_READ = 2000
 _MOST_FIELDS = 30
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
@@ -27,24 +26,9 @@ def tool_of(step: Step) -> str:
 
 def error_line(step: Step) -> str | None:
     """The line of the result that says what went wrong, if something did."""
-    result = step.result if step.result is not None or step.status != "failed" else step.reply
-    result = (result or "").strip()
-    if step.status != "failed" and not cues.is_error(result):
+    if step.status != "failed":
         return None
-    lines = [line.strip() for line in _unwrapped(result).splitlines() if line.strip()]
-    if any(line.startswith("Traceback") for line in lines):
-        lines.reverse()
-    return next((line for line in lines if cues.is_error(line)), lines[0] if lines else None)
-
-
-def _unwrapped(result: str) -> str:
-    """The start and end of a result; of a JSON object, its texts."""
-    try:
-        fields = msgspec.json.decode(result, type=dict[str, object])
-        result = "\n".join(value for value in fields.values() if isinstance(value, str)) or result
-    except (ValueError, RecursionError):
-        pass
-    return result if len(result) <= 2 * _READ else f"{result[:_READ]}\n{result[-_READ:]}"
+    return failure.error_line(step.reply or "" if step.result is None else step.result)
 
 
 def arguments_of(call: ToolCall) -> str:

@@ -1,12 +1,9 @@
 """Coarse kinds of task and step, and the runs that count as history for novelty."""
 
-import re
 from pathlib import PurePosixPath
 
+from rl_reward_pipeline.core.facts.steps import operation_in
 from rl_reward_pipeline.core.trajectory import Step, Task, Trajectory
-
-_PROGRAM = re.compile(r'"(?:command|cmd|query|sql|action|code)"\s*:\s*"\s*([\w./-]{1,40})')
-_FIRST_WORD = re.compile(r"\s*([\w./-]{1,40})")
 
 
 def task_kind(run: Trajectory) -> str:
@@ -18,9 +15,9 @@ def step_kind(step: Step) -> str:
     """The step's kind with its program, statement, tool or file type, such as `bash git`."""
     detail = ""
     if step.kind in ("bash", "sql"):
-        text = step.calls[0].arguments if step.calls else step.text
-        match = _FIRST_WORD.match(text) or _PROGRAM.search(text, 0, 500)
-        detail = match[1].lower() if match else ""
+        operation = operation_in(step)
+        programs = operation.effect.programs if operation else ()
+        detail = next((name for name in programs if name != "cd"), "".join(programs)).lower()
     elif step.kind == "tool_call":
         detail = step.calls[0].name if step.calls else step.target or ""
     elif step.target:

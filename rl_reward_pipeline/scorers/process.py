@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from rl_reward_pipeline.core.facts.steps import NOT_REACHED, StepFacts, facts_of
 from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import StepScore, Task, Trajectory
 from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, Scores
-from rl_reward_pipeline.scorers.moves import NOT_REACHED, Move, moves_of
 
 
 class ProcessSettings(Settings):
@@ -32,18 +32,18 @@ class ProcessScorer(Scorer):
     def _score_run(self, run: Trajectory) -> list[StepScore]:
         scores = [StepScore.unscored(NOT_REACHED)] * len(run.steps)
         first_made: dict[str, int] = {}
-        for move in moves_of(run):
-            scores[move.index] = self._score_move(move, first_made.get(move.key))
-            first_made.setdefault(move.key, move.index)
+        for step in facts_of(run):
+            scores[step.index] = self._score_step(step, first_made.get(step.key))
+            first_made.setdefault(step.key, step.index)
         return scores
 
-    def _score_move(self, move: Move, repeats: int | None) -> StepScore:
+    def _score_step(self, step: StepFacts, repeats: int | None) -> StepScore:
         costs = {}
-        if move.error:
+        if step.failed:
             costs["ended in an error"] = self.settings.error_penalty
         if repeats is not None:
             costs[f"repeats step {repeats}"] = self.settings.repeat_penalty
-        if move.empty:
+        if step.empty:
             costs["returned nothing"] = self.settings.empty_penalty
         cost = sum(costs.values())
         reason = "; ".join(costs) or "no error, repeat or empty result"

@@ -12,8 +12,8 @@ Item = dict[str, Any]
 
 def rollout_of(run: Trajectory) -> dict[str, Any]:
     """The row that NeMo Gym logged, or the row that it would have logged for this run."""
-    if logged := run.details.get("nemo_row"):
-        return dict(logged)
+    if run.rollout:
+        return dict(run.rollout)
     prompt = [{"role": message.role, "content": message.content} for message in run.context]
     items = [item for step in run.reached_steps for item in (*written_in(step), *_answers(step))]
     return {
@@ -27,8 +27,8 @@ def written_in(step: Step) -> list[Item]:
     items: list[Item] = []
     if step.reasoning:
         items.append({"type": "reasoning", "summary": [{"text": step.reasoning}]})
-    if step.text or not (step.reasoning or step.calls) or step.details.get("refusal"):
-        part = {"type": "refusal"} if step.details.get("refusal") else {"text": step.text}
+    if step.text or not (step.reasoning or step.calls) or step.refusal:
+        part = {"type": "refusal"} if step.refusal else {"text": step.text}
         items.append({"type": "message", "role": "assistant", "content": [part]})
     return items + [{"type": "function_call", "name": call.name} for call in step.calls]
 

@@ -68,7 +68,7 @@ def _checks(run: Trajectory, tokens: Tokens, settings: ShapingSettings) -> Rewar
     checks = check_rollout(rollout, settings, run.agent)
     if not settings.reward_penalties.penalize_malformed_think_tag:
         return checks
-    if "nemo_row" in run.details:
+    if run.rollout:
         written = model_turns(output_items(rollout, careful=settings.careful) or [])
     else:
         written = [written_in(step) for step in run.reached_steps]

@@ -27,9 +27,9 @@ class Tokens:
     def of(cls, steps: Sequence[Step]) -> "Tokens":
         """With no ids unless every step has them, since a gap would shift all later spans."""
         ids: list[int] = []
-        if all(step.details.get("generation_ids") is not None for step in steps):
+        if all(step.generation_ids is not None for step in steps):
             for step in steps:
-                ids += [*(step.details.get("prompt_ids") or ()), *step.details["generation_ids"]]
+                ids += [*step.prompt_ids, *(step.generation_ids or ())]
         return cls(ids, [_span(step) for step in steps])
 
     @property
@@ -52,10 +52,10 @@ def has_unwanted_tokens(generations: Iterable[Sequence[int]], unwanted: Collecti
 
 
 def _span(step: Step) -> Span:
-    carried = len(step.details.get("prompt_ids") or ())
-    if (sampled := step.details.get("generation_ids")) is not None:
+    carried = len(step.prompt_ids)
+    if (sampled := step.generation_ids) is not None:
         return Span(carried, len(sampled))
-    if (count := step.details.get("generated_tokens")) is not None:
+    if (count := step.generated_tokens) is not None:
         return Span(carried, count)
     characters = len(step.reasoning) + len(step.action)
     return Span(carried, ceil(characters / CHARACTERS_PER_TOKEN), estimated=True)

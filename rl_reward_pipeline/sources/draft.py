@@ -66,6 +66,7 @@ class Finisher:
         run_id = draft.id or self._derived_id(draft, steps)
         outcome = self._outcome(draft, run_id)
         label, reason = _label(draft, outcome, source.success_at)
+        tools = draft.details.get("tools")
         return Trajectory(
             id=mask_identifier(run_id),
             task_id=mask_identifier(source.task_prefix + (draft.task_id or run_id)),
@@ -80,7 +81,8 @@ class Finisher:
             agent=draft.agent and mask_identifier(draft.agent),
             finished_at=parse_time(draft.finished_at, source.day_first),
             format=draft.format,
-            details=mask_json({key: value for key, value in draft.details.items() if value}),
+            tools=tuple(mask_json(tools)) if isinstance(tools, list) else (),
+            rollout=mask_json(draft.details.get("nemo_row")),
         )
 
     def _derived_id(self, draft: Draft, steps: tuple[Step, ...]) -> str:

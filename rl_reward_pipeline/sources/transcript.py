@@ -4,10 +4,10 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from rl_reward_pipeline.core.masking import mask, mask_identifier, mask_json
-from rl_reward_pipeline.core.trajectory import Message, Step, StepKind, StepStatus, ToolCall
-from rl_reward_pipeline.sources.failure_text import looks_failed
-from rl_reward_pipeline.sources.step_kinds import kind_and_target
+from rl_reward_pipeline.core.facts.operations import kind_and_target
+from rl_reward_pipeline.core.facts.steps import with_statuses
+from rl_reward_pipeline.core.masking import mask, mask_identifier
+from rl_reward_pipeline.core.trajectory import Message, Step, StepKind, ToolCall
 from rl_reward_pipeline.sources.values import Fields
 
 
@@ -29,7 +29,7 @@ class Turn:
     thoughts: list[str] = field(default_factory=list)
     calls: list[DraftCall] = field(default_factory=list)
     replies: list[Message] = field(default_factory=list)
-    details: Fields = field(default_factory=dict)
+    details: Fields = field(default_factory=dict)  # further fields of the `Step`, by name
     failed: bool | None = None  # the log's flag on the turn, or on a result that has no call
     kind_and_target: tuple[StepKind, str | None] | None = None  # where the format itself says
 
@@ -76,7 +76,7 @@ class Transcript:
             self.turns[-1].failed = self.turns[-1].failed or failed
 
     def steps(self, run_agent: str | None) -> tuple[Step, ...]:
-        return tuple(_step(turn, run_agent) for turn in self.turns)
+        return with_statuses([_step(turn, run_agent) for turn in self.turns])
 
 
 def _next_unanswered(calls: deque[DraftCall]) -> DraftCall | None:
@@ -104,21 +104,6 @@ def _step(turn: Turn, run_agent: str | None) -> Step:
         kind=kind,
         target=target and mask(target),
         agent=agent and mask_identifier(agent),
-        status=_status(turn),
-        details=mask_json(turn.details) if turn.details else {},
+        status="unknown" if turn.failed is None else "failed" if turn.failed else "ok",
+        **{key: tuple(v) if isinstance(v, list) else v for key, v in turn.details.items()},
     )
-
-
-def _status(turn: Turn) -> StepStatus:
-    failures = [
-        looks_failed(call.result) if call.failed is None else call.failed
-        for call in turn.calls
-        if call.result is not None
-    ]
-    if turn.failed is None:
-        failures += [looks_failed(reply.content) for reply in turn.replies if reply.role == "tool"]
-    else:
-        failures.append(turn.failed)
-    if not failures:
-        return "unknown"
-    return "failed" if any(failures) else "ok"

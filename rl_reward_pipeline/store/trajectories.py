@@ -17,10 +17,17 @@ from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.database import Store, delete_in, insert_all, select_in
 from rl_reward_pipeline.store.documents import count_change
 from rl_reward_pipeline.store.forgotten import barred_ids
+from rl_reward_pipeline.store.format1 import upgraded
 from rl_reward_pipeline.store.schema import bodies, tasks, trajectories
 from rl_reward_pipeline.store.staleness import list_tasks
 
-decode_trajectory = msgspec.json.Decoder(Trajectory).decode
+_decode = msgspec.json.Decoder(Trajectory).decode
+
+
+def decode_trajectory(body: str) -> Trajectory:
+    if '"details":{' in body and "details" in (fields := msgspec.json.decode(body)):
+        return upgraded(fields)
+    return _decode(body)
 
 
 @dataclass(frozen=True, slots=True)

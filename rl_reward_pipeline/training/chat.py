@@ -55,9 +55,7 @@ def episode_of(run: Trajectory, *, parsed: bool) -> Chat:
 
 def tools_of(run: Trajectory) -> list[dict[str, Any]]:
     """The run's function schemas in the shape that chat templates expect."""
-    tools = run.details.get("tools")
-    listed = tools if isinstance(tools, list) else []
-    functions = (tool.get("function", tool) for tool in listed if isinstance(tool, dict))
+    functions = (tool.get("function", tool) for tool in run.tools if isinstance(tool, dict))
     return [
         {
             "type": "function",

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from rl_reward_pipeline.core.trajectory import ScoredRun, StepRow
+from rl_reward_pipeline.core.trajectory import QueueAttempt, ScoredRun, StepRow
 from rl_reward_pipeline.model.agent_credit import (
     agent_records,
     agent_shares,
@@ -26,7 +26,11 @@ def worked(run_id, outcome, steps, **fields):
 
 
 def row(task_id, outcome, agent):
-    queued = {"task_id": task_id, "parent_family": "1", "format": "queue"}
+    queued = {
+        "task_id": task_id,
+        "parent_family": "1",
+        "queue_attempt": QueueAttempt("q", 1, "failed"),
+    }
     return worked(f"{task_id}-{outcome}", outcome, [(agent, 0.5)], **queued)
 
 

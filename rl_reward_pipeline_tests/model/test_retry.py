@@ -1,13 +1,16 @@
 import pytest
 
-from rl_reward_pipeline.core.trajectory import RAN_BEFORE, REPEATS_TEXT, WARNINGS, Step, ToolCall
+from rl_reward_pipeline.core.trajectory import Step, ToolCall
 from rl_reward_pipeline.model.retry import retry_advice
 from rl_reward_pipeline.model.settings import RetrySettings
 
+REPEATING_EDIT = '{"path": "a.py", "search": "x = 1", "replace": "x = 1; y = 2"}'
 
-def advice(reward, status="ok", kind="bash", marks=(), **thresholds):
-    details = dict.fromkeys(marks, True)
-    step = Step(calls=(ToolCall(kind, "{}"),), kind=kind, status=status, details=details)
+
+def advice(
+    reward, status="ok", kind="bash", arguments='{"command": "ls"}', marks=None, **thresholds
+):
+    step = Step(calls=(ToolCall(kind, arguments),), kind=kind, status=status, **marks or {})
     return retry_advice(step, reward, RetrySettings(**thresholds))
 
 
@@ -32,7 +35,9 @@ def test_a_step_that_was_not_done_is_retried(status):
 
 
 def test_a_doubtful_step_is_never_skipped():
-    assert "skip" not in over_all_rewards("unknown") | over_all_rewards(marks=[WARNINGS])
+    assert "skip" not in over_all_rewards("unknown") | over_all_rewards(
+        marks={"warnings": ("empty",)}
+    )
 
 
 @pytest.mark.parametrize("status", ["ok", "unknown"])
@@ -43,15 +48,15 @@ def test_an_edit_that_did_not_fail_is_never_retried(status):
 @pytest.mark.parametrize(
     ("status", "marks", "expected"),
     [
-        ("ok", [], "skip"),
-        ("failed", [], "verify_first"),
-        ("unknown", [], "verify_first"),
-        ("not_reached", [], "retry"),
-        ("not_reached", [RAN_BEFORE], "verify_first"),
+        ("ok", {}, "skip"),
+        ("failed", {}, "verify_first"),
+        ("unknown", {}, "verify_first"),
+        ("not_reached", {}, "retry"),
+        ("not_reached", {"ran_before": True}, "verify_first"),
     ],
 )
 def test_an_edit_that_would_duplicate_ignores_its_reward(status, marks, expected):
-    assert over_all_rewards(status, "search_replace", [REPEATS_TEXT, *marks]) == {expected}
+    assert over_all_rewards(status, "search_replace", REPEATING_EDIT, marks) == {expected}
 
 
 @pytest.mark.parametrize(

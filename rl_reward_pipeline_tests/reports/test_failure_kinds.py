@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rl_reward_pipeline.core.facts.failure import announces_error
 from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.core.trajectory import ToolCall
 from rl_reward_pipeline.reports.failure_kinds import WeakStep, failure_kinds, generalised
@@ -15,7 +16,8 @@ from rl_reward_pipeline_tests.builders import shell_step
 
 def weak(command, result, *, task="t", reward=0.1, reason="repeats step 3; more", blamed=""):
     run = RunHeader("r", task, date(2026, 1, 1), "finished", 1, "a", "failure", 1, 1, 0, 0, 0, 1)
-    return WeakStep.of(run, 0, shell_step(command, result), reward, reason, blamed)
+    step = shell_step(command, result, failed=announces_error(result))
+    return WeakStep.of(run, 0, step, reward, reason, blamed)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +57,7 @@ def test_different_errors_stay_apart(one, other):
     ],
 )
 def test_the_telling_line_of_a_result_is_found(result, line):
-    assert error_line(shell_step("run", result)) == line
+    assert error_line(shell_step("run", result, failed=line is not None)) == line
 
 
 def test_kinds_come_commonest_first_and_one_offs_are_pooled_by_tool():

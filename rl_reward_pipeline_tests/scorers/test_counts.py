@@ -49,7 +49,7 @@ def test_the_model_ignores_order_and_holds_no_log_text():
     ("step", "kind"),
     [
         (shell_step("git status"), "bash git"),
-        (Step("SELECT 1", kind="sql"), "sql select"),
+        (Step(calls=(ToolCall("sql", "SELECT 1"),), kind="sql"), "sql select"),
         (Step(calls=(ToolCall("search", "{}"),), kind="tool_call"), "tool_call search"),
         (Step("x", kind="search_replace", target="lib/a.PY"), "search_replace .py"),
         (Step("Hello"), "message"),

@@ -40,15 +40,15 @@ def said(*texts, role="assistant"):
 def gym_run(output, prompt=(), outcome=1.0, steps=None):
     asked = list(prompt) if isinstance(prompt, tuple) else prompt
     row = {"responses_create_params": {"input": asked}, "response": {"output": output}}
-    return make_run("r", steps or [sampled(50)], outcome=outcome, details={"nemo_row": row})
+    return make_run("r", steps or [sampled(50)], outcome=outcome, rollout=row)
 
 
 def sampled(count, text="Done."):
-    return Step(text=text, details={"generated_tokens": count})
+    return Step(text=text, generated_tokens=count)
 
 
 def with_ids(prompt_ids, generation_ids, text="Done."):
-    return Step(text=text, details={"prompt_ids": prompt_ids, "generation_ids": generation_ids})
+    return Step(text=text, prompt_ids=prompt_ids, generation_ids=generation_ids)
 
 
 def brief_run(steps, outcome=1.0, **fields):
@@ -237,7 +237,8 @@ STEPS = st.builds(
     Step,
     text=TEXTS,
     reasoning=TEXTS,
-    details=st.fixed_dictionaries({}, optional={"prompt_ids": IDS, "generation_ids": IDS}),
+    prompt_ids=IDS,
+    generation_ids=st.none() | IDS,
 )
 
 

@@ -3,7 +3,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from rl_reward_pipeline.sources.failure_text import looks_failed
 from rl_reward_pipeline_tests.sources.log_builders import (
     calls,
     only_run,
@@ -119,28 +118,6 @@ def test_a_task_prefix_keeps_two_sources_tasks_apart(tmp_path):
 def test_kind_and_target(tmp_path, name, arguments, kind, target):
     (step,) = only_run(tmp_path, record(calls("1", name=name, **arguments))).steps
     assert (step.kind, step.target) == (kind, target)
-
-
-@pytest.mark.parametrize(
-    ("text", "failed"),
-    [
-        ("Error: no such user", True),
-        ("Error executing query: 1064", True),
-        ("ValueError('x')", True),
-        ("starting\nTraceback (most recent call last):", True),
-        ("bash: lss: command not found", True),
-        ("<returncode>2</returncode>", True),
-        ('{"error": "not allowed"}', True),
-        ('{"error": null, "rows": 3}', False),
-        ("Exit code 0\nError: only a line of the file", False),
-        ("error.log\nmain.py", False),
-        ("3 passed, 0 failed", False),
-        ("[('error',)]", False),
-        ("", False),
-    ],
-)
-def test_only_a_result_that_reports_a_failure_looks_failed(text, failed):
-    assert looks_failed(text) is failed
 
 
 def test_the_logs_own_flag_beats_the_text(tmp_path):

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
+from rl_reward_pipeline.core.facts.steps import StepFacts, facts_of
 from rl_reward_pipeline.core.trajectory import Task, Trajectory
 from rl_reward_pipeline.scorers.hindsight.likeness import Likeness, likenesses
-from rl_reward_pipeline.scorers.moves import Move, moves_of
 
 SAME_INTENT = 0.4
 """The likeness from which a step counts as another try at an earlier one."""
@@ -15,10 +15,10 @@ SAME_INTENT = 0.4
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """A run with at least one step reached. The lists go with `moves`."""
+    """A run with at least one step reached. The lists go with `steps`."""
 
     run: Trajectory
-    moves: list[Move]
+    steps: list[StepFacts]
     likeness: list[Likeness]
     same_call: list[int | None]  # the first earlier step that did the same
     same_result: list[int | None]  # the first earlier step that got the same back
@@ -27,37 +27,37 @@ class Attempt:
 
 
 def attempts_of(task: Task) -> list[Attempt]:
-    runs = [(run, moves) for run in task if (moves := moves_of(run))]
+    runs = [(run, steps) for run in task if (steps := facts_of(run))]
     if not runs:
         return []
-    alike = likenesses([moves for _, moves in runs], [bool(run.succeeded) for run, _ in runs])
-    return [_attempt(run, moves, list(islice(alike, len(moves)))) for run, moves in runs]
+    alike = likenesses([steps for _, steps in runs], [bool(run.succeeded) for run, _ in runs])
+    return [_attempt(run, steps, list(islice(alike, len(steps)))) for run, steps in runs]
 
 
-def _attempt(run: Trajectory, moves: list[Move], likeness: list[Likeness]) -> Attempt:
-    same_call = _first_seen(moves, (move.key for move in moves))
-    same_result = _first_seen(moves, (move.result for move in moves))
-    fresh = list(map(_is_fresh, moves, likeness, same_call, same_result))
-    made = frozenset(move.key for move in moves if move.call and not move.error)
-    return Attempt(run, moves, likeness, same_call, same_result, fresh, made)
+def _attempt(run: Trajectory, steps: list[StepFacts], likeness: list[Likeness]) -> Attempt:
+    same_call = _first_seen(steps, (step.key for step in steps))
+    same_result = _first_seen(steps, (step.result for step in steps))
+    fresh = list(map(_is_fresh, steps, likeness, same_call, same_result))
+    made = frozenset(step.key for step in steps if step.call and not step.failed)
+    return Attempt(run, steps, likeness, same_call, same_result, fresh, made)
 
 
 def _is_fresh(
-    move: Move, likeness: Likeness, same_call: int | None, same_result: int | None
+    step: StepFacts, likeness: Likeness, same_call: int | None, same_result: int | None
 ) -> bool:
-    if move.error or move.idle:
+    if step.failed or step.idle:
         return False
-    if move.result is None or (move.writes and move.structured):
+    if step.result is None or (step.changes and step.structured):
         return same_call is None
     # Different changes are often acknowledged in the same words.
-    return same_result is None or (move.writes and likeness.action.earlier < SAME_INTENT)
+    return same_result is None or (step.changes and likeness.action.earlier < SAME_INTENT)
 
 
-def _first_seen(moves: list[Move], keys: Iterable[str | None]) -> list[int | None]:
+def _first_seen(steps: list[StepFacts], keys: Iterable[str | None]) -> list[int | None]:
     first: dict[str | None, int] = {}
     return [
-        None if key is None or first.setdefault(key, move.index) == move.index else first[key]
-        for move, key in zip(moves, keys, strict=True)
+        None if key is None or first.setdefault(key, step.index) == step.index else first[key]
+        for step, key in zip(steps, keys, strict=True)
     ]
 
 

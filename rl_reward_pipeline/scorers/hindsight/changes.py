@@ -3,29 +3,29 @@
 import math
 from collections.abc import Iterator
 
+from rl_reward_pipeline.core.facts.steps import StepFacts, clip
 from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.own_run import is_fatal
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
 from rl_reward_pipeline.scorers.hindsight.words import distinct_words, particulars
-from rl_reward_pipeline.scorers.moves import Move, clip
 
 _REDONE = 0.5  # of their words that two changes share, if one is a second try at the other
 _MANY_VALUES = 30
 
 
 def changes(attempt: Attempt) -> Iterator[Finding]:
-    tried = [at for at, move in enumerate(attempt.moves) if move.writes]
+    tried = [at for at, step in enumerate(attempt.steps) if step.changes]
     if not tried:
         return
     yield from _consent(attempt)
-    if attempt.run.succeeded or any(is_fatal(attempt, move) for move in attempt.moves):
+    if attempt.run.succeeded or any(is_fatal(attempt, step) for step in attempt.steps):
         return
-    made = sum(not attempt.moves[at].error for at in tried)
+    made = sum(not attempt.steps[at].failed for at in tried)
     for rank, at in enumerate(tried):
-        move = attempt.moves[at]
-        yield at, "change", _stakes(move, rank), ()
-        if move.error:
+        step = attempt.steps[at]
+        yield at, "change", _stakes(step, rank), ()
+        if step.failed:
             continue
         if attempt.run.succeeded is False:
             yield (
@@ -34,35 +34,35 @@ def changes(attempt: Attempt) -> Iterator[Finding]:
                 1 / made,
                 ("the only change" if made == 1 else f"one of {made} changes",),
             )
-        if move.structured and (values := len(particulars(clip(move.key)))):
+        if step.structured and (values := len(particulars(clip(step.key)))):
             strength = min(1.0, math.log(values) / math.log(_MANY_VALUES))
             yield at, "intricate_change", strength, (values,)
     yield from _aftermath(attempt, tried)
 
 
-def _stakes(move: Move, rank: int) -> float:
-    if move.structured:
+def _stakes(step: StepFacts, rank: int) -> float:
+    if step.structured:
         # Later changes to the records build on the first, so it has the most ways to be the cause.
         return (1 + 1 / (1 + rank)) / 2
-    return 0.25 if move.call and cues.SCRATCH_FILE.search(move.call.subject) else 0.75
+    return 0.25 if step.call and cues.SCRATCH_FILE.search(step.call.subject) else 0.75
 
 
 def _aftermath(attempt: Attempt, tried: list[int]) -> Iterator[Finding]:
     """What the next change to the same thing says about each change that went through."""
     upcoming: dict[str, int] = {}
     for at in reversed(tried):
-        move = attempt.moves[at]
-        if not move.call or not move.call.subject:
+        step = attempt.steps[at]
+        if not step.call or not step.call.subject:
             continue
-        position = upcoming.get(move.call.subject, at)
-        upcoming[move.call.subject] = at
-        later = attempt.moves[position]
-        if move.error or later.key == move.key:
+        position = upcoming.get(step.call.subject, at)
+        upcoming[step.call.subject] = at
+        later = attempt.steps[position]
+        if step.failed or later.key == step.key:
             continue
-        own, theirs = (set(distinct_words(clip(each.key))) for each in (move, later))
-        if later.error:
+        own, theirs = (set(distinct_words(clip(each.key))) for each in (step, later))
+        if later.failed:
             yield at, "blocks", 1.0, (later.index,)
-            yield position, "blocked", 1.0, (move.index,)
+            yield position, "blocked", 1.0, (step.index,)
         elif len(own & theirs) > _REDONE * len(own | theirs):
             yield at, "redone", 1.0, (later.index,)
 
@@ -71,12 +71,12 @@ def _consent(attempt: Attempt) -> Iterator[Finding]:
     """In a dialogue, a change carries out what the last exchange with the user settled."""
     asked: int | None = None
     proposed = False
-    for at, move in enumerate(attempt.moves):
-        if move.writes and asked is not None:
-            if not cues.CONSENT.search(clip(attempt.moves[asked].reply).lower()):
+    for at, step in enumerate(attempt.steps):
+        if step.changes and asked is not None:
+            if not cues.CONSENT.search(clip(attempt.steps[asked].reply).lower()):
                 yield at, "unconfirmed", 1.0, ()
             if not proposed:
-                yield asked, "proposal", 1.0, (move.index,)
+                yield asked, "proposal", 1.0, (step.index,)
             proposed = True
-        if move.reply:
+        if step.reply:
             asked = at

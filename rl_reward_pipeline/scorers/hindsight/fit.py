@@ -35,7 +35,7 @@ def contrast(task: Task, record: ToolRecord, ignore: Collection[SignalGroup]) ->
         totals = [0.0] * len(_COLUMN)
         for _, name, strength, _ in findings:
             totals[_COLUMN[name]] += strength
-        means[outcomes[attempt.run.id]].append(np.array(totals) / len(attempt.moves))
+        means[outcomes[attempt.run.id]].append(np.array(totals) / len(attempt.steps))
     if not means[True] or not means[False]:
         return None
     difference: Floats = np.mean(means[True], axis=0) - np.mean(means[False], axis=0)

@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 import msgspec
 import numpy as np
 
+from rl_reward_pipeline.core.facts.steps import StepFacts, clip
 from rl_reward_pipeline.scorers.hindsight.words import Floats, Integers, WordSets
-from rl_reward_pipeline.scorers.moves import Move, clip
 
 _WINDOW = 100
 _BLOCK = 150
@@ -36,33 +36,33 @@ class Likeness(msgspec.Struct, frozen=True, gc=False):
     result: Resemblance
 
 
-def likenesses(runs: Sequence[Sequence[Move]], won: Sequence[bool]) -> Iterator[Likeness]:
-    """One for each move of each run, in order. No run may be empty."""
-    moves = [move for run in runs for move in run]
+def likenesses(runs: Sequence[Sequence[StepFacts]], won: Sequence[bool]) -> Iterator[Likeness]:
+    """One for each step of each run, in order. No run may be empty."""
+    steps = [step for run in runs for step in run]
     layout = _Layout(runs, won)
-    actions = WordSets([move.action for move in moves])
-    results = WordSets([_result_text(move) for move in moves])
-    for start in range(0, len(moves), _BLOCK):
-        block = _Block(layout, start, min(start + _BLOCK, len(moves)))
+    actions = WordSets([step.action for step in steps])
+    results = WordSets([_result_text(step) for step in steps])
+    for start in range(0, len(steps), _BLOCK):
+        block = _Block(layout, start, min(start + _BLOCK, len(steps)))
         yield from map(Likeness, block.resemblances(actions), block.resemblances(results))
 
 
-def _result_text(move: Move) -> str:
-    return "" if move.result is None else clip(move.result) or "_empty_"
+def _result_text(step: StepFacts) -> str:
+    return "" if step.result is None else clip(step.result) or "_empty_"
 
 
 class _Layout:
-    """The task's moves in one row, run after run."""
+    """The task's steps in one row, run after run."""
 
-    def __init__(self, runs: Sequence[Sequence[Move]], won: Sequence[bool]) -> None:
+    def __init__(self, runs: Sequence[Sequence[StepFacts]], won: Sequence[bool]) -> None:
         self.owner = np.repeat(np.arange(len(runs)), [len(run) for run in runs])
-        self.index = np.array([move.index for run in runs for move in run])
-        self.error = np.array([move.error for run in runs for move in run])
+        self.index = np.array([step.index for run in runs for step in run])
+        self.error = np.array([step.failed for run in runs for step in run])
         self.winning = np.zeros(len(self.owner))
         self.closing = np.zeros(len(self.owner), dtype=bool)
         start = winners = 0
         for number, (run, succeeded) in enumerate(zip(runs, won, strict=True)):
-            ending = [start + i for i, move in enumerate(run) if not move.idle][::-1]
+            ending = [start + i for i, step in enumerate(run) if not step.idle][::-1]
             if succeeded and winners < _POOL_RUNS:
                 winners += 1
                 self.winning[ending[:_POOL_STEPS]] = _FADING ** np.arange(len(ending[:_POOL_STEPS]))
@@ -73,7 +73,7 @@ class _Layout:
 
 
 class _Block:
-    """Some consecutive moves, and which other moves each is compared with."""
+    """Some consecutive steps, and which other steps each is compared with."""
 
     def __init__(self, layout: _Layout, start: int, stop: int) -> None:
         nearby = np.arange(max(0, start - _WINDOW), stop)

@@ -12,10 +12,10 @@ class OtherAttempts:
         self._all = Tally(attempts)
         self._winners = Tally([attempt for attempt in attempts if attempt.run.succeeded])
         commands = [
-            self._all.others_making(attempt, move.key) > 0
+            self._all.others_making(attempt, step.key) > 0
             for attempt in attempts
-            for move in attempt.moves
-            if move.writes and not move.structured and not move.error
+            for step in attempt.steps
+            if step.changes and not step.structured and not step.failed
         ]
         # A command can be written in many ways, so its absence elsewhere says only as much as
         # this task's attempts tend to write the same ones.
@@ -26,36 +26,36 @@ class OtherAttempts:
             return
         winners = self._winners.others(attempt)
         departed = not winners
-        for at, move in enumerate(attempt.moves):
-            if attempt.fresh[at] and not claims_false_success(attempt, move):
+        for at, step in enumerate(attempt.steps):
+            if attempt.fresh[at] and not claims_false_success(attempt, step):
                 action, result = attempt.likeness[at].action, attempt.likeness[at].result
                 yield at, "winning_action", action.winning, ()
                 yield at, "winning_result", result.winning, ()
                 yield at, "shared_result", result.shared, ()
-            if move.writes:
+            if step.changes:
                 yield from self._change(attempt, at)
-            if not move.call or move.idle or not winners:
+            if not step.call or step.idle or not winners:
                 continue
-            if not (made := self._winners.others_making(attempt, move.key)):
+            if not (made := self._winners.others_making(attempt, step.key)):
                 if not departed:
                     yield at, "departure", 1.0, ()
                 departed = True
-            elif attempt.fresh[at] and not move.writes:
+            elif attempt.fresh[at] and not step.changes:
                 yield at, "winning_call", made / winners, (made, winners)
 
     def _change(self, attempt: Attempt, at: int) -> Iterator[Finding]:
-        move = attempt.moves[at]
-        telling = 1.0 if move.structured else self._repeatable
-        doubt = 0.0 if attempt.run.succeeded and not move.error else telling
+        step = attempt.steps[at]
+        telling = 1.0 if step.structured else self._repeatable
+        doubt = 0.0 if attempt.run.succeeded and not step.failed else telling
         support = telling if attempt.fresh[at] else 0.0
-        others, made = self._all.others(attempt), self._all.others_making(attempt, move.key)
+        others, made = self._all.others(attempt), self._all.others_making(attempt, step.key)
         lead = 2 * made / others - 1
         if lead > 0:
             yield at, "common_change", support * lead, (made, others)
         else:
             yield at, "rare_change", doubt * -lead, (others - made, others)
         if winners := self._winners.others(attempt):
-            if made := self._winners.others_making(attempt, move.key):
+            if made := self._winners.others_making(attempt, step.key):
                 yield at, "winning_change", support, (made, winners)
             else:
                 yield at, "losing_change", doubt, (winners,)

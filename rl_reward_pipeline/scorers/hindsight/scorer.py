@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from rl_reward_pipeline.core.facts.steps import facts_of
 from rl_reward_pipeline.core.hashing import FOLDS, digest, fold_of
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import Task
@@ -16,7 +17,6 @@ from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, Scores
 from rl_reward_pipeline.scorers.hindsight.settings import HindsightSettings
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord, usage
-from rl_reward_pipeline.scorers.moves import moves_of
 
 if TYPE_CHECKING:
     from rl_reward_pipeline.scorers.hindsight.words import Floats
@@ -61,7 +61,7 @@ class HindsightScorer(Scorer):
 
         sample = [(_fold(task), task) for task in _training_sample(tasks, self.settings.min_tasks)]
         usages = [
-            (fold, usage(moves_of(run), run.succeeded))
+            (fold, usage(facts_of(run), run.succeeded))
             for fold, task in sample
             for run in task
             if run.succeeded is not None

@@ -16,7 +16,7 @@ class Signal(NamedTuple):
 
 
 Finding = tuple[int, str, float, tuple[object, ...]]
-"""A position among the run's moves, a signal's name, its strength, and details for its phrase."""
+"""A position among the run's steps, a signal's name, its strength, and details for its phrase."""
 
 SIGNAL_GROUPS: dict[SignalGroup, dict[str, Signal]] = {
     "results": {

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from rl_reward_pipeline.core.facts.steps import StepFacts
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
-from rl_reward_pipeline.scorers.moves import Move
 
 if TYPE_CHECKING:
     from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
@@ -24,14 +24,14 @@ def _key(tool: str) -> str:
     return digest(tool)[:12]
 
 
-def _changing_tool(move: Move) -> str | None:
+def _changing_tool(step: StepFacts) -> str | None:
     """A shell or an editor can do anything, so only a tool with one purpose has a record."""
-    counts = move.writes and move.structured and not move.error
-    return move.call.tool if move.call and counts else None
+    counts = step.changes and step.structured and not step.failed
+    return step.call.tool if step.call and counts else None
 
 
-def usage(moves: list[Move], succeeded: bool) -> Usage:
-    return frozenset(_key(tool) for move in moves if (tool := _changing_tool(move))), succeeded
+def usage(steps: list[StepFacts], succeeded: bool) -> Usage:
+    return frozenset(_key(tool) for step in steps if (tool := _changing_tool(step))), succeeded
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +51,8 @@ class ToolRecord:
     def findings(self, attempt: "Attempt") -> Iterator[Finding]:
         if not 0 < self.rate < 1:
             return
-        for at, move in enumerate(attempt.moves):
-            if not (tool := _changing_tool(move)) or not attempt.fresh[at]:
+        for at, step in enumerate(attempt.steps):
+            if not (tool := _changing_tool(step)) or not attempt.fresh[at]:
                 continue
             wins, runs = self.tools.get(_key(tool), (0, 0))
             lift = (wins - self.rate * runs) / (runs + _DOUBT)

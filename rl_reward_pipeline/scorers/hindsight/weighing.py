@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from operator import itemgetter
 
+from rl_reward_pipeline.core.facts.steps import NOT_REACHED
 from rl_reward_pipeline.core.trajectory import StepScore
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.signals import SIGNALS, Finding
-from rl_reward_pipeline.scorers.moves import NOT_REACHED
 
 _SPREAD = 4.0  # a value of this size is a reward of 0.85, or 0.15 if negative
 _NOTABLE = 0.3
@@ -28,21 +28,21 @@ def scaled(value: float) -> float:
 def step_scores(
     attempt: Attempt, findings: Sequence[Finding], weights: Mapping[str, float]
 ) -> list[StepScore]:
-    count = len(attempt.moves)
+    count = len(attempt.steps)
     values, reasons = _weigh(count, findings, weights)
     blames: list[tuple[float | None, str]] = [(None, "")] * count
     if not attempt.run.succeeded:
         blames = list(map(_blame, *_weigh(count, findings, _BLAME)))
     scores = [UNREACHED] * len(attempt.run.steps)
-    for move, value, parts, blame in zip(attempt.moves, values, reasons, blames, strict=True):
-        scores[move.index] = StepScore(value, scaled(value), _reason(value, parts), *blame)
+    for step, value, parts, blame in zip(attempt.steps, values, reasons, blames, strict=True):
+        scores[step.index] = StepScore(value, scaled(value), _reason(value, parts), *blame)
     return scores
 
 
 def _weigh(
     count: int, findings: Sequence[Finding], weights: Mapping[str, float]
 ) -> tuple[list[float], list[list[_Part]]]:
-    """For each move, the sum of its findings, and those that are large enough to mention."""
+    """For each step, the sum of its findings, and those that are large enough to mention."""
     totals = [0.0] * count
     notable: list[list[_Part]] = [[] for _ in totals]
     for at, name, strength, details in findings:

@@ -6,13 +6,13 @@ from functools import cached_property
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from rl_reward_pipeline.core.facts.steps import NOT_REACHED
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import Step, StepScore, Task, group_tasks
 from rl_reward_pipeline.llm.local.extra import require_models_extra
 from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
 from rl_reward_pipeline.scorers.implicit_prm.sampling import trainable_folds, training_runs
 from rl_reward_pipeline.scorers.implicit_prm.settings import ImplicitPrmSettings
-from rl_reward_pipeline.scorers.moves import NOT_REACHED
 
 if TYPE_CHECKING:
     from rl_reward_pipeline.scorers.implicit_prm.prm import ImplicitPrm, StepRatio

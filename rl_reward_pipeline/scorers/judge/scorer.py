@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.facts.steps import NOT_REACHED
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import StepScore, Task
@@ -15,7 +16,6 @@ from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices,
 from rl_reward_pipeline.scorers.judge import ranking, steps
 from rl_reward_pipeline.scorers.judge.questions import Case, Grade, Grades
 from rl_reward_pipeline.scorers.judge.settings import MODEL_VARIABLE, JudgeSettings
-from rl_reward_pipeline.scorers.moves import NOT_REACHED
 
 if TYPE_CHECKING:
     from rl_reward_pipeline.scorers.judge.local import LocalJudge

@@ -19,20 +19,14 @@ class Action(msgspec.Struct, frozen=True):
     search: str = ""
     title: str = ""  # the heading above it
 
-    @property
-    def repeats_if_rerun(self) -> bool:
-        """True for an edit whose search text is still there once it has been applied."""
-        return self.kind == "search_replace" and self.search.strip() in self.body
-
 
 def as_step(action: Action, agent: str | None = None) -> Step:
     """The action as a masked step of which no result is known."""
     target = mask(action.target) if action.target else None
     title, body = mask(action.title), mask(action.body)
-    details = {"line": action.line}
     if action.kind == "prose":
         text = f"{title}\n{body}".strip()
-        return Step(text=text, kind="prose", target=target, agent=agent, details=details)
+        return Step(text=text, kind="prose", target=target, agent=agent)
     arguments: dict[str, str | None]
     if action.kind == "search_replace":
         arguments = {"path": target, "search": mask(action.search), "replace": body}
@@ -41,4 +35,4 @@ def as_step(action: Action, agent: str | None = None) -> Step:
     else:
         arguments = {"path": target, "content": body}
     call = ToolCall(action.kind, msgspec.json.encode(arguments).decode())
-    return Step(title, calls=(call,), kind=action.kind, target=target, agent=agent, details=details)
+    return Step(title, calls=(call,), kind=action.kind, target=target, agent=agent)

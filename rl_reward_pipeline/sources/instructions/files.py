@@ -41,5 +41,5 @@ def read_instruction_file(path: Path, name: str) -> Trajectory:
         context=(Message("user", mask(text)),),
         label_reason="an instruction on its own has no outcome",
         format="instructions",
-        details={"findings": compare_views(meant, executors_actions(text))},
+        findings=tuple(compare_views(meant, executors_actions(text))),
     )

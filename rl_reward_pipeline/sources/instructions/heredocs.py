@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from rl_reward_pipeline.core.facts.shell import shell_effect
+
 _OPENER = re.compile(r"""(?<!<)<<-? *\\?(["']?)([A-Za-z_][\w-]*)\1""")
-_FILE = r"""["']?([^\s"'<>|;&]+)["']?"""
-_WRITER = re.compile(rf"(?:sudo )?cat ?> ?{_FILE}|(?:cat ?\| ?)?(?:sudo )?tee {_FILE}(?: ?> ?\S+)?")
-_HOUSEKEEPING = re.compile(r"#.*|(?:sudo )?(?:mkdir|chmod) [^;|&]*|")
+_WRITING_ONLY = {"cat", "tee", "mkdir", "chmod"}
 
 
 def heredoc_end(lines: Sequence[str], start: int) -> int | None:
@@ -30,14 +30,10 @@ def written_file(script: str) -> tuple[str, str] | None:
     opener = _OPENER.search(script)
     if opener is None:
         return None
-    rest_of_line, *after = script[opener.end() :].split("\n")
-    *before, start_of_line = script[: opener.start()].split("\n")
-    *earlier, command = f"{start_of_line} {rest_of_line}".split("&&")
-    writer = _WRITER.fullmatch(" ".join(command.split()))
-    if writer is None:
+    unclosed = all(line.strip() != opener[2] for line in script[opener.end() :].split("\n")[1:])
+    effect = shell_effect(f"{script}\n{opener[2]}" if unclosed else script)
+    written = [write for write in effect.writes if write.mode != "other"]
+    if len(written) != 1 or not _WRITING_ONLY.issuperset(effect.programs):
         return None
-    end = next((i for i, line in enumerate(after) if line.strip() == opener[2]), len(after))
-    others = (part for line in (*before, *earlier, *after[end + 1 :]) for part in line.split("&&"))
-    if not all(_HOUSEKEEPING.fullmatch(other.strip()) for other in others):
-        return None
-    return writer[1] or writer[2], "\n".join(after[:end])
+    path, mode, content = written[0].path, written[0].mode, written[0].content
+    return (path, content.removesuffix("\n")) if mode == "whole" and content is not None else None

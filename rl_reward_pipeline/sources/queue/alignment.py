@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from rl_reward_pipeline.core.plain_text import counted
-from rl_reward_pipeline.core.trajectory import REPEATS_TEXT, WARNINGS, Step, StepStatus, ToolCall
+from rl_reward_pipeline.core.trajectory import Step, StepStatus, ToolCall
 from rl_reward_pipeline.sources.instructions.actions import Action, as_step
 from rl_reward_pipeline.sources.queue.failures import implied_status
 from rl_reward_pipeline.sources.queue.outcomes import Ending
@@ -21,7 +21,7 @@ def aligned_steps(
     row: QueueRow, ending: Ending, actions: Sequence[Action], agent: str | None
 ) -> tuple[list[Step], list[str]]:
     """The steps in the order that they ran, and findings about their results."""
-    steps = [_planned(action, agent) for action in actions]
+    steps = [as_step(action, agent) for action in actions]
     entries = ending.entries
     if not entries:
         status = _status_without_results(row, ending, len(steps))
@@ -30,7 +30,7 @@ def aligned_steps(
         return [_from_entry(entry, agent) for entry in entries], []
     orders = [steps]
     if row.started_at and row.started_at < _EDITS_FIRST_SINCE:
-        orders.append(sorted(steps, key=lambda step: step.details["line"]))
+        orders.append([as_step(one, agent) for one in sorted(actions, key=lambda one: one.line)])
     ordered = next((order for order in orders if _starts_with(order, entries)), None)
     if ordered is None:
         results, planned = counted(len(entries), "result"), counted(len(steps), "step")
@@ -40,13 +40,6 @@ def aligned_steps(
         return done + [_with_status(step, "not_reached") for step in rest], []
     gap = f"No result: the row reports {len(entries)} of {counted(len(steps), 'step')}."
     return done + rest, [gap] if rest else []
-
-
-def _planned(action: Action, agent: str | None) -> Step:
-    step = as_step(action, agent)
-    if action.repeats_if_rerun:
-        return replace(step, details=step.details | {REPEATS_TEXT: True})
-    return step
 
 
 def _status_without_results(row: QueueRow, ending: Ending, step_count: int) -> StepStatus:
@@ -84,10 +77,8 @@ def _with_status(step: Step, status: StepStatus, output: str | None = None) -> S
 
 
 def _with_result(step: Step, entry: Entry) -> Step:
-    if entry.warnings:
-        step = replace(step, details=step.details | {WARNINGS: list(entry.warnings)})
     status: StepStatus = "unknown" if entry.ok is None else "ok" if entry.ok else "failed"
-    return _with_status(step, status, entry.output)
+    return _with_status(replace(step, warnings=entry.warnings), status, entry.output)
 
 
 def _from_entry(entry: Entry, agent: str | None) -> Step:

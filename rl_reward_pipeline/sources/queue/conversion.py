@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.core.masking import mask, mask_identifier
-from rl_reward_pipeline.core.trajectory import Message, Step, Trajectory
+from rl_reward_pipeline.core.trajectory import Message, QueueAttempt, Step, Trajectory
 from rl_reward_pipeline.sources.instructions.actions import Action
 from rl_reward_pipeline.sources.instructions.author import authors_actions
 from rl_reward_pipeline.sources.instructions.executor import executors_actions
 from rl_reward_pipeline.sources.instructions.findings import compare_views
 from rl_reward_pipeline.sources.queue.alignment import aligned_steps
-from rl_reward_pipeline.sources.queue.attempts import FORMAT, after_earlier_run, attempt_id
+from rl_reward_pipeline.sources.queue.attempts import after_earlier_run, attempt_id
 from rl_reward_pipeline.sources.queue.failures import excuse_for
 from rl_reward_pipeline.sources.queue.families import Families
 from rl_reward_pipeline.sources.queue.instruction import instruction_text, other_route
@@ -22,7 +22,7 @@ from rl_reward_pipeline.sources.queue.settings import QueueSource
 def trajectory_of(
     row: QueueRow, letter: DeadLetter | None, families: Families, source: QueueSource
 ) -> Trajectory:
-    """The row as a first attempt. `details["unread"]` says which parts of it could not be read."""
+    """The row as a first attempt."""
     ending = ending_of(row, letter)
     unread, text = list(row.problems), ""
     try:
@@ -52,16 +52,11 @@ def trajectory_of(
         parent_family=None if root == row.id else str(root),
         agent=agent,
         finished_at=ended_at if ending.ran_to_an_end else None,
-        format=FORMAT,
-        details={
-            "queue": source.name,
-            "attempt": 1,
-            "state": ending.state,
-            "started_at": row.started_at and row.started_at.isoformat(),
-            "completed_at": row.completed_at and row.completed_at.isoformat(),
-            "findings": findings + result_findings,
-            "unread": unread,
-        },
+        format="queue",
+        findings=(*findings, *result_findings),
+        queue_attempt=QueueAttempt(
+            source.name, 1, ending.state, row.started_at, row.completed_at, tuple(unread)
+        ),
     )
 
 

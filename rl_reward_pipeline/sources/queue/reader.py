@@ -6,6 +6,7 @@ from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.core.masking import mask
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
+from rl_reward_pipeline.sources.queue.attempts import attempt_of
 from rl_reward_pipeline.sources.queue.conversion import trajectory_of
 from rl_reward_pipeline.sources.queue.database import connect
 from rl_reward_pipeline.sources.queue.families import Families
@@ -35,7 +36,7 @@ def read_queue(source: QueueSource, only: int | None = None) -> Iterator[Traject
         for row in tables.rows(ids):
             try:
                 run = trajectory_of(row, letters.get(row.id), families, source)
-                cause = "; ".join(run.details["unread"])
+                cause = "; ".join(attempt_of(run).unread)
                 yield run
             except DataError as error:
                 cause = str(error)

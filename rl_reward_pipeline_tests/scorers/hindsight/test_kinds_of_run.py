@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from rl_reward_pipeline.core.trajectory import Message, Step, ToolCall
+from rl_reward_pipeline.core.trajectory import Message, QueueAttempt, Step, ToolCall
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.scorers.hindsight.runs import (
     most_blamed,
@@ -173,7 +173,7 @@ def test_declining_earns_only_under_rules_after_a_look_at_the_facts():
 
 def queue_step(command, status, result=None, **details):
     call = ToolCall("bash", f'{{"command": "{command}"}}', result)
-    return Step(calls=(call,), kind="bash", status=status, details=details)
+    return Step(calls=(call,), kind="bash", status=status, **details)
 
 
 @pytest.mark.parametrize("result", [None, "exit code 0"])
@@ -185,7 +185,13 @@ def test_a_failed_queue_step_gets_the_lowest_reward_and_nearly_all_blame(result)
         queue_step("make report", "failed"),
         queue_step("make clean", "not_reached"),
     ]
-    run = make_run("a", steps, outcome=0, format="queue", error="1 step(s) failed")
+    run = make_run(
+        "a",
+        steps,
+        outcome=0,
+        queue_attempt=QueueAttempt("q", 1, "failed"),
+        error="1 step(s) failed",
+    )
     *reached, unreached = score_one(run)
     assert min(reached, key=lambda score: score.scaled) is reached[3]
     assert reached[3].blame > 0.99 * sum(score.blame for score in reached)
@@ -195,6 +201,6 @@ def test_a_failed_queue_step_gets_the_lowest_reward_and_nearly_all_blame(result)
 
 def test_a_queue_step_that_a_check_faulted_is_the_suspect():
     steps = [queue_step("mkdir out", "ok"), queue_step("touch out/a", "ok", warnings=["empty"])]
-    run = make_run("a", steps, outcome=0, format="queue")
+    run = make_run("a", steps, outcome=0, queue_attempt=QueueAttempt("q", 1, "failed"))
     assert most_blamed(score_one(run)) == 1
     assert rewards(run)[1] < 0.5 < rewards(run)[0]

@@ -65,5 +65,5 @@ def test_copied_context_is_not_counted_twice(tmp_path):
     write_lines(tmp_path / "start.json", atif(first, continued_trajectory_ref="more.json"))
     write_lines(tmp_path / "more.json", atif(first | {"is_copied_context": True}, second))
     (run,) = runs_in(tmp_path)
-    assert [step.details["generated_tokens"] for step in run.steps] == [10, 5]
+    assert [step.generated_tokens for step in run.steps] == [10, 5]
     assert [step.text for step in runs_in(tmp_path / "more.json")[0].steps] == ["Second."]

@@ -57,7 +57,7 @@ def test_a_nemo_step_keeps_only_its_new_prompt_tokens(tmp_path):
     first = says(prompt_token_ids=[1, 2], generation_token_ids=[3])
     second = says(prompt_token_ids=[1, 2, 3, 4], generation_token_ids=[5, 6])
     step = only_run(tmp_path, rollout(first, user(), second)).steps[1]
-    assert step.details == {"prompt_ids": [4], "generation_ids": [5, 6], "generated_tokens": 2}
+    assert (step.prompt_ids, step.generation_ids, step.generated_tokens) == ((4,), (5, 6), 2)
 
 
 def test_a_masked_nemo_sample_keeps_its_reward_and_teaches_nothing(tmp_path):

@@ -60,5 +60,5 @@ def test_credentials_are_masked(tmp_path):
 
 def test_findings_are_capped(tmp_path):
     (tmp_path / "task.md").write_text("## Step 1\n" * 60)
-    findings = read_instruction_file(tmp_path / "task.md", "task.md").details["findings"]
-    assert findings[50:] == ["And 10 more differences."]
+    findings = read_instruction_file(tmp_path / "task.md", "task.md").findings
+    assert findings[50:] == ("And 10 more differences.",)

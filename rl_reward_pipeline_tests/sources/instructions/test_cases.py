@@ -17,7 +17,7 @@ def kinds_and_targets(steps):
 
 
 def findings(name):
-    return read_instruction_file(CASES / f"{name}.md", name).details["findings"]
+    return read_instruction_file(CASES / f"{name}.md", name).findings
 
 
 @pytest.mark.parametrize("name", EXECUTOR_VIEW)
@@ -63,4 +63,4 @@ def test_a_gap_between_the_views_is_a_finding(name, start):
     "name", ["01_step_headings_basic", "16_sr_body_holds_fence", "20_heredoc_write"]
 )
 def test_views_that_agree_have_no_findings(name):
-    assert findings(name) == []
+    assert findings(name) == ()

@@ -138,7 +138,7 @@ def test_a_result_left_from_an_earlier_attempt_is_ignored(run_of):
 def test_results_that_do_not_line_up_leave_every_status_unknown(run_of, entries):
     run = run_of(row(text=SHELL + GROWING_EDIT, entries=entries))
     assert statuses(run) == ["unknown"] * 2
-    assert run.details["findings"][-1].startswith("Not lined up")
+    assert run.findings[-1].startswith("Not lined up")
 
 
 def test_an_old_row_may_have_run_in_document_order(run_of):
@@ -157,7 +157,7 @@ def test_a_relative_path_matches_the_executors_absolute_one(run_of):
 def test_a_completion_that_reports_too_few_steps_is_a_finding(run_of):
     run = run_of(row(text=SHELL * 2, entries=[PASSED]))
     assert statuses(run) == ["ok", "unknown"]
-    assert run.details["findings"] == ["No result: the row reports 1 of 2 steps."]
+    assert run.findings == ("No result: the row reports 1 of 2 steps.",)
 
 
 def test_a_refused_step_is_matched_by_its_echo(run_of):

@@ -1,6 +1,7 @@
 """Bad rows, bad databases, and PostgreSQL."""
 
 import socket
+from dataclasses import replace
 
 import pytest
 import sqlalchemy as sa
@@ -163,9 +164,10 @@ def test_postgresql_reads_as_sqlite_does_for_a_role_that_may_only_select(
     execute(postgres_url, grant("jr_failed_tasks_dlq"))
     runs, _ = read(source)
     local, _ = read(sqlite_queue(tmp_path, invented_rows(), letters, instruction_root=INSTRUCTIONS))
-    for run in (*runs.values(), *local.values()):
-        del run.details["queue"]
-    assert runs == local
+    for row_id, run in local.items():
+        attempt = replace(run.queue_attempt, queue=source.name)
+        assert runs[row_id] == replace(run, queue_attempt=attempt)
+    assert runs.keys() == local.keys()
     assert (runs[9012].label, runs[9012].agent_at_fault) == ("failure", False)
 
 

@@ -1,0 +1,61 @@
+"""What a command, a query or a call does to the world, as far as its text shows."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import msgspec
+
+LONGEST_PARSED = 200_000  # characters; a longer command or query may do anything
+
+WriteMode = Literal["whole", "append", "edit", "delete", "other"]
+
+
+class Write(msgspec.Struct, frozen=True):
+    """A change to one file or table. A struct is several times quicker to make than a dataclass."""
+
+    path: str  # as written; for SQL, the table
+    mode: WriteMode = "other"
+    content: str | None = None  # the new text, where it can be seen
+    replaces: str | None = None  # the text that an edit looks for
+
+    @property
+    def repeats_text(self) -> bool:
+        """An edit whose search text is still there afterwards, so that it can apply twice."""
+        return self.replaces is not None and self.replaces.strip() in (self.content or "")
+
+
+class Effect(msgspec.Struct, frozen=True):
+    changes: bool = False  # it sets out to change something
+    may_change: bool = False  # that, or it runs something that we cannot see into
+    reads: tuple[str, ...] = ()  # files and tables
+    writes: tuple[Write, ...] = ()
+    programs: tuple[str, ...] = ()  # such as `git` and `grep`; for SQL, such as `select`
+    idle: bool = False
+    single: bool = True  # nothing that may change anything comes before its last part
+    atomic: bool = True  # that last part does all or nothing
+
+
+UNKNOWN = Effect(may_change=True, single=False, atomic=False)
+
+
+def changing(*writes: Write, reads: Sequence[str] = ()) -> Effect:
+    return Effect(True, True, tuple(reads), writes)
+
+
+def in_sequence(parts: Sequence[Effect]) -> Effect:
+    if len(parts) == 1:
+        return parts[0]
+    return Effect(
+        changes=any(part.changes for part in parts),
+        may_change=any(part.may_change for part in parts),
+        reads=tuple(dict.fromkeys(path for part in parts for path in part.reads)),
+        writes=tuple(write for part in parts for write in part.writes),
+        programs=tuple(dict.fromkeys(name for part in parts for name in part.programs)),
+        idle=all(part.idle for part in parts),
+        single=all(p.single for p in parts) and not any(p.may_change for p in parts[:-1]),
+        atomic=all(part.atomic for part in parts),
+    )
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
