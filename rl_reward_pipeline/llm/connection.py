@@ -12,7 +12,7 @@ from rl_reward_pipeline.llm.budget import Budget
 from rl_reward_pipeline.llm.completions import Completion, read_completion
 from rl_reward_pipeline.llm.prompts import NoAnswerError, Prompt
 from rl_reward_pipeline.llm.replies import quoted
-from rl_reward_pipeline.llm.settings import ModelSettings
+from rl_reward_pipeline.llm.settings import LanguageModelSettings
 
 _CONNECT_SECONDS = 5.0
 _FIRST_PAUSE_SECONDS = 0.5
@@ -37,7 +37,7 @@ _FATAL_ADVICE = {
 class Connection:
     """Shared by the threads of one run. Once it has given up, every call fails at once."""
 
-    def __init__(self, settings: ModelSettings, budget: Budget) -> None:
+    def __init__(self, settings: LanguageModelSettings, budget: Budget) -> None:
         self._settings = settings
         self._budget = budget
         self._key = settings.api_key()

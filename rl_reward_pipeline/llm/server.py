@@ -5,7 +5,7 @@ import re
 from rl_reward_pipeline.llm.budget import Budget
 from rl_reward_pipeline.llm.connection import Connection
 from rl_reward_pipeline.llm.prompts import LanguageModel, NoAnswerError, Prompt
-from rl_reward_pipeline.llm.settings import ModelSettings
+from rl_reward_pipeline.llm.settings import LanguageModelSettings
 
 _WORD = re.compile(r"\w+|[^\w\s]+")
 _LEAST_TOKENS_PER_WORD = 0.6
@@ -14,7 +14,7 @@ _USUAL_CONTEXTS = {size - spare for size in (2048, 4096, 8192, 16384, 32768) for
 
 
 class ServerModel(LanguageModel):
-    def __init__(self, settings: ModelSettings, budget: Budget) -> None:
+    def __init__(self, settings: LanguageModelSettings, budget: Budget) -> None:
         self._connection = Connection(settings, budget)
         self.identity = (settings.base_url, settings.model)
         self.description = f"{settings.model} at {settings.base_url}"

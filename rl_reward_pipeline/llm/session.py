@@ -12,7 +12,7 @@ from rl_reward_pipeline.core.cache import Cache
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.llm.budget import Budget
 from rl_reward_pipeline.llm.prompts import LanguageModel, NoAnswerError
-from rl_reward_pipeline.llm.settings import ModelSettings
+from rl_reward_pipeline.llm.settings import LanguageModelSettings
 
 Answer = TypeVar("Answer")
 
@@ -26,7 +26,11 @@ class Request(Generic[Answer]):
 
 class Session:
     def __init__(
-        self, purpose: str, settings: ModelSettings, cache: Cache, notify: Callable[[str], None]
+        self,
+        purpose: str,
+        settings: LanguageModelSettings,
+        cache: Cache,
+        notify: Callable[[str], None],
     ) -> None:
         self.budget = Budget(settings.max_calls, settings.max_tokens)
         self._cache = cache

@@ -14,7 +14,7 @@ URL_VARIABLE = "OPENAI_BASE_URL"
 KEY_VARIABLE = "OPENAI_API_KEY"
 
 
-class ModelSettings(Settings):
+class LanguageModelSettings(Settings):
     operational = frozenset(
         {"api_key_env", "concurrency", "timeout_seconds", "retries", "max_calls", "max_tokens"}
     )
