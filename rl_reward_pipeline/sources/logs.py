@@ -17,9 +17,8 @@ from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
 from rl_reward_pipeline.sources.discovery import find_files, is_instruction_file
 from rl_reward_pipeline.sources.draft import Draft, Finisher, Origin
-from rl_reward_pipeline.sources.formats import atif
 from rl_reward_pipeline.sources.formats.plugin import LogFormat
-from rl_reward_pipeline.sources.formats.registry import EventFormat, Readers, records_of
+from rl_reward_pipeline.sources.formats.registry import EventFormat, Readers, companions, records_of
 from rl_reward_pipeline.sources.instructions.files import read_instruction_file
 from rl_reward_pipeline.sources.outcome_table import OutcomeTable, read_outcome_table
 from rl_reward_pipeline.sources.records import NOT_UTF8, TOO_DEEP, BadRecord, Record, decode_record
@@ -52,12 +51,12 @@ def log_files(source: LogSource, root: Path, formats: Formats = ()) -> list[LogF
         paths = [*(path for path in paths if path != table), table]
     settings = source.model_dump(mode="json", exclude={"path", "outcomes"})
     shared = digest(READER_VERSION, readers.versions, settings, table and _stamp(table))
-    companions = atif.companions(paths)
+    read_with = companions(paths)
     return [
         LogFile(
             path,
             _name(path, _normal(root)),
-            digest(shared, [_stamp(part) for part in (path, *companions.get(path, ()))]),
+            digest(shared, [_stamp(part) for part in (path, *read_with.get(path, ()))]),
             folder,
         )
         for path in paths
@@ -146,7 +145,7 @@ def _read_records(
             yield from _finish(partial(readers.read, record.value, origin), record, finisher)
     for event_format, own in events.items():
         values = [record.value for record in own]
-        yield from _finish(partial(event_format.read, values), own[0], finisher)
+        yield from _finish(partial(event_format.read, values, origin), own[0], finisher)
 
 
 def _finish(

@@ -20,6 +20,9 @@ from rl_reward_pipeline.sources.values import (
     objects_in,
 )
 
+name, version = "anthropic", 1
+
+
 _DELTA_FIELDS = {"text": "text", "thinking": "thinking", "partial_json": "input"}
 
 
@@ -39,7 +42,7 @@ def read(record: Fields, origin: Origin) -> Iterator[Draft]:
     transcript = read_messages([*system, *checked_messages(fields["messages"]), *reply])
     if reply:
         note_token_count(transcript.turns[-1], dig(response, "usage", "output_tokens"))
-    yield with_fields("anthropic", transcript, fields)
+    yield with_fields(name, transcript, fields)
 
 
 def _is_streamed(response: object) -> bool:

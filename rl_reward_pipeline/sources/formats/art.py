@@ -29,6 +29,8 @@ from rl_reward_pipeline.sources.values import (
     objects_in,
 )
 
+name, version = "art", 1
+
 
 def recognises(record: Any) -> bool:
     members = objects_in(dig(record, "trajectories")) or [as_object(record)]
@@ -97,7 +99,7 @@ def _draft(member: Fields, task_id: str) -> Draft:
         _add_history(transcript, history.get("messages_and_choices") or [])
     metadata = as_object(member.get("metadata"))
     return Draft(
-        "art",
+        name,
         transcript,
         task_id=task_id,
         outcome=member.get("reward"),

@@ -35,6 +35,9 @@ from rl_reward_pipeline.sources.values import (
     quoted,
 )
 
+name, version = "atif", 1
+
+
 _REFERENCE = re.compile(rb'"(?:continued_trajectory_ref|trajectory_path)"\s*:\s*"([^"]{1,255})"')
 # The agent used up its own time or context, and the verifier then judged what it had done.
 _AGENT_FAULTS = ("AgentTimeoutError", "ContextLengthExceededError", "OutputLengthExceededError")
@@ -55,7 +58,7 @@ def read(document: Fields, origin: Origin) -> Iterator[Draft]:
     exception = as_name(dig(result, "exception_info", "exception_type"))
     names = document.get("trajectory_id"), result.get("trial_name"), document.get("session_id")
     yield Draft(
-        "atif",
+        name,
         episode.transcript,
         key=as_name(document.get("trajectory_id")) or "",
         task_id=as_name(result.get("task_name")),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rl_reward_pipeline.core.errors import DataError
-from rl_reward_pipeline.sources.draft import Draft
+from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.messages import add_message, extend_turn, note_token_count
 from rl_reward_pipeline.sources.transcript import Transcript, Turn
 from rl_reward_pipeline.sources.values import (
@@ -17,6 +17,9 @@ from rl_reward_pipeline.sources.values import (
     first_of,
     objects_in,
 )
+
+name, version = "claude_code", 1
+
 
 _SESSION_KEYS = ("session_id", "sessionId")
 _BOOKKEEPING_KEYS = ("leafUuid", "messageId")
@@ -31,7 +34,7 @@ def recognises(record: Any) -> bool:
     return is_message or is_frame or any(key in fields for key in _SESSION_KEYS + _BOOKKEEPING_KEYS)
 
 
-def read(events: list[Fields]) -> Iterator[Draft]:
+def read(events: list[Fields], origin: Origin) -> Iterator[Draft]:
     if not any("message" in event for event in events):
         raise DataError("unknown format: the file has events, but none holds a message")
     sessions: dict[str | None, list[Fields]] = defaultdict(list)
@@ -40,7 +43,7 @@ def read(events: list[Fields]) -> Iterator[Draft]:
         session = _session_of(event) or session
         sessions[session].append(event)
     for session, own_events in sessions.items():
-        draft = Draft("claude_code", _transcript(own_events), key=session or "", aliases=(session,))
+        draft = Draft(name, _transcript(own_events), key=session or "", aliases=(session,))
         for event in own_events:
             _note(draft, event)
         yield draft

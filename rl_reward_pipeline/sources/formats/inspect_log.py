@@ -30,6 +30,8 @@ if sys.version_info >= (3, 14):
     from compression.zstd import ZstdError
 else:
     from backports.zstd import ZstdError, zipfile
+name, version = "inspect", 1
+
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _ATTACHMENT = "attachment://"
@@ -94,7 +96,7 @@ def _draft(sample: Fields, log: Fields, wanted: str | None) -> Draft:
     sample_id, events = as_name(sample.get("id")), objects_in(sample.get("events"))
     last_event = events[-1].get("timestamp") if events else None
     return Draft(
-        "inspect",
+        name,
         transcript,
         key=f"{sample_id}-{as_name(sample.get('epoch')) or 1}",
         task_id=f"{as_text(log['eval']['task'])}/{sample_id}",

@@ -17,6 +17,8 @@ _RUN_FIELDS = ("id", "task_id", "outcome", "agent", "finished_at")
 
 
 class Mapped:
+    name, version = "mapped", 1
+
     def __init__(self, mapping: FieldMapping) -> None:
         self._mapping = mapping
         for name, path in mapping.model_dump(exclude={"roles"}, exclude_none=True).items():
@@ -48,7 +50,7 @@ def _draft(run: Any, mapping: FieldMapping) -> Draft:
     else:
         messages = [_message(entry, mapping) for entry in _find_list(mapping.messages, run)]
     fields = {name: _find(getattr(mapping, name), run) for name in _RUN_FIELDS}
-    return with_fields("mapped", read_messages(messages), fields)
+    return with_fields(Mapped.name, read_messages(messages), fields)
 
 
 def _message(entry: Any, mapping: FieldMapping) -> Fields:

@@ -18,6 +18,9 @@ from rl_reward_pipeline.sources.messages import (
 from rl_reward_pipeline.sources.transcript import DraftCall, Transcript
 from rl_reward_pipeline.sources.values import Fields, as_name, as_object, as_text, dig, objects_in
 
+name, version = "mini_swe_agent", 1
+
+
 _FENCE = re.compile(r"```(?:mswea_bash_command|bash)[ \t]*\r?\n")
 # Any other status is the name of an exception that the harness or the model's server raised.
 _AGENT_ENDINGS = (
@@ -44,7 +47,7 @@ def read(record: Any, origin: Origin) -> Iterator[Draft]:
     times = [dig(message, "extra", "timestamp") for message in reversed(messages)]
     own_file = instance_name(origin.path)
     yield Draft(
-        "mini_swe_agent",
+        name,
         transcript,
         key="" if own_file else None,
         task_id=as_name(dig(record, "instance_id")) or own_file,

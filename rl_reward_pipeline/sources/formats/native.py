@@ -9,13 +9,15 @@ from rl_reward_pipeline.sources.tables import column_name
 from rl_reward_pipeline.sources.transcript import Transcript
 from rl_reward_pipeline.sources.values import Fields, as_name, as_object, dig, first_of
 
+name, version = "native", 1
+
 
 def recognises(record: Any) -> bool:
     return "messages" in as_object(record)
 
 
 def read(record: Fields, origin: Origin) -> Iterator[Draft]:
-    yield draft_of("native", record)
+    yield draft_of(name, record)
 
 
 def draft_of(format_name: str, record: Fields) -> Draft:

@@ -24,6 +24,9 @@ from rl_reward_pipeline.sources.values import (
     objects_in,
 )
 
+name, version = "nemo_gym", 1
+
+
 _TASK_KEYS = ("task_idx", "task_index", "task_id", "instance_id", "problem_id", "uuid", "id")
 
 
@@ -46,7 +49,7 @@ def read(row: Fields, origin: Origin) -> Iterator[Draft]:
     task, rollout = _task_key(row, request), as_name(row.get("_ng_rollout_index"))
     failure_file = origin.path.name.removesuffix(".gz").endswith("_failures.jsonl")
     yield Draft(
-        "nemo_gym",
+        name,
         transcript,
         key=task and rollout and f"{task}-{rollout}",
         # The index is a row number of one collection, so it means nothing in another file.

@@ -13,6 +13,8 @@ from rl_reward_pipeline.sources.messages import (
 )
 from rl_reward_pipeline.sources.values import as_name, as_object, as_text, dig, objects_in
 
+name, version = "openai_chat", 1
+
 
 def recognises(record: Any) -> bool:
     return _messages(record) is not None
@@ -24,7 +26,7 @@ def read(record: Any, origin: Origin) -> Iterator[Draft]:
     replies = [choice.get("message") for choice in objects_in(dig(record, "response", "choices"))]
     for reply in checked_messages(replies[:1]):
         add_message(transcript, reply)
-    draft = with_fields("openai_chat", transcript, as_object(fields.get("request")) | fields)
+    draft = with_fields(name, transcript, as_object(fields.get("request")) | fields)
     if draft.task_id and (trial := as_name(fields.get("trial"))):
         draft.key = f"{draft.task_id}-{trial}"
     # tau-bench's `info` holds the expected actions, so only a crash is taken from it.

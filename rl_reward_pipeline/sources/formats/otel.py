@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rl_reward_pipeline.core.errors import DataError
-from rl_reward_pipeline.sources.draft import Draft
+from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.formats.otel_spans import Span, parse_span, raw_spans
 from rl_reward_pipeline.sources.formats.several import each_run
 from rl_reward_pipeline.sources.messages import (
@@ -25,6 +25,9 @@ from rl_reward_pipeline.sources.values import (
     objects_in,
 )
 
+name, version = "otel", 1
+
+
 _MODEL_CALLS = ("", "chat", "call_llm", "text_completion", "generate_content")
 _TOOL_RESULTS = ("gen_ai.tool.call.result", "gen_ai.output", "gcp.vertex.agent.tool_response")
 _MAX_ANCESTORS = 200
@@ -34,7 +37,7 @@ def recognises(record: Any) -> bool:
     return next(raw_spans(record), None) is not None and "messages" not in record
 
 
-def read(records: list[Fields]) -> Iterator[Draft | DataError]:
+def read(records: list[Fields], origin: Origin) -> Iterator[Draft | DataError]:
     traces: dict[str, dict[str | None, Span]] = defaultdict(dict)
     for raw in (raw for record in records for raw in raw_spans(record)):
         try:
@@ -71,7 +74,7 @@ def _draft(trace: dict[str | None, Span]) -> Draft:
 
     ends = [span.end for span in spans if span.end]
     return Draft(
-        "otel",
+        name,
         transcript,
         key=spans[0].trace_id,
         outcome=stated("gen_ai.evaluation.score.value"),

@@ -29,6 +29,9 @@ from rl_reward_pipeline.sources.values import Fields, quoted
 class RecordFormat(Protocol):
     """A format in which a record holds whole runs."""
 
+    name: str
+    version: int
+
     def recognises(self, record: Any, /) -> bool: ...
 
     def read(self, record: Any, origin: Origin, /) -> Iterable[Draft | DataError]: ...
@@ -37,9 +40,12 @@ class RecordFormat(Protocol):
 class EventFormat(Protocol):
     """A format in which a run is spread over the records of a file."""
 
+    name: str
+    version: int
+
     def recognises(self, record: Any, /) -> bool: ...
 
-    def read(self, records: list[Fields], /) -> Iterable[Draft | DataError]: ...
+    def read(self, records: list[Fields], origin: Origin, /) -> Iterable[Draft | DataError]: ...
 
 
 # The most particular first: several of them also have a list of messages.
@@ -64,13 +70,19 @@ def records_of(path: Path) -> Iterator[Record | BadRecord]:
     return _CONTAINERS.get(magic, read_records)(path)
 
 
+def companions(paths: list[Path]) -> dict[Path, list[Path]]:
+    """By name alone, the files that may be read with each."""
+    return atif.companions(paths)
+
+
 class Readers:
     """A source's formats, in the order asked: its mapping, outside formats, then our own."""
 
     def __init__(self, source: LogSource, given: Iterable[LogFormat | type[LogFormat]]) -> None:
         self._mapping = source.fields
         plugins = plugins_of(source, given)
-        self.versions = [(plugin.name, str(plugin.version)) for plugin in plugins]
+        every: list[RecordFormat | EventFormat] = [*plugins, *_RECORD_FORMATS, *_EVENT_FORMATS]
+        self.versions = [(reader.name, str(reader.version)) for reader in every]
         self._first: list[RecordFormat] = [*plugins]
         if source.fields:
             self._first.insert(0, mapped.Mapped(source.fields))

@@ -20,6 +20,9 @@ from rl_reward_pipeline.sources.values import (
     objects_in,
 )
 
+name, version = "swe_agent", 1
+
+
 _EDITS = ("edit", "insert")
 _OWN_COMMANDS = (
     *("create", "open", "goto", "scroll_up", "scroll_down", "submit", "str_replace_editor"),
@@ -40,7 +43,7 @@ def read(record: Fields, origin: Origin) -> Iterator[Draft]:
     steps = objects_in(record.get("trajectory"))
     status = as_text(dig(record, "info", "exit_status"))
     yield Draft(
-        "swe_agent",
+        name,
         _from_steps(steps, history) if steps else read_messages(history),
         key="",
         task_id=instance_name(origin.path) or as_name(record.get("instance_id")),

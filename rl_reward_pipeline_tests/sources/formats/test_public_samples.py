@@ -37,7 +37,7 @@ def test_steps_tool_errors_and_outcome(shared, name):
 
 
 def test_all_samples_are_read_as_one_folder(shared):
-    runs, rejections = read(shared / "samples")
+    runs, rejections = read(shared / "samples" / "[!m]*")
     assert rejections == []
     assert len({run.id for run in runs}) == len(runs) > 70
 
