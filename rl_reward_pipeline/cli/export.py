@@ -13,8 +13,7 @@ from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.plain_text import counted, printable
 
 if TYPE_CHECKING:
-    from rl_reward_pipeline.pipeline.project import Project
-    from rl_reward_pipeline.training.settings import FormatName, Split
+    from rl_reward_pipeline.training.settings import Split
 
 _FORMAT_HELP = (
     "The step table: jsonl, parquet or csv. "
@@ -37,7 +36,7 @@ def export(
 ) -> None:
     """Write the stored rewards as the step table, or as a set that a trainer reads."""
     from rl_reward_pipeline.pipeline.config import load_config
-    from rl_reward_pipeline.pipeline.export import export_to
+    from rl_reward_pipeline.pipeline.export import export_stream, export_to
     from rl_reward_pipeline.pipeline.project import Project
     from rl_reward_pipeline.training.formats import FORMATS, format_named
 
@@ -46,7 +45,7 @@ def export(
         raise UsageError(f"--split is train or test, not {split!r}.")
     with Project(load_config(config), TerminalProgress()) as project:
         if output is None and FORMATS[name].suffix != "parquet":
-            _print_export(project, name, _SPLITS[split])
+            export_stream(project, name, _SPLITS[split], sys.stdout.buffer)
             return
         path = project.config.exports.directory if output is None else Path(output).expanduser()
         folder = output is None or output.endswith(("/", os.sep)) or path.is_dir()
@@ -54,14 +53,3 @@ def export(
     for file in written:
         left_out = f" Left out {file.left_out_text}." if file.left_out else ""
         print(printable(f"Wrote {counted(file.rows, 'row')} to {file.path}.{left_out}"))
-
-
-def _print_export(project: "Project", name: "FormatName", split: "Split | None") -> None:
-    from rl_reward_pipeline.pipeline.export import export_stream
-
-    try:
-        export_stream(project, name, split, sys.stdout.buffer)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has all it wants, as with `| head`. Python's last flush must not fail too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -18,7 +18,7 @@ from rl_reward_pipeline.cli import (
     ui,
     worker,
 )
-from rl_reward_pipeline.cli.terminal import print_error
+from rl_reward_pipeline.cli.terminal import ending_cleanly, print_error
 from rl_reward_pipeline.core.errors import RewardPipelineError
 
 # Imports and batches of runs make many objects and few cycles, so collecting often is waste.
@@ -44,7 +44,7 @@ for command in (
     forget.forget,
     worker.worker,
 ):
-    app.command()(command)
+    app.command()(ending_cleanly(command))
 
 
 def main() -> None:

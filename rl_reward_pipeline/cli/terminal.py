@@ -1,10 +1,13 @@
 """Results go to standard output; progress, warnings and errors to standard error."""
 
 import json
+import os
 import sys
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import TYPE_CHECKING, ParamSpec, TextIO, TypeVar
 
+from rl_reward_pipeline.core.interrupts import raising_interrupts
 from rl_reward_pipeline.core.plain_text import printable
 from rl_reward_pipeline.core.progress import Progress
 
@@ -12,6 +15,7 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 
+P = ParamSpec("P")
 T = TypeVar("T")
 _PIPED_WIDTH = 140
 _TENTHS_FROM = 20  # without a terminal, work of this many parts reports each tenth
@@ -19,7 +23,7 @@ _TENTHS_FROM = 20  # without a terminal, work of this many parts reports each te
 
 class TerminalProgress(Progress):
     def say(self, message: str) -> None:
-        print(printable(message), file=sys.stderr)
+        _tell(printable(message))
 
     def warn(self, message: str) -> None:
         self.say(f"Warning: {message}")
@@ -43,8 +47,12 @@ def results_console() -> "Console":
     """Reads no markup, so that text from a log stays text."""
     from rich.console import Console
 
+    class Results(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # Rich would exit with 1
+
     width = None if sys.stdout.isatty() else _PIPED_WIDTH
-    return Console(markup=False, highlight=False, emoji=False, width=width)
+    return Results(markup=False, highlight=False, emoji=False, width=width)
 
 
 def print_json(value: object) -> None:
@@ -55,4 +63,38 @@ def print_json(value: object) -> None:
 
 
 def print_error(message: str) -> None:
-    print(f"Error: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+    _tell(f"Error: {printable(' '.join(message.splitlines()))}")
+
+
+def ending_cleanly(command: Callable[P, None]) -> Callable[P, None]:
+    """Ctrl-C is one line and exit 130. A reader that has had enough, like `head`, is no fault."""
+
+    @wraps(command)
+    def run(*arguments: P.args, **options: P.kwargs) -> None:
+        try:
+            with raising_interrupts():
+                command(*arguments, **options)
+        except KeyboardInterrupt:
+            _tell("Interrupted. What was finished is kept.")
+            sys.exit(130)
+        except BrokenPipeError:
+            _discard(sys.stdout)
+        finally:
+            try:
+                sys.stdout.flush()
+            except BrokenPipeError:
+                _discard(sys.stdout)
+
+    return run
+
+
+def _tell(line: str) -> None:
+    try:
+        print(line, file=sys.stderr)
+    except BrokenPipeError:  # the work goes on, though nobody listens
+        _discard(sys.stderr)
+
+
+def _discard(stream: TextIO) -> None:
+    """Or Python's own last flush would fail too."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

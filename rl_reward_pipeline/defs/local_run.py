@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import dagster as dg
 
+from rl_reward_pipeline.core.interrupts import raising_interrupts
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.defs import jobs
 from rl_reward_pipeline.defs.event_log import delete_previews_of
@@ -45,13 +46,14 @@ class LocalRun:
         self, job_name: str, partition_key: str | None = None, tags: dict[str, str] | None = None
     ) -> None:
         job = self.definitions.resolve_job_def(job_name)
-        result = job.execute_in_process(
-            run_config={**(job.run_config or {}), **_QUIET},
-            instance=self.instance,
-            resources={"project": self.project},
-            partition_key=partition_key,
-            tags={**(tags or {}), COMMAND_TAG: "true"},
-        )
+        with raising_interrupts():
+            result = job.execute_in_process(
+                run_config={**(job.run_config or {}), **_QUIET},
+                instance=self.instance,
+                resources={"project": self.project},
+                partition_key=partition_key,
+                tags={**(tags or {}), COMMAND_TAG: "true"},
+            )
         self.failed_checks += [
             FailedCheck(
                 check.check_name,
