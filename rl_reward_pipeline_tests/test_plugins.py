@@ -55,7 +55,7 @@ def test_a_passed_scorer_has_settings_and_is_saved(tmp_path):
     model.save(tmp_path / "model.json")
     loaded = RewardModel.load(tmp_path / "model.json", plugins=[module["Brevity"]])
     assert loaded.score([RUN]) == model.score([RUN])
-    with pytest.raises(RewardPipelineError, match="no scorer 'brevity'"):
+    with pytest.raises(RewardPipelineError, match="needs the scorer 'brevity'"):
         RewardModel.load(tmp_path / "model.json")
     with pytest.raises(RewardPipelineError, match=r"unknown key scorers\.brevity\.halfat"):
         RewardModel(write_config(tmp_path, "[scorers.brevity]\nhalfat = 1"), module["Brevity"])

@@ -68,7 +68,7 @@ def test_a_sqlite_store_is_read(tmp_path, writer):
 def test_a_store_of_an_earlier_format_is_read_and_left_as_it_is(tmp_path):
     released, store = Path(__file__).parent / "store" / "released", tmp_path / ".rl_reward"
     then = [json.loads(line) for line in (released / "0001.jsonl").read_text().splitlines()]
-    write_config(tmp_path)
+    write_config(tmp_path, "[shaping.reward_penalties]\npenalize_empty_final_answer = true")
     store.mkdir()
     with closing(sqlite3.connect(store / "store.db")) as database:
         database.executescript((released / "0001.sql").read_text(encoding="utf-8"))

@@ -61,6 +61,11 @@ def save_engine(engine: RewardEngine, path: Path) -> None:
 
 def load_engine(path: Path, catalog: ScorerCatalog) -> RewardEngine:
     release, content = _read(path)
+    for name, saved_with in content.scorer_versions.items():
+        if name not in catalog:
+            raise DataError(f"{path} needs the scorer {name!r}. Install it, or pass it in plugins.")
+        if saved_with > catalog[name].version:
+            raise DataError(f"{path} was saved with a newer {name}, by release {release}. Upgrade.")
     try:
         settings = ModelSettings.model_validate(content.settings, context={"scorers": catalog})
         engine = RewardEngine(settings, content.chosen, catalog)
@@ -68,8 +73,6 @@ def load_engine(path: Path, catalog: ScorerCatalog) -> RewardEngine:
         cause = describe_problems(error) if isinstance(error, ValidationError) else error
         raise DataError(f"{path}, saved by release {release}, cannot be used: {cause}") from None
     for name in engine.active.names:
-        if content.scorer_versions.get(name, 0) > catalog[name].version:
-            raise DataError(f"{path} was saved with a newer {name}, by release {release}. Upgrade.")
         # `save` writes none of these, and one names the variable whose value goes to a server.
         if (
             extra := engine.settings_of(name).model_fields_set
