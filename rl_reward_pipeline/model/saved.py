@@ -74,10 +74,8 @@ def load_engine(path: Path, catalog: ScorerCatalog) -> RewardEngine:
         raise DataError(f"{path}, saved by release {release}, cannot be used: {cause}") from None
     for name in engine.active.names:
         # `save` writes none of these, and one names the variable whose value goes to a server.
-        if (
-            extra := engine.settings_of(name).model_fields_set
-            & engine.settings_of(name).operational
-        ):
+        own = engine.settings_of(name)
+        if extra := own.model_fields_set & own.operational:
             raise DataError(f"{path} is damaged: it sets {min(extra)}, which no saved model does.")
     return engine.with_models(content.models)
 
