@@ -1,5 +1,6 @@
 """Fixtures for real parts: the command line, a PostgreSQL server and the public samples."""
 
+import gc
 import json
 import os
 import subprocess
@@ -9,11 +10,28 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from hypothesis import HealthCheck, settings
 
-from rl_reward_pipeline_tests.servers import postgres_server, warm_programs
+from rl_reward_pipeline_tests.servers import PATIENCE_SECONDS, postgres_server, warm_programs
 
 CHECKOUT = Path(__file__).parent.parent
+# These mostly wait for servers, so they start first, and the tests that compute fill the gaps.
+FIRST = ("test_daemon.py", "test_cluster.py")
 _databases = count()
+
+# The same examples every time, and no failure because the machine is busy.
+settings.register_profile(
+    "steady", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("steady")
+
+gc.set_threshold(100_000)  # as the command does: imports make many objects and few cycles
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in FIRST)
+    gc.collect()
+    gc.freeze()  # so that no later collection searches the imported libraries again
 
 
 @dataclass
@@ -53,7 +71,7 @@ def cli(warm):
             env={**os.environ, **(env or {})},
             capture_output=True,
             text=True,
-            timeout=600,
+            timeout=PATIENCE_SECONDS,
             check=False,
         )
         assert "Traceback" not in done.stderr, done.stderr

@@ -16,6 +16,7 @@ import pytest
 
 HOST = "127.0.0.1"
 POSTGRES_PASSWORD = "test-server-password"
+PATIENCE_SECONDS = 600  # for any one wait. It only keeps a broken test from hanging
 
 
 def free_port():
@@ -23,12 +24,13 @@ def free_port():
         return server.getsockname()[1]
 
 
-def wait_for(condition, what, seconds=240):
-    """The condition's first true value. The limit only keeps a broken test from hanging."""
-    deadline = time.monotonic() + seconds
+def wait_for(condition, what):
+    """The condition's first true value."""
+    deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.05
     while not (found := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.25)
+        time.sleep(pause)
+        pause = min(2 * pause, 1)  # asking takes the CPU from what is waited for
     return found
 
 

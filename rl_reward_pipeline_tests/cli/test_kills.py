@@ -59,7 +59,7 @@ def undisturbed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("undisturbed")
     write_config(folder)
     write_log(folder, history())
-    run_stages(folder)
+    assert run_stages(folder) == 18
     return stored_rows(folder)
 
 

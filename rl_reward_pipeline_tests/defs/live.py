@@ -5,7 +5,14 @@ from contextlib import contextmanager
 
 import httpx
 
-from rl_reward_pipeline_tests.servers import HOST, background, free_port, listening, wait_for
+from rl_reward_pipeline_tests.servers import (
+    HOST,
+    PATIENCE_SECONDS,
+    background,
+    free_port,
+    listening,
+    wait_for,
+)
 
 COMMAND = [sys.executable, "-m", "rl_reward_pipeline"]
 
@@ -16,13 +23,23 @@ class Ui:
 
     def ask(self, query, **variables):
         request = {"query": query, "variables": variables}
-        answer = httpx.post(f"{self.url}/graphql", json=request, timeout=120).json()
+        answer = httpx.post(f"{self.url}/graphql", json=request, timeout=PATIENCE_SECONDS).json()
         assert "errors" not in answer, answer
         return answer["data"]
 
     def runs(self):
         query = "{ runsOrError { ... on Runs { results { runId jobName status } } } }"
         return self.ask(query)["runsOrError"]["results"]
+
+    def every_sensor_has_looked(self):
+        query = """{ found: repositoriesOrError { ... on RepositoryConnection { nodes {
+            sensors { sensorState { ticks(limit: 2) { status } } } } } } }"""
+        ticks = [
+            {tick["status"] for tick in sensor["sensorState"]["ticks"]}
+            for repository in self.ask(query)["found"]["nodes"]
+            for sensor in repository["sensors"]
+        ]
+        return ticks and all(statuses & {"SKIPPED", "SUCCESS"} for statuses in ticks)
 
     def backfill(self, days):
         """Starts a backfill of `step_scores`, and returns a function that gives its status."""
@@ -38,6 +55,7 @@ class Ui:
 
 @contextmanager
 def running_ui(folder):
+    """Yields once the daemon is at work. A sensor misses what happened before its first look."""
     port = free_port()
     with (
         (folder / "ui.log").open("w") as log,
@@ -45,4 +63,6 @@ def running_ui(folder):
     ):
         wait_for(lambda: listening(port) or process.poll() is not None, "the UI")
         assert process.poll() is None, (folder / "ui.log").read_text()
-        yield Ui(port)
+        ui = Ui(port)
+        wait_for(ui.every_sensor_has_looked, "the sensors' first look")
+        yield ui

@@ -30,7 +30,6 @@ from rl_reward_pipeline_tests.servers import (
 )
 
 WAITING_WRITERS = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
-SKIPPED_TICKS = "SELECT count(DISTINCT job_origin_id) FROM job_ticks WHERE status = 'SKIPPED'"
 
 
 @pytest.fixture
@@ -68,17 +67,17 @@ def test_two_workers_give_the_rows_of_one_process_though_one_is_killed(
             return connection.exec_driver_sql(query).scalar()
 
     with ExitStack() as stack, open_project(folder) as project:
-        ui = stack.enter_context(running_ui(folder))
         doomed, _ = (start_worker(stack, folder, name) for name in ("first", "second"))
+        ui = stack.enter_context(running_ui(folder))
         # Once the sensors have had their one look, nothing but the backfill scores.
-        wait_for(lambda: count(SKIPPED_TICKS) >= 5, "the sensors' first look")
+        wait_for(lambda: all(run["status"] == "SUCCESS" for run in ui.runs()), "their runs")
         write_log(folder, history(12, days=1))
         ingest(project)
         train(project)
         with project.store.write():  # holds both workers in the middle of a shard
             status = ui.backfill(["2025-12-01"])
-            wait_for(lambda: count(WAITING_WRITERS) == 2, "both workers to be busy with the day")
+            wait_for(lambda: count(WAITING_WRITERS) >= 2, "both workers to be busy with the day")
             os.killpg(doomed.pid, signal.SIGKILL)
         wait_for(lambda: status().startswith("COMPLETED"), "the backfill")
         assert status() == "COMPLETED_SUCCESS"
-    assert stored_rows(folder) == stored_rows(alone)
+    assert stored_rows(folder) == stored_rows(alone) != []

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import dagster as dg
@@ -11,6 +12,7 @@ import pytest
 from rl_reward_pipeline_tests.defs.live import running_ui
 from rl_reward_pipeline_tests.projects import (
     history,
+    open_project,
     record,
     run_stages,
     stored_rows,
@@ -57,8 +59,10 @@ def test_a_late_run_is_scored_without_a_command_even_after_a_killed_run(tmp_path
     write_config(tmp_path, f'[automation]\nsensor_seconds = 5\nwebhook = "{url}"')
     write_log(tmp_path, history())
     run_stages(tmp_path)
-    with running_ui(tmp_path) as ui:
-        killed = kill_a_run(tmp_path)
+    with ExitStack() as stack, open_project(tmp_path) as project:
+        with project.store.write():  # so that the run cannot end before it is killed
+            ui = stack.enter_context(running_ui(tmp_path))
+            killed = kill_a_run(tmp_path)
         (post,) = wait_for(lambda: posts, "the webhook")
         assert post["run_id"] == killed.run_id
         assert post["text"].startswith(f"rl-reward: {killed.job_name} failed")

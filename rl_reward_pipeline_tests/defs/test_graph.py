@@ -99,7 +99,7 @@ def test_the_launchpad_adds_a_scorer(execute, tmp_path):
     execute("ingest_job")
     chosen = {"ops": {"step_scores": {"config": {"also_score_with": ["at_grpo"]}}}}
     execute("scoring_job", tags=DAYS, run_config=chosen)
-    assert all("at_grpo" in row.scores for row in stored_rows(tmp_path))
+    assert {"at_grpo" in row.scores for row in stored_rows(tmp_path)} == {True}
 
 
 def test_checks_turn_red_on_rejections_and_on_a_quiet_source(execute, tmp_path, monkeypatch):

@@ -70,10 +70,11 @@ CELLS = st.sampled_from(["007", "0", "-1", "1e999", "9" * 5000, "٣", "good", '"
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.lists(st.lists(CELLS, max_size=4).map(",".join), max_size=5), st.binary(max_size=8))
 def test_any_content_gives_labels_or_our_own_error(tmp_path_factory, lines, tail):
+    rest = "\n".join(lines).encode() + tail
     try:
-        found = labels_in(
-            tmp_path_factory.getbasetemp(), (HEADER + "\n".join(lines)).encode() + tail
-        )
+        found = labels_in(tmp_path_factory.getbasetemp(), f"{HEADER}007,2,bad\n".encode() + rest)
     except RewardPipelineError:
+        assert not rest.isascii() or set(rest) & set(b'"\x00'), "plain rows spoil no other"
         return
+    assert found.good["007", 2] is False
     assert all(run_id in ("007", "12") and 0 <= index < 3 for run_id, index in found.good)

@@ -90,4 +90,5 @@ def test_root_cause_accuracy_shares_ties():
 
 @pytest.mark.parametrize("name", BASELINES)
 def test_no_baseline_depends_on_the_order_of_tasks(name):
-    assert baseline_values(name, TASKS) == baseline_values(name, TASKS[::-1])
+    values = baseline_values(name, TASKS)
+    assert len(values) == len(TASKS) and values == baseline_values(name, TASKS[::-1])

@@ -79,7 +79,9 @@ def test_a_model_whose_logits_would_be_misread_is_refused(tmp_path):
 
 def test_text_that_spells_a_control_token_stays_text(tmp_path):
     reader = Reader(save_tiny_model(tmp_path))
-    assert reader.tokenizer.bos_token_id not in reader.encode(["a <|start|> b"])[0]
+    (tokens,) = reader.encode(["a <|start|> b"])
+    assert reader.tokenizer.bos_token_id not in tokens
+    assert reader.tokenizer.decode(tokens) == "a <|start|> b"
 
 
 @pytest.mark.parametrize("lost", ["config.json", "model.safetensors", "tokenizer.json", "damaged"])

@@ -62,9 +62,10 @@ def test_rloo_compares_with_the_mean_of_the_others():
 @pytest.mark.parametrize("method", ["grpo", "art", "rloo"])
 def test_float32_residue_is_no_spread(method):
     runs = [attempt(str(n), 0.699999988079071 if n else 0.7) for n in range(8)]
-    for found in advantages_of(runs, method=method).values():
-        assert found.values == (0.0,)
-        assert "no spread" in found.reason
+    found = advantages_of(runs, method=method)
+    for run in runs:
+        assert found[run.id].values == (0.0,)
+        assert "no spread" in found[run.id].reason
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -128,4 +129,4 @@ def test_the_shaped_outcome_is_compared_and_a_step_never_reached_has_none():
 def test_any_finite_outcomes_give_finite_advantages(outcomes, method, divide):
     runs = [attempt(str(n), outcome, 2) for n, outcome in enumerate(outcomes)]
     found = advantages_of(runs, method=method, divide_by_std=divide)
-    assert all(math.isfinite(value) for run in found.values() for value in run.values)
+    assert all(list(map(math.isfinite, found[run.id].values)) == [True, True] for run in runs)

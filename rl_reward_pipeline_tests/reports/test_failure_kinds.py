@@ -33,6 +33,7 @@ def weak(command, result, *, task="t", reward=0.1, reason="repeats step 3; more"
 )
 def test_particulars_are_left_out(one, other, kind):
     assert generalised(one) == generalised(other) == (kind or generalised(one))
+    assert "…" in generalised(one)
 
 
 @pytest.mark.parametrize(
@@ -90,4 +91,4 @@ def test_any_text_gives_a_short_printable_symptom(text):
     step = weak(text, text, reason=text)
     assert len(step.symptom) <= 250
     assert not {"\n", "\x1b"} & set(step.symptom)
-    assert isinstance(arguments_of(ToolCall("tool", text)), str)
+    assert arguments_of(ToolCall("tool", text)) == text or text.lstrip().startswith("{")

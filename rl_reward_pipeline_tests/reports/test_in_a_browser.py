@@ -16,7 +16,9 @@ SHAPING = "[shaping.reward_penalties]\npenalize_empty_final_answer = true\n"
 VIEWS = ("overview", "breaks", "runs", "agents", "novelty", "shaping", "scorers", "labels")
 EVERY_VIEW = (*VIEWS, "run?id=bad-1", "compare?id=bad-1&with=good-1")
 
-expect.set_options(timeout=60_000)
+PATIENCE_MS = 120_000
+
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +32,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     page, trouble = browser.new_page(), []
+    page.set_default_timeout(PATIENCE_MS)
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", trouble.append)
     page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))

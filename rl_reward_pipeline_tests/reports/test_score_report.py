@@ -52,7 +52,7 @@ def test_postgres_gives_the_same_report(tmp_path, postgres_url):
     build_report(tmp_path / "a", history())
     build_report(tmp_path / "b", history(), f'[store]\nurl = "{postgres_url}"')
     assert read(tmp_path / "a", "SCORE_REPORT.md") == read(tmp_path / "b", "SCORE_REPORT.md")
-    assert listed_runs(tmp_path / "a") == listed_runs(tmp_path / "b")
+    assert listed_runs(tmp_path / "a") == listed_runs(tmp_path / "b") != []
 
 
 def test_nothing_is_written_until_something_changes_or_a_file_is_lost(tmp_path):

@@ -65,7 +65,8 @@ def test_different_tasks_are_never_pooled():
         make_run(str(n), [shell_step("ls")], task_id=str(task), outcome=float(reward))
         for n, (task, _, _, reward) in enumerate(rows)
     ]
-    for (score,) in scores_of(runs).values():
+    scores = scores_of(runs)
+    for (score,) in (scores[run.id] for run in runs):
         assert score.value == 0
         assert "group of 2" in score.reason and "no spread" in score.reason
 

@@ -41,7 +41,7 @@ def test_no_history_is_null_with_a_reason():
 
 def test_the_model_ignores_order_and_holds_no_log_text():
     tasks = group_tasks([*HISTORY, make_run("x", [shell_step("privatetool go")])])
-    assert SCORER.train(tasks).data == SCORER.train(tasks[::-1]).data
+    assert SCORER.train(tasks).data == SCORER.train(tasks[::-1]).data != SCORER.train([]).data
     assert b"privatetool" not in SCORER.train(tasks).data
 
 

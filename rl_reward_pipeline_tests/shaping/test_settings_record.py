@@ -31,6 +31,7 @@ def test_the_refusal_names_every_changed_field():
 def test_settings_that_change_no_reward_leave_the_record_as_it_is():
     assert record(mode="nemo", effort_levels={"low_ub": 5}) == record()
     assert record(reward_penalties=EMPTY, full_results=True) == record(reward_penalties=EMPTY)
+    assert record(reward_penalties=EMPTY) != record()
 
 
 def test_a_record_of_another_version_is_never_compatible():

@@ -1,5 +1,4 @@
 import json
-from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
@@ -61,8 +60,13 @@ def test_a_swe_bench_report_gives_outcomes_but_not_for_harness_failures(tmp_path
 
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(st.lists(st.sampled_from(["id,x\n", *',;\t"\r\n\x00a1{}[:é'])).map("".join))
-def test_any_text_gives_rows_or_our_own_error(tmp_path_factory, text):
+def test_any_text_after_a_row_spares_that_row_or_gives_our_own_error(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "fuzzed.csv"
-    path.write_bytes(text.encode())
-    with suppress(DataError):
-        assert all("id" in row.cells for row in scan_rows(path, ["id"]) if isinstance(row, Row))
+    path.write_bytes(f"id,x\nfirst,1\n{text}".encode())
+    try:
+        first, *rest = scan_rows(path, ["id"])
+    except DataError:
+        assert set(text) & set('"\x00'), "only a quote or a NUL can spoil the whole table"
+    else:
+        assert first.cells == {"id": "first", "x": "1"}
+        assert all(row.cells.keys() == {"id", "x"} for row in rest if isinstance(row, Row))

@@ -69,7 +69,7 @@ def test_writers_at_once_lose_and_double_nothing(folder, tmp_path_factory):
     run_stages(alone)
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(run_stages, [folder] * 3))
-    assert stored_rows(folder) == stored_rows(alone)
+    assert stored_rows(folder) == stored_rows(alone) != []
 
 
 def test_a_lock_is_held_by_one_at_a_time(folder):

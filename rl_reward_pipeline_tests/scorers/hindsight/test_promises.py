@@ -74,7 +74,7 @@ def test_the_blocks_that_a_long_task_is_cut_into_change_no_score(monkeypatch):
     runs = many_runs(1, 3, 130)
     whole = score_all(*runs)
     monkeypatch.setattr(likeness, "_BLOCK", 17)
-    assert score_all(*runs) == whole
+    assert score_all(*runs) == whole != {}
 
 
 @pytest.mark.parametrize(("attempts", "steps"), [(1, 5000), (2000, 2)])
@@ -87,7 +87,7 @@ def test_a_huge_task_is_scored_with_a_bounded_number_of_comparisons(attempts, st
 
     monkeypatch.setattr(WordSets, "cosines", counting)
     scores = score_all(*many_runs(1, attempts, steps))
-    assert all(0 < score.scaled < 1 for own in scores.values() for score in own)
+    assert sum(0 < one.scaled < 1 for own in scores.values() for one in own) == attempts * steps
     assert sum(sizes) < 2000 * attempts * steps
 
 

@@ -32,7 +32,9 @@ def train(runs):
 
 
 def test_the_fit_moves_weights_towards_the_outcomes_but_holds_every_sign():
-    for fold in fold_models(train(history())):
+    folds = fold_models(train(history()))
+    assert len(folds) == FOLDS
+    for fold in folds:
         assert PRIOR["error"] < fold.weights["error"] < 0
         for name, prior in PRIOR.items():
             assert fold.weights[name] == prior or 2 / 3 <= fold.weights[name] / prior <= 1.5
@@ -81,7 +83,7 @@ def test_a_run_alone_is_marked_down_for_a_tool_that_fails_elsewhere():
 def test_with_too_little_history_the_weights_are_the_prior_and_it_says_so(runs):
     model = train(runs)
     assert "too little history" in model.summary
-    assert all(fold.weights == PRIOR for fold in fold_models(model))
+    assert [fold.weights for fold in fold_models(model)] == [PRIOR] * FOLDS
 
 
 def test_the_examples_planted_fault_is_found_far_more_often_than_by_position(tmp_path):

@@ -199,7 +199,8 @@ def test_held_out_losses_cover_the_same_tasks_under_any_model(settings, trained)
 @pytest.mark.parametrize("kind", ["gpt2", "bloom"])
 def test_other_architectures_train_and_score(settings, tmp_path, kind):
     scorer = build(settings, model=save_tiny_model(tmp_path, kind))
-    assert all(values(scorer.score(FEW, scorer.train(FEW))))
+    found = values(scorer.score(FEW, scorer.train(FEW)))
+    assert found and all(found)
 
 
 def test_bf16_ranks_steps_as_float32_does(settings, trained, monkeypatch):

@@ -87,7 +87,7 @@ def test_retry_after_sets_the_pause_up_to_a_limit(server, judge, monkeypatch):
 
 def test_a_slow_server_times_out(server, judge):
     released = Event()
-    server.answer = lambda request: (released.wait(20), graded(request))[1]
+    server.answer = lambda request: (released.wait(), graded(request))[1]
     score = judge([RUN], timeout_seconds=0.05, retries=1)["r"][0]
     released.set()
     assert score.try_again and "timed out" in score.reason
@@ -97,13 +97,14 @@ def test_a_server_that_is_down_gives_nulls(judge):
     with socket.socket() as never_listening:
         never_listening.bind(("127.0.0.1", 0))
         scores = judge(MANY, base_url=f"http://127.0.0.1:{never_listening.getsockname()[1]}/v1")
-    assert all(own[0].try_again and "cannot be reached" in own[0].reason for own in scores.values())
+    firsts = [scores[run.id][0] for run in MANY]
+    assert all(score.try_again and "cannot be reached" in score.reason for score in firsts)
 
 
 @pytest.mark.parametrize(("status", "calls"), [(503, 12), (429, 12), (401, 1)])
 def test_a_server_that_answers_nobody_is_soon_left_alone(server, judge, status, calls):
     server.answer = lambda request: refusal(status)
-    assert all(own[0].try_again for own in judge(MANY, concurrency=1).values())
+    assert [own[0].try_again for own in judge(MANY, concurrency=1).values()] == [True] * len(MANY)
     assert len(server.requests) == calls
 
 
@@ -123,7 +124,7 @@ def test_refused_parameters_are_dropped_and_stay_dropped(server, judge):
         return graded(request)
 
     server.answer = strict
-    assert all(own[0].scaled for own in judge(MANY[:3], concurrency=1).values())
+    assert [own[0].scaled for own in judge(MANY[:3], concurrency=1).values()] == [0.75] * 3
     assert len(server.requests) == 4 + 3
     assert server.requests[3].body["response_format"] == {"type": "json_object"}
 

@@ -100,7 +100,7 @@ def test_what_the_budget_does_not_cover_waits_for_the_next_run(server, judge):
     waiting = [own[0] for own in judge(runs(5), max_calls=3).values() if own[0].value is None]
     assert len(server.requests) == 3
     assert [score.try_again and "max_calls" in score.reason for score in waiting] == [True] * 2
-    assert all(own[0].scaled for own in judge(runs(5), max_calls=3).values())
+    assert [own[0].scaled for own in judge(runs(5), max_calls=3).values()] == [0.75] * 5
     assert len(server.requests) == 5
 
 

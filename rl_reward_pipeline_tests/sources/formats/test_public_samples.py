@@ -59,5 +59,5 @@ def test_tau_bench_airline(shared):
     runs = runs_in(shared / "data/tau-bench/historical_trajectories/gpt-4o-airline.json")
     steps = [step for run in runs for step in run.steps]
     assert (len(runs), len({run.task_id for run in runs}), len(steps)) == (200, 50, 2454)
-    assert all(call.result is not None for step in steps for call in step.calls)
+    assert {call.result is not None for step in steps for call in step.calls} == {True}
     assert "gt_data_hash" not in repr(runs)

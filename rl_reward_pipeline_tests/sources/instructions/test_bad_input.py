@@ -23,8 +23,9 @@ commands = st.lists(
 @settings(derandomize=True, max_examples=400, deadline=None)
 @given(lines)
 def test_any_text_gives_actions_that_point_at_their_blocks(lines):
-    text = "\n".join(lines)
+    text = "\n".join(["```bash", "echo first", "```", *lines])
     meant, run = authors_actions(text), executors_actions(text)
+    assert all("echo first" in [action.body for action in view] for view in (meant, run))
     compare_views(meant, run)
     starts = [action.line for action in meant if action.kind != "prose"]
     assert starts == sorted(set(starts))
