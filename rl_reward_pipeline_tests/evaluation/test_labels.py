@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rl_reward_pipeline.core.errors import RewardPipelineError
+from rl_reward_pipeline.evaluation.results import LabelSummary
 from rl_reward_pipeline.sources.labels import match_labels, read_label_rows
 
 HEADER = "trajectory_id,step_index,label\n"
@@ -50,7 +51,7 @@ def test_rows_that_cannot_be_used_are_counted_and_named(tmp_path):
     rows = ["007,0,good", "007,1,bad", "007,1,bad", "nobody,0,good", "007,3,good", "007,-1,good"]
     rows += ["007,two,good", "007,2,0.4", "12,0,good", "12,0,bad"]
     found = labels_in(tmp_path, HEADER + "\n".join(rows))
-    summary = found.summary("matched_on_outcome")
+    summary = LabelSummary.of(found, "matched_on_outcome")
     assert found.good == EXPECTED
     assert (summary.unknown_steps, summary.unreadable) == (3, 3)
     assert summary.problems[0] == "labels.csv:5: there is no run 'nobody'"

@@ -159,7 +159,7 @@ def test_a_damaged_file_gives_pins_that_resolve_or_our_own_error(path, place, pi
     pins = read_pins(snapshot, {path: "own"}, "3.12").main
     assert all(snapshot.resolves(pin.evidence) for pin in pins)
     assert can_all_hold(pin.specifier for pin in pins) or pieces
-    assert "torch" in {pin.name for pin in pins} or pieces
+    assert "torch" in {pin.package for pin in pins} or pieces
     for name in ("a.py", "a.ipynb"):
         with suppress(DataError):
             read_module(name, parse_file(name, snapshot.texts[path]))
