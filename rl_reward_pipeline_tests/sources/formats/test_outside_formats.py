@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from rl_reward_pipeline.core import plugins
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.plugins import load_plugins
 from rl_reward_pipeline.sources.logs import log_files, read_dicts, read_log
@@ -31,6 +32,7 @@ def installed(tmp_path, monkeypatch):
     )
     (site / "ticket_logs.py").write_text(re.search(r"(?s)```py\n(.*?)```", MANUAL.read_text())[1])
     monkeypatch.syspath_prepend(site)
+    monkeypatch.setattr(plugins, "_entries", plugins._entries.__wrapped__)
     load_plugins.cache_clear()
     yield
     load_plugins.cache_clear()

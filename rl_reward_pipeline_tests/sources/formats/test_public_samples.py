@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -36,8 +37,9 @@ def test_steps_tool_errors_and_outcome(shared, name):
     assert (statuses(run), run.outcome) == FIRST_RUNS[name]
 
 
-def test_all_samples_are_read_as_one_folder(shared):
-    runs, rejections = read(shared / "samples" / "[!m]*")
+def test_all_samples_are_read_as_one_folder(shared, tmp_path):
+    ignore = shutil.ignore_patterns("more")
+    runs, rejections = read(shutil.copytree(shared / "samples", tmp_path / "logs", ignore=ignore))
     assert rejections == []
     assert len({run.id for run in runs}) == len(runs) > 70
 
