@@ -96,6 +96,7 @@ def _step(turn: Turn, run_agent: str | None) -> Step:
         kind_and_target(calls[0]) if calls else ("message", None)
     )
     agent = turn.agent or run_agent
+    more: Fields = {key: tuple(v) if isinstance(v, list) else v for key, v in turn.details.items()}
     return Step(
         text=mask("\n".join(filter(None, turn.texts))),
         reasoning=mask("\n".join(filter(None, turn.thoughts))),
@@ -105,5 +106,5 @@ def _step(turn: Turn, run_agent: str | None) -> Step:
         target=target and mask(target),
         agent=agent and mask_identifier(agent),
         status="unknown" if turn.failed is None else "failed" if turn.failed else "ok",
-        **{key: tuple(v) if isinstance(v, list) else v for key, v in turn.details.items()},
+        **more,
     )

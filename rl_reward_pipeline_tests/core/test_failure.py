@@ -22,6 +22,7 @@ def failed(result, command="./job", flag=None, tool="bash"):
         "Error: no such user",
         "Error executing query: 1064",
         "KeyError: 'name'",
+        "SQL Error: no such column",
         "ValueError('x')",
         "starting\nTraceback (most recent call last):",
         "bash: lss: command not found",
@@ -42,6 +43,7 @@ def test_the_words_of_an_error_count_unless_the_log_says_otherwise(result):
     [
         "Fixed the invalid date",
         "12 passed, 0 failed",
+        "Serving\n[Command finished with exit code -1]",
         "error.log\nmain.py",
         "[('error',)]",
         '{"error": null, "rows": 3}',

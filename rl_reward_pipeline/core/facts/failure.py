@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import chain
 
 import msgspec
@@ -19,6 +20,7 @@ _CODE_LINE = re.compile(
     rf"(?:{_CODE}|code|status)|{_CODE})[*:= ]{{1,4}}(-?\d{{1,10}})\b",
     re.MULTILINE,
 )
+_STILL_RUNNING = re.compile(r"command (?:finished|completed) with exit code -1$")  # OpenHands
 _OPENING = re.compile(
     r"[\s\[(<*]{0,8}(?:(?:observation|output|result|stderr)[:>]\s*)?(?:"
     r"(?:\w{1,12}[ _])?(?<!no )(?<!0 )(?:error|exception|fatal|failure)"
@@ -77,12 +79,16 @@ def exit_code(result: str) -> int | None:
             or next(iter(closing), None)
             or _CODE_LINE.search(head)
         )
-    return int(found[1]) if found else None
+    return int(found[1]) if found and not _STILL_RUNNING.search(found[0]) else None
 
 
 def announces_error(text: str) -> bool:
     """Reads only how the text starts, so that a file or a row that mentions an error is none."""
-    head = text[:_EDGE].lower()
+    return _opens_with_error(text[:_EDGE].lower())
+
+
+@lru_cache(maxsize=4096)
+def _opens_with_error(head: str) -> bool:
     if head.startswith("{"):
         return _ERROR_FIELD.search(head) is not None
     return bool(_OPENING.match(head) or (":" in head and _COMPLAINT.search(head)))
