@@ -111,3 +111,16 @@ def postgres_url(postgres_admin_url):
 def store_url(request):
     """What `store.url` says for each database; None is the default SQLite file."""
     return request.getfixturevalue("postgres_url") if request.param == "postgresql" else None
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A language model's server on loopback, with short pauses and no other in the environment."""
+    from rl_reward_pipeline.llm import connection, settings
+    from rl_reward_pipeline_tests.llm.fake_server import fake_server
+
+    for variable in (settings.URL_VARIABLE, settings.KEY_VARIABLE):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setattr(connection, "_FIRST_PAUSE_SECONDS", 0.001)
+    with fake_server() as running:
+        yield running

@@ -1,5 +1,6 @@
 """The calls and tokens that one run may spend."""
 
+from collections.abc import Mapping
 from threading import Lock
 
 from rl_reward_pipeline.core.plain_text import counted
@@ -16,12 +17,25 @@ class Budget:
         tokens = counted(max(0, self.tokens_left), "token")
         return f"{counted(self.calls_left, 'call')} and {tokens}"
 
+    def affordable(self, costs: Mapping[str, int]) -> list[str]:
+        """The calls that surely fit, given the most tokens that each can cost. Earlier ones win."""
+        chosen: list[str] = []
+        tokens = self.tokens_left
+        for key, cost in costs.items():
+            if len(chosen) < self.calls_left and cost <= tokens:
+                chosen.append(key)
+                tokens -= cost
+        return chosen
+
+    def exhausted(self) -> NoAnswerError:
+        key = "max_calls" if self.calls_left < 1 else "max_tokens"
+        return NoAnswerError(f"this run's budget is spent: run again, or raise {key}")
+
     def reserve(self, tokens: int) -> None:
         """Take one call and the most that it can cost, before it is made."""
         with self._lock:
             if self.calls_left < 1 or self.tokens_left < tokens:
-                key = "max_calls" if self.calls_left < 1 else "max_tokens"
-                raise NoAnswerError(f"this run's budget is spent: run again, or raise {key}")
+                raise self.exhausted()
             self.calls_left -= 1
             self.tokens_left -= tokens
 

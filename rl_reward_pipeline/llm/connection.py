@@ -1,17 +1,22 @@
-"""Calls to an OpenAI-compatible server: retries, giving up, and the parameters that it accepts."""
+"""Calls to an OpenAI-compatible server: retries, giving up, and the parameters that it accepts.
+
+They are plain HTTP, because OpenAI's own client adds headers from the environment to a request
+for any server.
+"""
 
 import random
 import re
+import weakref
+from collections.abc import Mapping
 from threading import Event
 from time import monotonic
-from typing import Any
 
-import openai
+import httpx
 
 from rl_reward_pipeline.llm.budget import Budget
-from rl_reward_pipeline.llm.completions import Completion, read_completion
+from rl_reward_pipeline.llm.completions import Completion, ServerError, read_completion
+from rl_reward_pipeline.llm.faults import TIMEOUT, UNREACHABLE, Fault, Reach, asked_pause, fault_of
 from rl_reward_pipeline.llm.prompts import NoAnswerError, Prompt
-from rl_reward_pipeline.llm.replies import quoted
 from rl_reward_pipeline.llm.settings import LanguageModelSettings
 
 _CONNECT_SECONDS = 5.0
@@ -19,6 +24,7 @@ _FIRST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 30.0
 _PATIENCE_SECONDS = 60.0  # a server that has answered nobody for this long is taken to be down
 _UNANSWERED_LIMIT = 3  # so is one that was silent through all retries of this many questions
+_FORBIDDEN_LIMIT = 10  # this many 403s before any answer are about the key, not the logs
 
 # What a 400 says when a server refuses a parameter, and so which one to do without.
 _REFUSALS = {
@@ -26,11 +32,7 @@ _REFUSALS = {
     "temperature": re.compile(r"(?i)temperature"),
     "json_schema": re.compile(r"(?i)response.format|json.?(schema|object)|grammar|structured"),
     "json_object": re.compile(r"(?i)response.format|json.?(object|mode)|grammar|structured"),
-}
-_FATAL_ADVICE = {
-    401: "set api_key_env to the name of the variable that holds a valid key",
-    403: "set api_key_env to the name of the variable that holds a valid key",
-    404: "check base_url, which usually ends in /v1, and model",
+    "system": re.compile(r"(?i)system.(role|message|prompt)|roles must alternate|developer instr"),
 }
 
 
@@ -40,118 +42,83 @@ class Connection:
     def __init__(self, settings: LanguageModelSettings, budget: Budget) -> None:
         self._settings = settings
         self._budget = budget
-        self._key = settings.api_key()
+        self._headers = settings.headers()
         timeout = settings.timeout_seconds
-        self._client = openai.OpenAI(
-            base_url=settings.base_url,
-            api_key=self._key or "none",  # left out, the client would send $OPENAI_API_KEY
-            timeout=openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
-            max_retries=0,  # ours are counted in the budget
+        self._client = httpx.Client(
+            base_url=settings.base_url or "",
+            headers=self._headers,
+            timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
+            limits=httpx.Limits(max_connections=None),
         )
+        weakref.finalize(self, self._client.close)
         self._refused: frozenset[str] = frozenset()
         self._answered_at = 0.0
-        self._unanswered = 0
+        self._unanswered = self._forbidden = 0
         self._gave_up = Event()
         self._why = ""
 
     def complete(self, prompt: Prompt) -> Completion:
         asked_at, failures = monotonic(), 0
         while not self._gave_up.is_set():
-            refused = self._refused
+            refused, pause = self._refused, 0.0
+            reserved = (prompt.estimated_tokens, self._settings.reply_tokens)
+            self._budget.reserve(sum(reserved))
+            spent = (0, 0)
             try:
-                return self._call(prompt, refused)
-            except openai.APIError as error:
+                response = self._client.post("chat/completions", json=self._body(prompt, refused))
+                pause = asked_pause(response.headers)
+                completion = read_completion(response.content, response.status_code)
+                spent = (completion.prompt_tokens, completion.reply_tokens)
+                spent = spent if any(spent) else reserved
+                self._answered_at, self._unanswered = monotonic(), 0
+                return completion
+            except httpx.ReadTimeout:
+                fault, spent = TIMEOUT, reserved  # it may have been charged
+            except httpx.HTTPError:
+                fault = UNREACHABLE
+            except ServerError as error:
                 if self._adapts_to(error, refused):
                     continue
-                reason, failures = self._describe(error), failures + 1
-                self._raise_unless_worth_retrying(error, reason, failures, asked_at)
-                self._gave_up.wait(_pause(error, failures))
+                fault = fault_of(error, self._headers)
+            finally:
+                self._budget.settle(sum(reserved), sum(spent))
+            failures += 1
+            self._raise_unless_worth_retrying(fault, failures, asked_at)
+            self._gave_up.wait(min(max(pause, _back_off(failures)), _LONGEST_PAUSE_SECONDS))
         raise NoAnswerError(self._why)
 
     def give_up(self, why: str) -> None:
         self._why = why
         self._gave_up.set()
 
-    def _call(self, prompt: Prompt, refused: frozenset[str]) -> Completion:
-        reserved = prompt.estimated_tokens + self._settings.reply_tokens
-        self._budget.reserve(reserved)
-        try:
-            response = self._client.chat.completions.with_raw_response.create(
-                **self._parameters(prompt, refused)
-            )
-        except openai.APIError as error:
-            if not isinstance(error, openai.APITimeoutError):  # that one may have been charged
-                self._budget.settle(reserved, 0)
-            raise
-        self._answered_at, self._unanswered = monotonic(), 0
-        completion = read_completion(response.content)
-        self._budget.settle(reserved, completion.spent_tokens or reserved)
-        return completion
+    def _body(self, prompt: Prompt, refused: frozenset[str]) -> Mapping[str, object]:
+        return prompt.request_body(self._settings.model or "", self._settings.reply_tokens, refused)
 
-    def _parameters(self, prompt: Prompt, refused: frozenset[str]) -> dict[str, Any]:
-        limit = "max_completion_tokens" if "max_tokens" in refused else "max_tokens"
-        return {
-            "model": self._settings.model,
-            "messages": prompt.messages,
-            limit: self._settings.reply_tokens,
-            **({} if "temperature" in refused else {"temperature": 0}),
-            **_response_format(prompt, refused),
-        }
-
-    def _adapts_to(self, error: openai.APIError, refused: frozenset[str]) -> bool:
-        if _status(error) in (400, 422, 501):
+    def _adapts_to(self, error: ServerError, refused: frozenset[str]) -> bool:
+        if error.status in (400, 422, 501):
             for parameter, wording in _REFUSALS.items():
-                if parameter not in refused and wording.search(error.message[:2000]):
+                if parameter not in refused and wording.search(error.words[:2000]):
                     self._refused |= {parameter}
                     return True
         return False
 
-    def _raise_unless_worth_retrying(
-        self, error: openai.APIError, reason: str, failures: int, asked_at: float
-    ) -> None:
-        status = _status(error)
-        if status in _FATAL_ADVICE:
-            self.give_up(reason)
-        elif status is None or status in (408, 429) or status >= 500:
+    def _raise_unless_worth_retrying(self, fault: Fault, failures: int, asked_at: float) -> None:
+        hopeless = fault.reach is Reach.EVERYTHING
+        if fault.reach is Reach.PASSING:
             silent = monotonic() - max(asked_at, self._answered_at) >= _PATIENCE_SECONDS
             if failures <= self._settings.retries and not silent:
                 return
             self._unanswered += self._answered_at < asked_at
-            if silent or self._unanswered >= _UNANSWERED_LIMIT:
-                self.give_up(reason)
-        raise NoAnswerError(reason) from error
-
-    def _describe(self, error: openai.APIError) -> str:
-        server = f"the server at {self._settings.base_url}"
-        if isinstance(error, openai.APITimeoutError):
-            return f"{server} timed out: raise timeout_seconds, or lower concurrency"
-        status = _status(error)
-        if status is None:
-            return f"{server} cannot be reached: start the server, or correct base_url"
-        if status == 429:
-            return f"{server} is rate-limited (429): run again later, or lower concurrency"
-        body = error.body.get("message") if isinstance(error.body, dict) else None
-        words = body if isinstance(body, str) else error.message
-        said = quoted(words.replace(self._key, "[key]") if self._key else words, 160)
-        advice = f": {_FATAL_ADVICE[status]}" if status in _FATAL_ADVICE else ""
-        return f"{server} answered {status} ({said}){advice}"
+            hopeless = silent or self._unanswered >= _UNANSWERED_LIMIT
+        elif fault.reach is Reach.UNCLEAR and not self._answered_at:
+            self._forbidden += 1
+            hopeless = self._forbidden >= _FORBIDDEN_LIMIT
+        reason = f"the server at {self._settings.base_url} {fault.reason}"
+        if hopeless:
+            self.give_up(reason)
+        raise NoAnswerError(reason)
 
 
-def _status(error: openai.APIError) -> int | None:
-    return error.status_code if isinstance(error, openai.APIStatusError) else None
-
-
-def _response_format(prompt: Prompt, refused: frozenset[str]) -> dict[str, Any]:
-    if "json_schema" not in refused:
-        schema = {"name": prompt.reply_name, "strict": True, "schema": prompt.reply_schema}
-        return {"response_format": {"type": "json_schema", "json_schema": schema}}
-    return {} if "json_object" in refused else {"response_format": {"type": "json_object"}}
-
-
-def _pause(error: openai.APIError, failures: int) -> float:
-    """Doubling, with jitter so that threads part; longer if the server asks in Retry-After."""
-    pause = _FIRST_PAUSE_SECONDS * 2.0 ** (failures - 1) * random.uniform(0.75, 1.0)
-    if isinstance(error, openai.APIStatusError):
-        asked = re.fullmatch(r"[0-9]+(\.[0-9]+)?", error.response.headers.get("retry-after", ""))
-        pause = max(pause, float(asked[0]) if asked else 0.0)
-    return min(pause, _LONGEST_PAUSE_SECONDS)
+def _back_off(failures: int) -> float:
+    """Doubling, with jitter so that threads part."""
+    return _FIRST_PAUSE_SECONDS * 2.0 ** (failures - 1) * random.uniform(0.75, 1.0)

@@ -1,6 +1,6 @@
 """What a language model is asked, and what every model offers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -19,6 +19,28 @@ class Prompt:
     def estimated_tokens(self) -> int:
         text = "".join(message["content"] for message in self.messages)
         return len(text.encode()) // BYTES_PER_TOKEN
+
+    def request_body(self, model: str, reply_tokens: int, avoid: Collection[str]) -> dict[str, Any]:
+        """For /v1/chat/completions, doing without the features that are named in `avoid`."""
+        body: dict[str, Any] = {
+            "model": model,
+            "messages": without_system_role(self.messages) if "system" in avoid else self.messages,
+            "max_completion_tokens" if "max_tokens" in avoid else "max_tokens": reply_tokens,
+        }
+        if "temperature" not in avoid:
+            body["temperature"] = 0
+        if "json_schema" not in avoid:
+            schema = {"name": self.reply_name, "strict": True, "schema": self.reply_schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        elif "json_object" not in avoid:
+            body["response_format"] = {"type": "json_object"}
+        return body
+
+
+def without_system_role(messages: Messages) -> Messages:
+    """The instructions open the user's first message instead."""
+    instructions, first, *rest = messages
+    return [{**first, "content": f"{instructions['content']}\n\n{first['content']}"}, *rest]
 
 
 class NoAnswerError(Exception):

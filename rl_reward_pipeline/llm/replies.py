@@ -29,7 +29,7 @@ def find_json(reply: str, start: re.Pattern[str], convert: Callable[[Any], Found
     if not answer.lstrip().startswith("<think>"):
         for match in islice(start.finditer(answer), _MOST_STARTS):
             try:
-                return convert(json.JSONDecoder().raw_decode(answer, match.start())[0])
+                return convert(json.JSONDecoder(strict=False).raw_decode(answer, match.start())[0])
             except (ValueError, RecursionError, msgspec.ValidationError):
                 continue
     said = quoted(answer, 80) or "nothing"

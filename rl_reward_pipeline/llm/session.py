@@ -1,10 +1,11 @@
 """One run's questions to a model: answered from the cache, else asked within the budget."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from multiprocessing.pool import ThreadPool
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -33,6 +34,7 @@ class Session:
         notify: Callable[[str], None],
     ) -> None:
         self.budget = Budget(settings.max_calls, settings.max_tokens)
+        self._reply_tokens = settings.reply_tokens
         self._cache = cache
         self._purpose = purpose
         self._notify = notify
@@ -60,25 +62,20 @@ class Session:
     def _fetch(
         self, model: LanguageModel, requests: Mapping[str, Request[Answer]]
     ) -> dict[str, Answer | NoAnswerError]:
-        """Each answer is cached as it arrives, so an interrupted run keeps what it paid for."""
+        """In rounds of what the budget surely covers, so that it goes to the earliest requests.
+
+        Each answer is cached as it arrives, so an interrupted run keeps what it paid for.
+        """
         answers: dict[str, Answer | NoAnswerError] = {}
-        with ThreadPoolExecutor(model.concurrency) as pool:
-            keys = {pool.submit(request.ask): key for key, request in requests.items()}
-            try:
-                for future in as_completed(keys):
-                    key = keys[future]
-                    try:
-                        answers[key] = future.result()
-                    except NoAnswerError as failure:
-                        answers[key] = failure
-                    else:
-                        entry = {key: msgspec.json.encode(answers[key])}
-                        self._cache.put(requests[key].task_id, entry)
-            except BaseException:
-                pool.shutdown(wait=False, cancel_futures=True)
-                model.stop()
-                raise
-        return answers
+        waiting = {key: each.prompt_tokens + self._reply_tokens for key, each in requests.items()}
+        while keys := self.budget.affordable(waiting):
+            with _side_by_side(model) as run_each:
+                for key, answer in run_each(_ask, [(key, requests[key]) for key in keys]):
+                    if not isinstance(answer, NoAnswerError):
+                        self._cache.put(requests[key].task_id, {key: msgspec.json.encode(answer)})
+                    answers[key] = answer
+                    del waiting[key]
+        return answers | dict.fromkeys(waiting, self.budget.exhausted())
 
     def _report_failures(self, answers: Mapping[str, object]) -> None:
         failed = Counter(str(each) for each in answers.values() if isinstance(each, NoAnswerError))
@@ -87,3 +84,25 @@ class Session:
                 self._reported.add(reason)
                 unanswered = counted(failed.total(), "question")
                 self._notify(f"{self._purpose}: no answer to {unanswered}; {reason}")
+
+
+def _ask(keyed: tuple[str, Request[Answer]]) -> tuple[str, Answer | NoAnswerError]:
+    key, request = keyed
+    try:
+        return key, request.ask()
+    except NoAnswerError as failure:
+        return key, failure
+
+
+@contextmanager
+def _side_by_side(model: LanguageModel) -> Iterator[Callable[..., Iterator[Any]]]:
+    """A `map` in any order. Unlike an executor's, these threads do not hold up a Ctrl-C."""
+    if model.concurrency == 1:
+        yield map
+        return
+    with ThreadPool(model.concurrency) as pool:
+        try:
+            yield pool.imap_unordered
+        except BaseException:
+            model.stop()
+            raise

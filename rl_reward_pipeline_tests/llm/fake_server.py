@@ -50,6 +50,12 @@ def refusal(status, message="no", **headers):
     return Response({"error": {"message": message}}, status, headers)
 
 
+def batch_line(custom_id, response):
+    """The response as a line of a batch's output file."""
+    answer = {"status_code": response.status, "body": response.body}
+    return json.dumps({"custom_id": custom_id, "response": answer, "error": None})
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True

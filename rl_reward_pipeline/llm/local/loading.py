@@ -38,6 +38,10 @@ def pretrained(kind: Any, source: str, dtype: torch.dtype, what: str) -> tuple[A
     return network.eval().requires_grad_(False), tokenizer
 
 
+def context_limit(network: Any) -> int:
+    return getattr(network.config.get_text_config(), "max_position_embeddings", None) or 2**31
+
+
 def weights_fingerprint(network: torch.nn.Module) -> str:
     """A sample of every weight, so a model keeps its identity across folders and hardware."""
     samples = (

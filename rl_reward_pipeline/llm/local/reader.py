@@ -9,7 +9,7 @@ from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.llm.local.attention import TREE_ATTENTION
 from rl_reward_pipeline.llm.local.batches import Batch, Window, batches
 from rl_reward_pipeline.llm.local.hardware import lay_out_for_speed
-from rl_reward_pipeline.llm.local.loading import load, weights_fingerprint
+from rl_reward_pipeline.llm.local.loading import context_limit, load, weights_fingerprint
 
 _HEAD_ROWS = 128  # logits exist for this many tokens at a time, whatever the vocabulary
 _PROBES = ("Run the tests and then report.", "Run the linter before the tests.", "ls -l /tmp")
@@ -20,8 +20,7 @@ class Reader:
         self.network, self.tokenizer = load(source)
         self.fingerprint = weights_fingerprint(self.network)
         lay_out_for_speed(self.network)
-        config = self.network.config.get_text_config()
-        self.context_limit: int = getattr(config, "max_position_embeddings", None) or 2**31
+        self.context_limit = context_limit(self.network)
         self._packs = False
         self._choose_attention(source)
 

@@ -2,9 +2,9 @@
 
 import torch
 
-from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.llm.budget import Budget
 from rl_reward_pipeline.llm.local.batches import Window
+from rl_reward_pipeline.llm.local.chat import chat_tokens, require_room
 from rl_reward_pipeline.llm.local.reader import Reader
 from rl_reward_pipeline.llm.prompts import LanguageModel, NoAnswerError
 from rl_reward_pipeline.scorers.judge.questions import Grade, Grades, Question
@@ -19,25 +19,15 @@ class LocalJudge(LanguageModel):
         self._budget = budget
         self.identity = (self._reader.fingerprint, self._reader.tokenizer.chat_template)
         self.description = f"{source} in this process"
-        if not self._reader.tokenizer.chat_template:
-            raise UsageError(f"{source} has no chat template: set local_model to a chat model")
 
     @torch.no_grad()
     def grade(self, question: Question) -> Grades:
         """Each id is graded as if it opened the reply, so no grade leans on another."""
-        tokenizer = self._reader.tokenizer
-        text = tokenizer.apply_chat_template(
-            question.messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
-        )
-        prompt = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+        prompt = chat_tokens(self._reader.tokenizer, question.messages)
         replies = {key: self._possible_replies(prompt, key) for key in question.ids}
         windows = [window for own in replies.values() for window in own]
         longest = max(len(window.tokens) for window in windows)
-        if longest > (limit := self._reader.context_limit):
-            raise NoAnswerError(
-                f"the prompt has {longest:,} tokens, more than the model's {limit:,}: "
-                "lower context_tokens"
-            )
+        require_room(longest, self._reader.context_limit)
         self._budget.reserve(longest)
         log_probs: dict[Window, torch.Tensor] = {}
         for batch in self._reader.batches(windows, longest + _SPARE_ROWS):

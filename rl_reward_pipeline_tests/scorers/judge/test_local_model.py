@@ -2,10 +2,7 @@ import pytest
 
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline_tests.builders import make_run, shell_step
-from rl_reward_pipeline_tests.llm.models import (
-    needs_models_extra,
-    save_tiny_model,
-)
+from rl_reward_pipeline_tests.llm.models import CHAT_TEMPLATE, needs_models_extra, save_tiny_model
 
 needs_models_extra()
 
@@ -32,3 +29,19 @@ def test_a_prompt_longer_than_the_models_context_is_not_cut(judge, tmp_path):
 def test_a_model_that_cannot_chat_is_refused(judge, tmp_path):
     with pytest.raises(UsageError, match="no chat template"):
         judge([RUN], local_model=save_tiny_model(tmp_path, chat_template=None))
+
+
+NO_SYSTEM_ROLE = {
+    "refused": "{% if messages[0].role == 'system' %}{{ raise_exception('No system role') }}"
+    "{% endif %}" + CHAT_TEMPLATE,
+    "dropped": CHAT_TEMPLATE.replace("in messages", "in messages if m.role != 'system'"),
+}
+
+
+@pytest.mark.parametrize("template", NO_SYSTEM_ROLE.values(), ids=NO_SYSTEM_ROLE)
+def test_a_template_with_no_system_role_still_gets_the_instructions(judge, tmp_path, template):
+    folder = save_tiny_model(tmp_path, chat_template=template)
+    plain, guided = (
+        judge([RUN], local_model=folder, guidance=text)["r"] for text in ("", "Be so.")
+    )
+    assert 0 < plain[0].scaled < 1 and plain[0].scaled != guided[0].scaled

@@ -63,4 +63,4 @@ def test_a_damaged_reply_gives_a_valid_grade_or_our_own_error(start, length, ins
         assert grade.score == 0.25 or '"score": 0.25}' not in reply
         assert grade.explanation.encode().decode() == grade.explanation  # fit to store
     with pytest.raises(NoAnswerError):
-        read_completion(reply.encode())
+        read_completion(reply.encode()).finished_text()
