@@ -112,6 +112,10 @@ class RewardModel:
         """One number a step, and 0 where there is no signal. Runs with no task are one group."""
         return self._engine.advantages(ungrouped_together(self._read(runs)))
 
+    def choose(self, attempts: Runs) -> int:
+        """The index of the attempt likeliest to have succeeded. It reads no outcome."""
+        return self._engine.choose(ungrouped_together(self._read(attempts)))
+
     def save(self, path: PathName) -> None:
         """Write the settings and what was learned, as JSON with no text of the runs."""
         save_engine(self._engine, Path(path))

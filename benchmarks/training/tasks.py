@@ -1,4 +1,4 @@
-"""The synthetic tasks. The estimator was tuned on `TUNED`, and never run on `HELD_OUT` till done."""
+"""The synthetic tasks. The estimator was tuned on `TUNED` alone."""
 
 from random import Random
 

@@ -75,11 +75,18 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
     from rich.table import Table
 
     from rl_reward_pipeline.evaluation.results import MEASURES
-    from rl_reward_pipeline.evaluation.tables import detail_rows, novelty_rows, verdict_rows
+    from rl_reward_pipeline.evaluation.tables import (
+        detail_rows,
+        novelty_rows,
+        pick_rows,
+        verdict_rows,
+    )
 
     console = results_console()
     console.print(f"{evaluation.summary}\n", style="bold", soft_wrap=True)
-    tables = [rows_of(evaluation) for rows_of in (verdict_rows, detail_rows, novelty_rows)]
+    tables = [
+        rows_of(evaluation) for rows_of in (verdict_rows, detail_rows, pick_rows, novelty_rows)
+    ]
     for rows in filter(None, tables):
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
         for title in rows[0]:

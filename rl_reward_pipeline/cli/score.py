@@ -54,7 +54,7 @@ def score(
     if report:
         runs = score_with_report(found, report, scorer, settings, progress)
     else:
-        runs = engine.fit(found.runs).score(found.runs)
+        runs = engine.fit(found.runs, names=engine.row_learners).score(found.runs)
     if as_json:
         for row in (row for run in runs for row in run.rows):
             print_json(row)

@@ -115,7 +115,7 @@ def best_of_n(tasks: Sequence[Task], values: StepValues) -> Estimate | None:
             if run.succeeded is not None and (score := run_score(values[run.id])) is not None
         ]
         if len(scored) > 1:
-            picks[task[0].task_id] = [_share_at_top(scored)]
+            picks[task[0].task_id] = [share_at_top(scored)]
     return mean_over_tasks(picks)
 
 
@@ -126,7 +126,7 @@ def root_cause_accuracy(
     hits = defaultdict(list)
     for run in (run for task in tasks for run in task if run.id in causes and run.steps):
         steps = [(weight or 0.0, i in causes[run.id]) for i, weight in enumerate(blame[run.id])]
-        hits[run.task_id].append(_share_at_top(steps))
+        hits[run.task_id].append(share_at_top(steps))
     return mean_over_tasks(hits)
 
 
@@ -139,7 +139,7 @@ def mean_over_tasks(figures: Mapping[str, Sequence[float]]) -> Estimate | None:
     return _resampled(lambda weights: (weights @ sums, weights @ counts), len(rows))
 
 
-def _share_at_top(scored: Sequence[tuple[float, bool]]) -> float:
+def share_at_top(scored: Sequence[tuple[float, bool]]) -> float:
     top = max(score for score, _ in scored)
     return fmean(hit for score, hit in scored if score >= top - 1e-12)
 

@@ -19,7 +19,7 @@ class TrainingConfig(dg.Config):
 
 @dg.asset(deps=["shaped_outcomes"], group_name="rewards", kinds={"pytorch"})
 def reward_model(config: TrainingConfig, project: ProjectResource) -> dg.MaterializeResult[None]:
-    """One frozen, cross-fitted model for each scorer.
+    """One frozen, cross-fitted model for each scorer, and one for choosing among attempts.
 
     A model is trained on the first run, when its settings change, when the history has doubled,
     and on request. A new one that is clearly worse on held-out folds is not taken.

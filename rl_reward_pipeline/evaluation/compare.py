@@ -9,6 +9,7 @@ from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.baselines import BASELINES
 from rl_reward_pipeline.evaluation.health import calibration
+from rl_reward_pipeline.evaluation.picks import picks
 from rl_reward_pipeline.evaluation.readings import (
     Candidate,
     Entrant,
@@ -37,6 +38,7 @@ from rl_reward_pipeline.evaluation.yardstick import (
     outcome_yardstick,
 )
 from rl_reward_pipeline.model.settings import AdvantageSettings
+from rl_reward_pipeline.scorers.base import ScorerModel
 
 _SLOW = ("judge", "implicit_prm")
 _NOVELTY_STEPS = 2000  # each novelty scorer is trained anew on these
@@ -51,6 +53,7 @@ def compare(
     labels: Labels | None = None,
     step_mdp: AdvantageSettings | None = None,
     total_tasks: int | None = None,
+    chooser: ScorerModel | None = None,
 ) -> Evaluation:
     """`candidates` holds `default` and the rules. With `step_mdp`, GAE is compared too."""
     entrants = _entrants(tasks, candidates, default, settings, labels, step_mdp)
@@ -77,6 +80,7 @@ def compare(
         else None,
         notes=_notes(contest, labels, len(tasks), total_tasks or len(tasks)),
         complete=not any(entrant.try_again for entrant in entrants.values()),
+        choose=picks(tasks, chooser or ScorerModel()),
     )
 
 

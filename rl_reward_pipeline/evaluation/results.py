@@ -89,6 +89,15 @@ class NoveltyResult:
 
 
 @dataclass(frozen=True, slots=True)
+class Picks:
+    """How often the picked attempt had passed, among tasks with a success and a failure."""
+
+    chosen: Estimate  # by `choose`, with outcomes hidden and the task's fold left out
+    at_random: Estimate
+    shortest: Estimate
+
+
+@dataclass(frozen=True, slots=True)
 class LabelSummary:
     measure: Measure
     good: int
@@ -124,3 +133,4 @@ class Evaluation:
     labels: LabelSummary | None
     notes: tuple[str, ...]  # samples taken, and scorers that could not run
     complete: bool = True  # False if a scorer failed for now, so the next run evaluates again
+    choose: Picks | None = None  # None if no task has both a success and a failure

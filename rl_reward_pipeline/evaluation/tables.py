@@ -1,6 +1,7 @@
 """An evaluation as rows of text, for the terminal and the Dagster UI."""
 
 from rl_reward_pipeline.core.metrics import Estimate
+from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.evaluation.results import RULES, Drift, Evaluation
 
 _NONE = "-"
@@ -35,6 +36,14 @@ def detail_rows(evaluation: Evaluation) -> list[dict[str, str]]:
         row["Coverage"] = _number(one.coverage.share, ".0%")
         rows.append(row | {"Drift": _drift(one.drift)})
     return rows
+
+
+def pick_rows(evaluation: Evaluation) -> list[dict[str, str]]:
+    if not (picks := evaluation.choose):
+        return []
+    ways = {"choose": picks.chosen, "at random": picks.at_random, "the shortest": picks.shortest}
+    passed = f"It passed, in {counted(picks.chosen.tasks, 'task')} with mixed outcomes"
+    return [{"Picking an attempt": way, passed: _estimate(share)} for way, share in ways.items()]
 
 
 def novelty_rows(evaluation: Evaluation) -> list[dict[str, str]]:

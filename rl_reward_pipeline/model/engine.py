@@ -12,6 +12,8 @@ from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.core.sampling import TaskHeader, batches, training_sample
 from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import ScoredRun, ScoredTask, Task, Trajectory, group_tasks
+from rl_reward_pipeline.model.choice import Chooser, choose
+from rl_reward_pipeline.model.parts import PARTS
 from rl_reward_pipeline.model.settings import ModelSettings
 from rl_reward_pipeline.model.step_rows import assemble
 from rl_reward_pipeline.scorers.active import active_scorers
@@ -64,6 +66,16 @@ class RewardEngine:
         other.models = {**self.models, **models}
         return other
 
+    @property
+    def learners(self) -> list[str]:
+        """All that has a model: the active scorers, then the other learned parts."""
+        return [*self.active.names, *PARTS]
+
+    @property
+    def row_learners(self) -> list[str]:
+        """Those that step rows depend on."""
+        return [name for name in self.learners if name not in PARTS or PARTS[name].moves_rows]
+
     def scorer(self, name: str) -> Scorer:
         """Raises if the scorer lacks its extra, server or key."""
         if name not in self._scorers:
@@ -74,7 +86,7 @@ class RewardEngine:
         return self.settings.scorers.of(self.catalog[name])
 
     def model(self, name: str) -> ScorerModel:
-        """What the scorer has learned, or its prior."""
+        """What the scorer or part has learned, or its prior."""
         return self.models.get(name) or ScorerModel()
 
     def shaped(self, tasks: Iterable[Task]) -> list[Task]:
@@ -90,14 +102,21 @@ class RewardEngine:
         labels: Labels | None = None,
         names: Sequence[str] | None = None,
     ) -> Self:
-        """Train `names`, or all active scorers, on a sample that depends on the runs alone."""
+        """Train `names`, or all learners, on a sample that depends on the runs alone."""
         tasks = group_tasks(runs)
         steps = self.settings.scorers.training_steps
         drawn = set(training_sample(map(TaskHeader.of, tasks), steps))
         history = self.shaped(task for task in tasks if task[0].task_id in drawn)
-        scorers = [self.scorer(name) for name in (self.active.names if names is None else names)]
-        trained = self._progress.track(scorers, "Training", len(scorers))
-        return self.with_models({scorer.name: scorer.train(history) for scorer in trained})
+        names = self.learners if names is None else names
+        scorers = {name: self.scorer(name) for name in names if name not in PARTS}
+        return self.with_models(
+            {
+                name: PARTS[name].train(history, labels)
+                if name in PARTS
+                else scorers[name].train(history)
+                for name in self._progress.track(names, "Training", len(names))
+            }
+        )
 
     def score(self, runs: Sequence[Trajectory]) -> list[ScoredRun]:
         """In the order given. No two runs may have one id."""
@@ -138,9 +157,14 @@ class RewardEngine:
         """The step rows' `advantage`, with 0 where there is no signal."""
         return [[row.advantage or 0.0 for row in run.rows] for run in self.score(runs)]
 
+    def choose(self, attempts: Sequence[Trajectory]) -> int:
+        return choose(attempts, self.model(Chooser.name))
+
     def settings_key(self, name: str) -> str:
         """Models and scores made under another key are not used."""
         shaping = settings_record(self.settings.shaping)
+        if name in PARTS:
+            return digest(PARTS[name].version, shaping)
         return digest(self.catalog[name].version, self.settings_of(name).fingerprint(), shaping)
 
     def lineage(self, versions: Mapping[str, str] | None = None) -> Lineage:

@@ -11,6 +11,7 @@ from rl_reward_pipeline.evaluation.compare import compare
 from rl_reward_pipeline.evaluation.readings import Candidate
 from rl_reward_pipeline.evaluation.results import RULES, Evaluation
 from rl_reward_pipeline.evaluation.samples import draw, thinned, within_budget
+from rl_reward_pipeline.model.choice import Chooser
 from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.project import Project
@@ -64,6 +65,7 @@ def evaluate_store(project: Project, rows: list[LabelRow]) -> Evaluation:
         match_labels(rows, step_counts) if rows else None,
         config.advantage if config.advantage.method == "gae" else None,
         total_tasks=len(headers),
+        chooser=engine.model(Chooser.name),
     )
 
 
@@ -80,6 +82,7 @@ def evaluate_given(
         config.evaluation,
         match_labels(rows, step_counts) if rows else None,
         config.advantage,
+        chooser=engine.model(Chooser.name),
     )
 
 

@@ -65,7 +65,7 @@ class Project:
     def engine(self, extra_scorers: Iterable[str] = ()) -> RewardEngine:
         """The engine with the current stored models. A scorer that has none is its prior."""
         engine, stored = self.prior.adding(extra_scorers), {}
-        for name, info in self.current_models(engine).items():
+        for name, info in self.current_models(engine.learners).items():
             if name not in self._loaded or self._loaded[name][0] != info.version:
                 self._loaded[name] = info.version, models.load_model(self.store, info)
             stored[name] = self._loaded[name][1]
@@ -77,13 +77,13 @@ class Project:
             return []
         return models.model_history(self.store, name, self.prior.settings_key(name))
 
-    def current_models(self, engine: RewardEngine | None = None) -> dict[str, models.ModelInfo]:
-        """By scorer, for those of the engine's that have been trained."""
-        names = (engine or self.prior).active.names
+    def current_models(self, names: Iterable[str] = ()) -> dict[str, models.ModelInfo]:
+        """For those of `names` that have been trained; by default, of all that step rows need."""
+        names = names or self.prior.row_learners
         return {name: info for name in names for info in self.model_history(name)[:1]}
 
     def untrained(self) -> list[str]:
-        return [name for name in self.prior.active.names if not self.model_history(name)]
+        return [name for name in self.prior.row_learners if not self.model_history(name)]
 
     def lineage(self) -> Lineage:
         """What a score made now would come from. No model is loaded."""

@@ -1,4 +1,4 @@
-"""Training each scorer's model when it is due, and keeping the better of old and new."""
+"""Training each model when it is due, and keeping the better of old and new."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from math import sqrt
 from statistics import fmean, stdev
 
 from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
+from rl_reward_pipeline.model.parts import PARTS, LearnedPart
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.scorers.base import Scorer, ScorerModel
 from rl_reward_pipeline.store import models
@@ -25,7 +26,7 @@ class Training:
 def train(
     project: Project, *, retrain: bool = False, names: Sequence[str] | None = None
 ) -> list[Training]:
-    """Bring the models of `names`, or of all enabled scorers, up to date."""
+    """Bring the models of `names`, or of all enabled scorers and the other parts, up to date."""
     store = project.store
 
     @cache
@@ -34,10 +35,11 @@ def train(
 
     with store.lock("training"):
         runs = totals(store).trajectories
-        return [
-            _update(project, name, runs, retrain, history)
-            for name in map(project.prior.catalog.checked, names or project.prior.active.names)
+        wanted = [
+            name if name in PARTS else project.prior.catalog.checked(name)
+            for name in names or project.prior.learners
         ]
+        return [_update(project, name, runs, retrain, history) for name in wanted]
 
 
 def why_due(current: models.ModelInfo | None, runs: int) -> str | None:
@@ -49,11 +51,11 @@ def why_due(current: models.ModelInfo | None, runs: int) -> str | None:
 
 
 def clearly_worse(
-    scorer: Scorer, tasks: Sequence[Task], new: ScorerModel, old: ScorerModel
+    learner: Scorer | LearnedPart, tasks: Sequence[Task], new: ScorerModel, old: ScorerModel
 ) -> bool:
     """Whether the new model's held-out losses exceed the old one's by more than chance."""
-    old_losses = scorer.held_out_losses(tasks, old)
-    new_losses = scorer.held_out_losses(tasks, new)
+    old_losses = learner.held_out_losses(tasks, old)
+    new_losses = learner.held_out_losses(tasks, new)
     if len(old_losses) != len(new_losses) or len(old_losses) < 2:
         return False
     gaps = [after - before for after, before in zip(new_losses, old_losses, strict=True)]
@@ -84,7 +86,8 @@ def _train(project: Project, name: str, runs: int, history: Sequence[Trajectory]
         if old.data == new.data:
             models.keep_model(store, current, runs, new.summary)
             return "trained, with no change"
-        if clearly_worse(engine.scorer(name), engine.shaped(group_tasks(history)), new, old):
+        learner = PARTS.get(name) or engine.scorer(name)
+        if clearly_worse(learner, engine.shaped(group_tasks(history)), new, old):
             models.keep_model(store, current, runs, old.summary)
             return "kept, since the new model was clearly worse on held-out folds"
         break

@@ -11,7 +11,7 @@ from rl_reward_pipeline.core.files import write_text
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.trajectory import ScoredRun
 from rl_reward_pipeline.evaluation.results import MEASURES, RULES
-from rl_reward_pipeline.evaluation.tables import detail_rows, novelty_rows, verdict_rows
+from rl_reward_pipeline.evaluation.tables import detail_rows, novelty_rows, pick_rows, verdict_rows
 from rl_reward_pipeline.reports.charts import report_charts
 from rl_reward_pipeline.reports.content import Report
 from rl_reward_pipeline.reports.failure_kinds import LOW_REWARD
@@ -109,6 +109,7 @@ def _page(report: Report, parts: dict[str, str], openable: set[str]) -> str:
         charts=charts,
         openable=openable,
         verdict_rows=verdict_rows(evaluation) if evaluation else [],
+        pick_rows=pick_rows(evaluation) if evaluation else [],
         detail_rows=detail_rows(evaluation) if evaluation else [],
         novelty_rows=novelty_rows(evaluation) if evaluation else [],
         data=msgspec.to_builtins(
