@@ -24,6 +24,8 @@ class Origin:
     name: str
     folder: Path | None  # the source's folder or the glob's; None where the source is this file
     source: LogSource
+    # What belongs to no run, counted under a plural phrase such as "traces without a model call".
+    passed_over: Counter[str] = field(default_factory=Counter)
 
     @property
     def scope(self) -> str:
@@ -49,6 +51,8 @@ class Draft:
     excluded: str = ""  # why the log asks that nothing be learned from this run
     aliases: tuple[str | None, ...] = ()  # other names that a side table may know it by
     details: Fields = field(default_factory=dict)
+    outcome_field: str = ""  # where `outcome` stood in the log, for the account of what was read
+    record: Fields = field(default_factory=dict)  # searched for an outcome if `outcome` is None
 
 
 class Finisher:

@@ -1,6 +1,6 @@
 """Gathers what was said into steps, pairs results with their calls, and masks it all."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -38,6 +38,7 @@ class Transcript:
     def __init__(self) -> None:
         self.context: list[Message] = []
         self.turns: list[Turn] = []
+        self.passed_over: Counter[str] = Counter()  # by a plural phrase, for the account
         self._waiting: dict[str | None, list[tuple[Turn, deque[DraftCall]]]] = defaultdict(list)
         self._latest_calls: deque[DraftCall] = deque()
 
