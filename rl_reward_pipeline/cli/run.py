@@ -17,6 +17,7 @@ from rl_reward_pipeline.core.plain_text import counted, printable
 if TYPE_CHECKING:
     from rl_reward_pipeline.defs.local_run import FailedCheck
     from rl_reward_pipeline.pipeline.project import Project
+    from rl_reward_pipeline.sources.account import Account
 
 _JOB = "rl-reward run"
 
@@ -36,6 +37,7 @@ class Summary:
     trust: str | None
     reports: list[str]
     seconds: float
+    sources: "list[Account]"
 
 
 def run(
@@ -47,14 +49,14 @@ def run(
     """Read the sources, score what is stale, and write the reports."""
     from rl_reward_pipeline.model.engine import RewardEngine
     from rl_reward_pipeline.pipeline.config import load_config
-    from rl_reward_pipeline.pipeline.ingest import configured_files
+    from rl_reward_pipeline.pipeline.ingest import check_log_paths
     from rl_reward_pipeline.pipeline.project import Project
     from rl_reward_pipeline.pipeline.status import note_run, noting_failure
 
     started = time.monotonic()
     with Project(load_config(config), TerminalProgress()) as project:
         # A wrong path or scorer is reported before anything is written.
-        configured_files(project.config)
+        check_log_paths(project)
         engine = RewardEngine(project.config)
         for name in engine.active.names:
             engine.scorer(name)
@@ -73,8 +75,9 @@ def run(
 
 def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
     from rl_reward_pipeline.defs.local_run import local_run
+    from rl_reward_pipeline.pipeline.accounts import accounts
     from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
-    from rl_reward_pipeline.pipeline.ingest import last_ingest
+    from rl_reward_pipeline.pipeline.ingest import last_ingest, list_logs
     from rl_reward_pipeline.pipeline.survey import unreached
     from rl_reward_pipeline.store.sources import list_rejections
     from rl_reward_pipeline.store.totals import totals
@@ -84,6 +87,9 @@ def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
         say("Reading the sources.")
         graph.ingest(retrain=retrain)
         ingested, counts = last_ingest(project), totals(project.store)
+        sources = accounts(project, list_logs(project))
+        for account in sources:
+            account.tell(project.progress)
         project.progress.warn_of_rejections(
             list_rejections(project.store, limit=100), counts.rejected
         )
@@ -107,6 +113,7 @@ def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
         trust=evaluation.summary if evaluation else None,
         reports=[str(page) for page in pages if page.exists()],
         seconds=round(time.monotonic() - started, 1),
+        sources=sources,
     )
 
 

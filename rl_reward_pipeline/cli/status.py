@@ -39,6 +39,10 @@ def _lines(found: "Status") -> list[tuple[str, str]]:
         lines.append(("Waiting", f"a scorer failed on {counted(found.incomplete, 'run')}"))
     lines += [("Model", f"{one.scorer} {one.version}: {one.summary}") for one in found.models]
     lines.append(("Last run", _last_run(found.last_run)))
+    for account in found.sources:
+        first, *others = account.lines()
+        lines += [("Source", first), *(("", line.strip()) for line in others)]
+        lines += [("Warning", warning) for warning in account.warnings]
     lines += [("Unreached", cause) for cause in found.unreachable]
     lines.append(("Rejected", counted(found.rejected, "record")))
     lines += [("", str(one)) for one in found.rejections[:_SHOWN_REJECTIONS]]

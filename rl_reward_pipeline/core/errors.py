@@ -13,6 +13,10 @@ class UsageError(RewardPipelineError, ValueError):
     exit_code = 2
 
 
+class MissingPathError(UsageError):
+    """A source's path that is not there: a slip if it never was, and otherwise an outage."""
+
+
 class DataError(RewardPipelineError, ValueError):
     """A record or file that cannot be read."""
 

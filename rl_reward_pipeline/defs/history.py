@@ -70,9 +70,9 @@ def few_records_rejected(project: ProjectResource) -> dg.AssetCheckResult:
 
 @dg.asset_check(asset=trajectories)
 def sources_were_reached(project: ProjectResource) -> dg.AssetCheckResult:
-    """Every work queue could be read."""
+    """Every log folder and work queue could be read."""
     unreachable = last_ingest(project).unreachable
-    advice = "A queue could not be read. Its stored runs are kept; check its URL and server."
+    advice = "A source could not be read. Its stored runs are kept; check its path or server."
     return dg.AssetCheckResult(
         passed=not unreachable,
         description=advice if unreachable else "Every source was read.",

@@ -8,7 +8,6 @@ from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.core.trajectory import ScoredRun
 from rl_reward_pipeline.pipeline.config import CONFIG_NAME, Config
 from rl_reward_pipeline.pipeline.evaluate import update_evaluation
-from rl_reward_pipeline.pipeline.given_files import GivenRuns
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.report import update_report
 from rl_reward_pipeline.pipeline.score import score_stale
@@ -16,8 +15,10 @@ from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.pipeline.writer import RunWriter
 from rl_reward_pipeline.reports.score_report import PAGE, is_someone_elses
+from rl_reward_pipeline.sources.reading import GivenRuns
 from rl_reward_pipeline.store.scored_runs import load_scored_runs
 from rl_reward_pipeline.store.settings import StoreSettings
+from rl_reward_pipeline.store.sources import SourceFile
 
 
 def check_report_folder(folder: Path) -> Path:
@@ -39,9 +40,9 @@ def score_with_report(
             context={"file": Path(scratch) / CONFIG_NAME},
         )
         with Project(apart, progress, scorer) as project:
-            writer = RunWriter(project.store)
-            writer.read("files", "", [*found.runs, *found.rejected])
-            writer.flush()
+            with RunWriter(project.store) as writer:
+                writer.read(SourceFile("files"), [*found.runs, *found.rejected])
+                writer.flush()
             shape_outcomes(project)
             train(project)
             score_stale(project)

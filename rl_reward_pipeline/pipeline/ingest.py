@@ -2,21 +2,24 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rl_reward_pipeline.core.errors import SourceError
+from rl_reward_pipeline.core.errors import MissingPathError, SourceError
 from rl_reward_pipeline.core.masking import mask
-from rl_reward_pipeline.pipeline.config import Config
+from rl_reward_pipeline.pipeline.former_readings import FormerReadings
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.queue import queue_records
 from rl_reward_pipeline.pipeline.writer import RunWriter
-from rl_reward_pipeline.sources.logs import LogFile, log_files, read_log
+from rl_reward_pipeline.sources.discovery import NoMatchError
+from rl_reward_pipeline.sources.logs import READER_VERSION, Listing, LogFile, list_source, scan_log
 from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.store import sources
 from rl_reward_pipeline.store.documents import load_document, save_document
+from rl_reward_pipeline.store.identities import close_reading, has_logged_runs
+from rl_reward_pipeline.store.sources import SourceFile
 from rl_reward_pipeline.store.staleness import reopen_incomplete
+from rl_reward_pipeline.store.trajectories import part_logs_from_queue
 
 INGEST_DOCUMENT = "ingest"
 
@@ -29,43 +32,81 @@ class IngestResult:
     changed: int = 0
     unreachable: tuple[str, ...] = ()  # one line for each source that could not be read
     last_heard: dict[str, float] = field(default_factory=dict)  # by source: its last news
+    reader_version: int = 0  # the latest that has read every source
+
+
+@dataclass(frozen=True, slots=True)
+class ListedSource:
+    """A source of logs as it is now."""
+
+    name: str
+    settings: LogSource
+    listing: Listing
+    fault: MissingPathError | None = None
+
+    @property
+    def outage(self) -> str | None:
+        """Why it cannot be read. A glob that matches nothing is merely empty."""
+        if self.fault is None or isinstance(self.fault, NoMatchError):
+            return None
+        return f"Cannot read {self.name}: {mask(str(self.fault)).partition(';')[0]}."
 
 
 def ingest(project: Project) -> IngestResult:
     """Store what is new or changed. A source that is down stops no other."""
-    store, config = project.store, project.config
+    store, queues = project.store, project.config.queue_sources
     with store.lock("ingest"):
-        files, known = configured_files(config), sources.fingerprints(store)
-        unread = _unread(files, known)
+        logs, last = check_log_paths(project), last_ingest(project)
+        known, unread = sources.fingerprints(store), unread_among(project, logs)
+        outages = {one.name: one.outage for one in logs if one.outage}
+        listed = {file.name for one in logs for file in one.listing.files}
+        gone = known.keys() - listed - {queue.name for queue in queues}
+        gone -= sources.files_of(store, outages) if outages else set()
+        is_upgrade = last.reader_version != READER_VERSION and has_logged_runs(store)
+        version = last.reader_version if is_upgrade and outages else READER_VERSION
         reopen_incomplete(store)
-        writer, unreachable = RunWriter(store), []
-        earlier, heard = last_ingest(project).last_heard, {}
-
-        @contextmanager
-        def listening_to(name: str) -> Iterator[None]:
-            before = writer.added + writer.changed
-            yield
-            writer.flush()
-            silent = name in earlier and before == writer.added + writer.changed
-            heard[name] = earlier[name] if silent else time.time()
-
-        for source in config.log_sources:
-            own = [file for file, owner in unread if owner is source]
-            with listening_to(mask(os.path.relpath(source.path, config.root))):
-                for file in project.progress.track(own, "Reading logs", len(own)):
-                    writer.read(file.name, file.fingerprint, read_log(file, source))
-        for queue in config.queue_sources:
-            with listening_to(queue.name):
-                try:
-                    writer.read(queue.name, "", queue_records(project, queue))
-                except SourceError as error:
-                    unreachable.append(str(error))
-        present = {file.name for file, _ in files} | {queue.name for queue in config.queue_sources}
-        sources.drop_sources(store, known.keys() - present)
-        counts = len(unread), len(files) - len(unread), writer.added, writer.changed
-        result = IngestResult(*counts, tuple(unreachable), heard)
+        sources.reopen_files(store, gone | known.keys() & {file.name for file in unread})
+        with RunWriter(store, FormerReadings(store, known) if is_upgrade else None) as writer:
+            _read_logs(project, writer, logs, unread)
+            unreachable = (*outages.values(), *_read_queues(project, writer))
+        if unread or gone:
+            close_reading(store)
+        if queues:
+            part_logs_from_queue(store)
+        sources.drop_sources(store, gone)
+        heard = {
+            name: time.time() if name in writer.news else last.last_heard.get(name, time.time())
+            for name in (*(one.name for one in logs), *(queue.name for queue in queues))
+        }
+        counts = len(unread), len(listed) - len(unread), writer.added, writer.changed
+        result = IngestResult(*counts, unreachable, heard, version)
         save_document(store, INGEST_DOCUMENT, result)
     return result
+
+
+def _read_logs(
+    project: Project, writer: RunWriter, logs: Sequence[ListedSource], unread: Sequence[LogFile]
+) -> None:
+    waiting = set(unread)
+    for source in logs:
+        own = [file for file in source.listing.files if file in waiting]
+        keep_both = source.settings.repeated_ids == "keep"
+        for file in project.progress.track(own, "Reading logs", len(own)):
+            entry = SourceFile(file.name, file.fingerprint, source.name)
+            writer.read(entry, scan_log(file, source.settings, entry.notes), keep_both=keep_both)
+    writer.settle()
+
+
+def _read_queues(project: Project, writer: RunWriter) -> list[str]:
+    """Returns a line for each queue that is down."""
+    unreachable = []
+    for queue in project.config.queue_sources:
+        try:
+            writer.read(SourceFile(queue.name, source=queue.name), queue_records(project, queue))
+        except SourceError as error:
+            unreachable.append(str(error))
+        writer.flush()
+    return unreachable
 
 
 def quiet_sources(project: Project) -> dict[str, float]:
@@ -80,22 +121,36 @@ def last_ingest(project: Project) -> IngestResult:
     return load_document(project.store, INGEST_DOCUMENT, IngestResult) or IngestResult()
 
 
-def configured_files(config: Config) -> list[tuple[LogFile, LogSource]]:
-    """Every log file once, with the first source that names it."""
-    found: dict[str, tuple[LogFile, LogSource]] = {}
-    for source in config.log_sources:
-        for file in log_files(source, config.root):
-            found.setdefault(file.name, (file, source))
-    return list(found.values())
+def list_logs(project: Project) -> list[ListedSource]:
+    """Every log file once, under the first source that names it."""
+    root, listed, taken = project.config.root, [], set[str]()
+    for source in project.config.log_sources:
+        name = mask(os.path.relpath(source.path, root))
+        try:
+            listed.append(ListedSource(name, source, list_source(source, root).less(taken)))
+        except MissingPathError as error:
+            listed.append(ListedSource(name, source, Listing([], []), error))
+        taken.update(file.name for file in listed[-1].listing.files)
+    return listed
+
+
+def check_log_paths(project: Project) -> list[ListedSource]:
+    """A path that is missing and was never read is a slip in the configuration, not an outage."""
+    logs = list_logs(project)
+    for source in logs:
+        if source.fault and not (
+            project.has_store and source.name in last_ingest(project).last_heard
+        ):
+            raise source.fault
+    return logs
 
 
 def unread_files(project: Project) -> list[LogFile]:
     """The files that are new, or have changed since they were read."""
+    return unread_among(project, list_logs(project))
+
+
+def unread_among(project: Project, logs: Sequence[ListedSource]) -> list[LogFile]:
     known = sources.fingerprints(project.store) if project.has_store else {}
-    return [file for file, _ in _unread(configured_files(project.config), known)]
-
-
-def _unread(
-    files: list[tuple[LogFile, LogSource]], known: dict[str, str]
-) -> list[tuple[LogFile, LogSource]]:
-    return [(file, source) for file, source in files if known.get(file.name) != file.fingerprint]
+    files = (file for source in logs for file in source.listing.files)
+    return [file for file in files if known.get(file.name) != file.fingerprint]

@@ -9,9 +9,11 @@ from typing import Literal
 from rl_reward_pipeline.core.errors import StoreError
 from rl_reward_pipeline.core.masking import mask
 from rl_reward_pipeline.core.trajectory import Rejection
-from rl_reward_pipeline.pipeline.ingest import last_ingest, unread_files
+from rl_reward_pipeline.pipeline.accounts import accounts
+from rl_reward_pipeline.pipeline.ingest import check_log_paths, last_ingest, unread_among
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import stale_days
+from rl_reward_pipeline.sources.account import Account
 from rl_reward_pipeline.store.documents import load_document, save_document
 from rl_reward_pipeline.store.models import ModelInfo
 from rl_reward_pipeline.store.sources import list_rejections
@@ -44,6 +46,7 @@ class Status:
     last_run: LastRun | None
     rejected: int
     rejections: list[Rejection]
+    sources: list[Account]
 
 
 def note_run(project: Project, job: str, ending: Ending, error: str | None = None) -> None:
@@ -62,9 +65,11 @@ def noting_failure(project: Project, job: str) -> Iterator[None]:
 
 
 def status(project: Project) -> Status:
-    unread = [file.name for file in unread_files(project)]
+    logs = check_log_paths(project)
+    unread = [file.name for file in unread_among(project, logs)]
+    missing = [one.outage for one in logs if one.outage]
     if not project.has_store:
-        return Status(0, 0, 0, {}, 0, [], 0, unread, [], [], None, 0, [])
+        return Status(0, 0, 0, {}, 0, [], 0, unread, missing, [], None, 0, [], [])
     counts, waiting = totals(project.store), stale_days(project)
     return Status(
         trajectories=counts.trajectories,
@@ -75,9 +80,10 @@ def status(project: Project) -> Status:
         stale_days=list(waiting),
         incomplete=counts.incomplete,
         unread_files=unread,
-        unreachable=list(last_ingest(project).unreachable),
+        unreachable=list(dict.fromkeys([*last_ingest(project).unreachable, *missing])),
         models=list(project.current_models().values()),
         last_run=load_document(project.store, _DOCUMENT, LastRun),
         rejected=counts.rejected,
         rejections=list_rejections(project.store),
+        sources=accounts(project, logs),
     )

@@ -1,55 +1,136 @@
 """Gathering runs into batches, so that many small files cost few transactions."""
 
-from collections.abc import Iterable
+import pickle
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from tempfile import SpooledTemporaryFile
+from typing import Self
 
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
+from rl_reward_pipeline.pipeline.former_readings import FormerReadings
+from rl_reward_pipeline.sources.claims import Found, claim_of
+from rl_reward_pipeline.sources.identity import Entry, Identities
 from rl_reward_pipeline.store.database import Store
-from rl_reward_pipeline.store.sources import finish_source
+from rl_reward_pipeline.store.forgotten import barred_ids
+from rl_reward_pipeline.store.identities import recall, remember
+from rl_reward_pipeline.store.sources import SourceFile, finish_source
 from rl_reward_pipeline.store.trajectories import EncodedRun, save_runs
 
 MAX_ID_LENGTH = 600  # PostgreSQL indexes no key of more than about 2,700 bytes
 _BATCH_RUNS = 2000
 _BATCH_CHARACTERS = 32_000_000
 
+_Item = tuple[EncodedRun, Entry | None]  # a run whose id is settled has no entry
+
 
 class RunWriter:
-    """A source counts as read only in the transaction that stores its last run, or a later one."""
+    """A file counts as read only in the transaction that stores its last run, or a later one."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, former: FormerReadings | None = None) -> None:
         self.added = 0
         self.changed = 0
+        self.news: set[str | None] = set()  # the sources that brought a new or changed run
         self._store = store
-        self._runs: list[EncodedRun] = []
+        self._former = former
+        self._source: str | None = None  # of the batch
+        self._batch: list[_Item] = []
         self._characters = 0
-        self._finished: list[tuple[str, str, list[Rejection]]] = []
+        self._finished: list[tuple[SourceFile, list[Rejection]]] = []
+        self._put_off = SpooledTemporaryFile(_BATCH_CHARACTERS)  # noqa: SIM115
+        self._unsettled: set[str] = set()  # files with a record that was put off
+        self._is_final = False
 
-    def read(self, name: str, fingerprint: str, records: Iterable[Trajectory | Rejection]) -> None:
-        rejected = []
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._put_off.close()
+
+    def read(
+        self,
+        file: SourceFile,
+        records: Iterable[Found | Trajectory | Rejection],
+        *,
+        keep_both: bool = False,
+    ) -> None:
+        """A Trajectory is stored under its id. What is Found may be a run that we know."""
+        rejected, versions = [], Counter[str]()
         for record in records:
-            if isinstance(record, Rejection):
-                rejected.append(record)
-            elif max(map(len, (record.id, record.task_id, record.family_id))) > MAX_ID_LENGTH:
+            run = record.run if isinstance(record, Found) else record
+            if isinstance(run, Rejection):
+                rejected.append(run)
+            elif max(map(len, (run.id, run.task_id, run.family_id))) > MAX_ID_LENGTH:
                 cause = f"its id or task_id is longer than {MAX_ID_LENGTH} characters"
-                rejected.append(Rejection(name, None, cause, shorten(record.id, 200)))
+                rejected.append(Rejection(file.name, None, cause, shorten(run.id, 200)))
+                file.notes.records -= isinstance(record, Found)
             else:
-                self._add(EncodedRun.of(record, name))
-        self._finished.append((name, fingerprint, rejected))
+                entry = None
+                if isinstance(record, Found):
+                    entry = Entry(file.name, record, claim_of(record, versions), keep_both)
+                self._add(file.source, (EncodedRun.of(run, file.name), entry))
+        self._finished.append((file, rejected))
+
+    def settle(self) -> None:
+        """Every changed log has been read, so the records that were put off can be placed."""
+        self.flush()
+        self._is_final = True
+        for source, entry in self._put_off_entries():
+            self._add(source, (EncodedRun.of(entry.found.run, entry.file), entry))
+        self._unsettled.clear()
+        self.flush()
 
     def flush(self) -> None:
-        if not self._runs and not self._finished:
+        known, runs = self._placed()
+        ready = [one for one in self._finished if one[0].name not in self._unsettled]
+        if not self._batch and not ready:
             return
         with self._store.write() as connection:
-            added, changed = save_runs(self._store, connection, self._runs, datetime.now(UTC))
-            for name, fingerprint, rejected in self._finished:
-                finish_source(self._store, connection, name, fingerprint, rejected)
+            added, changed = save_runs(self._store, connection, runs, datetime.now(UTC))
+            for run_id in barred_ids(connection, [one.run for one in runs]):
+                known.forget(run_id)
+            remember(self._store, connection, known)
+            for file, rejected in ready:
+                finish_source(self._store, connection, file, rejected)
         self.added += added
         self.changed += changed
-        self._runs, self._characters, self._finished = [], 0, []
+        self.news |= {self._source} if added or changed else set()
+        self._finished = [one for one in self._finished if one[0].name in self._unsettled]
+        self._batch, self._characters = [], 0
 
-    def _add(self, encoded: EncodedRun) -> None:
-        self._runs.append(encoded)
-        self._characters += len(encoded.body)
-        if len(self._runs) >= _BATCH_RUNS or self._characters >= _BATCH_CHARACTERS:
+    def _add(self, source: str | None, item: _Item) -> None:
+        if self._batch and source != self._source:
             self.flush()
+        self._source = source
+        self._batch.append(item)
+        self._characters += len(item[0].body)
+        if len(self._batch) >= _BATCH_RUNS or self._characters >= _BATCH_CHARACTERS:
+            self.flush()
+
+    def _placed(self) -> tuple[Identities, list[EncodedRun]]:
+        """The batch's runs under their settled ids, less those that are put off or passed over."""
+        entries = [entry for _, entry in self._batch if entry]
+        formerly = None
+        if self._former:
+            formerly = self._former.keys_of(entries) if self._is_final else {}
+        with self._store.read() as connection:
+            known = recall(connection, entries, formerly.values() if formerly else ())
+        runs = []
+        for encoded, entry in self._batch:
+            if entry is None:
+                runs.append(encoded)
+                continue
+            placed = known.place(entry, final=self._is_final, formerly=formerly)
+            if placed == "later":
+                pickle.dump((self._source, entry), self._put_off)
+                self._unsettled.add(entry.file)
+            elif placed != "passed":
+                runs.append(encoded if placed is encoded.run else EncodedRun.of(placed, entry.file))
+        return known, runs
+
+    def _put_off_entries(self) -> Iterator[tuple[str | None, Entry]]:
+        end = self._put_off.tell()
+        self._put_off.seek(0)
+        while self._put_off.tell() < end:
+            yield pickle.load(self._put_off)

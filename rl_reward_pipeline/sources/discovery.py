@@ -2,11 +2,12 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterator
 from itertools import takewhile
 from pathlib import Path
 
-from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.errors import MissingPathError
 
 # What lies beside logs and is plainly none. Any other file is read, or rejected with a cause.
 _OTHER_SUFFIXES = frozenset(
@@ -14,51 +15,68 @@ _OTHER_SUFFIXES = frozenset(
     | {".py", ".pyc", ".sh", ".db", ".db-wal", ".db-shm", ".sqlite", ".lock", ".tmp", ".swp"}
     | {".patch", ".pred", ".diff"}
 )
-_OTHER_NAMES = ("readme", "license", "licence", "dagster.yaml", "workspace.yaml", "thumbs.db")
+_OTHER_NAMES = re.compile(
+    r"(?:readme|licen[cs]e)(?:[-_]\w+)?(?:\.txt|\.md)?|dagster\.yaml|workspace\.yaml|thumbs\.db"
+)
+_MARKDOWN = "Markdown files, which beside logs are read only as a source of their own"
 _OTHER_FOLDERS = ("__pycache__", "__MACOSX", "node_modules", "LICENSES")
 _OUR_FOLDERS = ("reports", "exports")
 _HARBOR_JOB_FILES = ("result.json", "config.json", "job.log", "lock.json")
 
 
-def find_files(path: Path, root: Path) -> tuple[Path | None, list[Path]]:
+Skipped = dict[Path, str]
+"""What each file or folder that is not read was taken for."""
+
+
+class NoMatchError(MissingPathError):
+    """A glob's folder is there, and nothing in it matches."""
+
+
+def find_files(path: Path, root: Path) -> tuple[Path | None, list[Path], Skipped]:
     """The folder that a source is confined to (None for a single file), and its files in order."""
+    skipped: Skipped = {}
     try:
         if path.is_file():
-            return None, [path]
-        folder, found = (path, list(_walk(path, root))) if path.is_dir() else _expand(path, root)
+            return None, [path], skipped
+        if path.is_dir():
+            folder, found = path, list(_walk(path, root, skipped))
+        else:
+            folder, found = _expand(path, root, skipped)
     except OSError as error:
-        raise UsageError(f"{error.filename or path} cannot be listed: {error.strerror}") from None
+        place = error.filename or path
+        raise MissingPathError(f"{place} cannot be listed: {error.strerror}") from None
     files = sorted(set(found))
-    logs = [file for file in files if not is_instruction_file(file)]
-    return folder, logs or files
+    if logs := [file for file in files if not is_instruction_file(file)]:
+        skipped |= dict.fromkeys(filter(is_instruction_file, files), _MARKDOWN)
+    return folder, logs or files, skipped
 
 
 def is_instruction_file(path: Path) -> bool:
     return path.suffix.lower() in (".md", ".markdown")
 
 
-def _expand(pattern: Path, root: Path) -> tuple[Path, list[Path]]:
+def _expand(pattern: Path, root: Path, skipped: Skipped) -> tuple[Path, list[Path]]:
     fixed = Path(*takewhile(lambda part: not set(part) & set("*?["), pattern.parts))
     # A folder that exists is meant as it is written, even with brackets in its name.
     folder = max(fixed, *(up for up in pattern.parents if up.is_dir()), key=lambda p: len(p.parts))
     if folder == pattern or not folder.is_dir():
-        raise UsageError(f"{pattern} does not exist; give a file, a folder or a glob")
+        raise MissingPathError(f"{pattern} does not exist; give a file, a folder or a glob")
     matches = glob.glob(str(pattern.relative_to(folder)), root_dir=folder, recursive=True)
     if not matches:
-        raise UsageError(f"no file matches {pattern}; check the glob")
+        raise NoMatchError(f"no file matches {pattern}; check the glob")
     files: list[Path] = []
     ours = [root / name for name in _OUR_FOLDERS if not folder.is_relative_to(root / name)]
     for match in (folder / name for name in matches):
         if any(map(match.is_relative_to, ours)):
             continue
         if match.is_dir():
-            files += _walk(match, root)
-        elif _may_be_log(match) and not _is_harbor_result(match):
+            files += _walk(match, root, skipped)
+        elif _may_be_log(match, skipped) and not _is_harbor_result(match):
             files.append(match)
     return folder, files
 
 
-def _walk(folder: Path, root: Path) -> Iterator[Path]:
+def _walk(folder: Path, root: Path, skipped: Skipped) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         if not isinstance(error, FileNotFoundError):
             raise error
@@ -74,16 +92,31 @@ def _walk(folder: Path, root: Path) -> Iterator[Path]:
             names = [name for name in names if name not in _HARBOR_JOB_FILES]
         ours = _OUR_FOLDERS if here == root or "rl_reward.toml" in names else ()
         folders[:] = [
-            name for name in folders if name[0] != "." and name not in (*_OTHER_FOLDERS, *ours)
+            name
+            for name in folders
+            if name not in (".rl_reward", *ours) and _may_hold_logs(here / name, skipped)
         ]
-        yield from filter(_may_be_log, (here / name for name in names))
+        yield from (here / name for name in names if _may_be_log(here / name, skipped))
 
 
 def _is_harbor_result(path: Path) -> bool:
     return path.name == "result.json" and path.is_file() and (path.parent / "agent").is_dir()
 
 
-def _may_be_log(path: Path) -> bool:
+def _may_hold_logs(folder: Path, skipped: Skipped) -> bool:
+    if folder.name.startswith(".") or folder.name in _OTHER_FOLDERS:
+        skipped[folder] = "hidden folders, and those of tools"
+    elif folder.is_symlink():
+        skipped[folder] = "links to folders, which are read only as a source of their own"
+    return folder not in skipped
+
+
+def _may_be_log(path: Path, skipped: Skipped) -> bool:
     name = path.name.lower()
-    other = name.startswith((".", *_OTHER_NAMES)) or name.endswith("~")
-    return not other and path.suffix.lower() not in _OTHER_SUFFIXES and path.is_file()
+    if name.startswith(".") or name.endswith("~"):
+        skipped[path] = "hidden files and backups"
+    elif _OTHER_NAMES.fullmatch(name) or path.suffix.lower() in _OTHER_SUFFIXES:
+        skipped[path] = "files that are no logs"
+    elif not path.is_file():
+        skipped[path] = "broken links, pipes and devices"
+    return path not in skipped

@@ -8,9 +8,12 @@ from typing import Any
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.masking import mask, mask_identifier, mask_json
 from rl_reward_pipeline.core.trajectory import OutcomeClass, Step, Trajectory
+from rl_reward_pipeline.sources.claims import Basis, Found
+from rl_reward_pipeline.sources.outcome_table import OutcomeTable
+from rl_reward_pipeline.sources.outcomes import find_outcome, server_fault
 from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.sources.transcript import Transcript
-from rl_reward_pipeline.sources.values import Fields, parse_outcome, parse_time
+from rl_reward_pipeline.sources.values import Fields, parse_outcome, parse_time, quoted
 
 # Graders return sums such as 0.9999999999999998 for a full score.
 _ROUNDING = 1e-9
@@ -29,11 +32,15 @@ class Origin:
 
     @property
     def scope(self) -> str:
-        """Makes an id unique across files, and stays short for a file outside the project."""
-        name = Path(self.name)
-        if name.is_absolute() or name.parts[0] == "..":
-            return f"{name.name}@{digest(ascii(str(name.parent)))[:6]}"
-        return self.name
+        return scope_of(self.name)
+
+
+def scope_of(file_name: str) -> str:
+    """Makes an id unique across files, and stays short for a file outside the project."""
+    name = Path(file_name)
+    if name.is_absolute() or name.parts[0] == "..":
+        return f"{name.name}@{digest(ascii(str(name.parent)))[:6]}"
+    return file_name
 
 
 @dataclass(slots=True)
@@ -58,20 +65,23 @@ class Draft:
 class Finisher:
     """Turns the drafts of one file into trajectories, giving each an id of its own."""
 
-    def __init__(self, origin: Origin, side_outcomes: dict[str, float | None]) -> None:
+    def __init__(self, origin: Origin, table: OutcomeTable) -> None:
         self._origin = origin
         self._scope = origin.scope
-        self._side_outcomes = side_outcomes
+        self._table = table
+        self.table_rows: set[str] = set()  # that gave a run its outcome
         self._uses: Counter[str] = Counter()
 
-    def finish(self, draft: Draft) -> Trajectory:
+    def finish(self, draft: Draft) -> Found:
         source = self._origin.source
         steps = draft.transcript.steps(draft.agent)
         run_id = draft.id or self._derived_id(draft, steps)
-        outcome = self._outcome(draft, run_id)
+        if not draft.error and (fault := server_fault(draft.record)):
+            draft.error, draft.harness_failed = fault, True
+        outcome, outcome_field = self._outcome(draft, run_id)
         label, reason = _label(draft, outcome, source.success_at)
         tools = draft.details.get("tools")
-        return Trajectory(
+        run = Trajectory(
             id=mask_identifier(run_id),
             task_id=mask_identifier(source.task_prefix + (draft.task_id or run_id)),
             steps=steps,
@@ -88,6 +98,12 @@ class Finisher:
             tools=tuple(mask_json(tools)) if isinstance(tools, list) else (),
             rollout=mask_json(draft.details.get("nemo_row")),
         )
+        self._origin.passed_over.update(draft.transcript.passed_over)
+        if draft.excluded:
+            self._origin.passed_over[f"runs that nothing is learned from, as {draft.excluded}"] += 1
+        task_is_local = not draft.task_id or draft.task_id.startswith(f"{self._scope}:")
+        names = (draft.key, *draft.aliases)
+        return Found(run, _basis(draft), names, task_is_local, mask_identifier(outcome_field))
 
     def _derived_id(self, draft: Draft, steps: tuple[Step, ...]) -> str:
         key = draft.key
@@ -100,17 +116,50 @@ class Finisher:
         self._uses[run_id] += 1
         return run_id if self._uses[run_id] == 1 else f"{run_id}~{self._uses[run_id]}"
 
-    def _outcome(self, draft: Draft, run_id: str) -> float | None:
-        outcome = parse_outcome(draft.outcome)
-        if self._side_outcomes:
-            file = self._origin.path.name
-            stem = file.removesuffix(".gz").removesuffix(".json").removesuffix(".traj")
-            names = (run_id, *draft.aliases, self._origin.name, file, stem, draft.task_id)
-            stated = (self._side_outcomes.get(name) for name in names if name)
-            outcome = next((value for value in stated if value is not None), outcome)
+    def _outcome(self, draft: Draft, run_id: str) -> tuple[float | None, str]:
+        """With the field that gave it. A side table wins over the log."""
+        notes = self._origin.passed_over
+        if row := self._table_row(draft, run_id):
+            self.table_rows.add(row)
+            outcome, name = self._table.outcomes[row], f"the table's {self._table.column}"
+        else:
+            outcome, name = self._logged_outcome(draft)
+            notes["runs with no outcome in the side table"] += bool(self._origin.source.outcomes)
         if draft.harness_failed and not _succeeded(outcome, self._origin.source.success_at):
+            notes["outcomes of runs in which the harness or a server failed"] += outcome is not None
+            outcome = None
+        return outcome, "" if outcome is None else name
+
+    def _logged_outcome(self, draft: Draft) -> tuple[float | None, str]:
+        source, notes = self._origin.source, self._origin.passed_over
+        value, name = draft.outcome, draft.outcome_field or "the log"
+        if value is None:
+            stated = find_outcome(draft.record, source.outcome_name, source.has_pass_mark)
+            value, name = stated.value, stated.field
+            notes.update(f"values of {other_outcome(other)}" for other in stated.others)
+        outcome = parse_outcome(value)
+        if outcome is None and isinstance(value, str) and value.strip():
+            notes[f"outcomes of {quoted(value)}, which is no verdict"] += 1
+        return outcome, name
+
+    def _table_row(self, draft: Draft, run_id: str) -> str | None:
+        if not self._table.outcomes:
             return None
-        return outcome
+        file = self._origin.path.name
+        stem = file.removesuffix(".gz").removesuffix(".json").removesuffix(".traj")
+        names = (run_id, *draft.aliases, self._origin.name, file, stem, draft.task_id)
+        return self._table.row_of(names)
+
+
+def other_outcome(name: str) -> str:
+    return f"{quoted(name)}, which outcome_name could make the outcome"
+
+
+def _basis(draft: Draft) -> Basis:
+    if draft.id:
+        return "id"
+    # A key that a side table may use means something outside its file.
+    return "session" if draft.key and draft.key in draft.aliases else "text"
 
 
 def _succeeded(outcome: float | None, success_at: float) -> bool:

@@ -1,56 +1,93 @@
 """Outcomes that lie beside the logs: a table, or a SWE-bench report."""
 
+import re
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
 from rl_reward_pipeline.core.errors import DataError, UsageError
+from rl_reward_pipeline.sources.outcomes import outcome_names
 from rl_reward_pipeline.sources.records import BadRecord, Record, read_records
+from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.sources.tables import Row, column_name, scan_rows
 from rl_reward_pipeline.sources.values import as_name, as_object, dig, parse_outcome, quoted
 
-_KEYS = ("id", "trajectory_id", "run_id", "trace_id", "session_id", "trial_name", "file")
-_TASK_KEYS = ("instance_id", "task_id", "task")
-_OUTCOMES = ("outcome", "reward", "score", "resolved", "success", "passed", "result")
+_RUN_KEYS = (
+    *("id", "trajectory_id", "run_id", "trace_id", "session_id", "trial_name", "file"),
+    *("conversation_id", "episode_id", "rollout_id", "sample_id", "uuid", "run", "filename"),
+)
+_TASK_KEYS = ("instance_id", "task_id", "task", "task_name", "instance")
+_INDEX = ""  # pandas saves an index without a name under an empty heading
 # `error_ids` are instances that the evaluation itself failed on, so they get no outcome.
 _REPORT_LISTS = {"empty_patch_ids": 0.0, "unresolved_ids": 0.0, "resolved_ids": 1.0}
+_WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0+)?")
 
 
 @dataclass(frozen=True, slots=True)
 class OutcomeTable:
-    outcomes: dict[str, float | None]
-    bad_rows: tuple[BadRecord, ...]
+    outcomes: dict[str, float | None] = field(default_factory=dict)
+    bad_rows: tuple[BadRecord, ...] = ()
+    column: str = ""
+    other_columns: tuple[str, ...] = ()  # that might have been the outcome
+    numbered: dict[str, str] = field(default_factory=dict)  # rows whose id is a number, by it
+
+    def row_of(self, names: Iterable[str | None]) -> str | None:
+        """The id of the first row with an outcome that one of a run's names leads to."""
+        for name in filter(None, names):
+            row = name if name in self.outcomes else self.numbered.get(_plain_number(name), "")
+            if self.outcomes.get(row) is not None:
+                return row
+        return None
 
 
-def read_outcome_table(path: Path, column: str | None) -> OutcomeTable:
+def read_outcome_table(source: LogSource) -> OutcomeTable:
     """Raises UsageError if the table as a whole is unusable, lest runs lose their outcomes."""
+    if source.outcomes is None:
+        return OutcomeTable()
+    names = (*outcome_names(source.has_pass_mark), "result")
     try:
-        status = path.stat()
-        return _read(path, column, (status.st_size, status.st_mtime_ns))
+        status = source.outcomes.stat()
+        return _read(
+            source.outcomes,
+            (column_name(source.outcome_name),) if source.outcome_name else names,
+            (status.st_size, status.st_mtime_ns),
+        )
     except (DataError, OSError) as error:
-        raise UsageError(f"the table of outcomes cannot be used: {error}") from None
+        hint = "; outcome_name may name any other column" if "no header" in str(error) else ""
+        raise UsageError(f"the table of outcomes cannot be used: {error}{hint}") from None
 
 
 @lru_cache(maxsize=2)  # every file of a source asks for the same table
-def _read(path: Path, column: str | None, stamp: tuple[int, int]) -> OutcomeTable:
+def _read(path: Path, names: tuple[str, ...], stamp: tuple[int, int]) -> OutcomeTable:
     if (report := _swe_bench_report(path)) is not None:
-        return OutcomeTable(report, ())
-    names = (column_name(column),) if column else _OUTCOMES
+        return OutcomeTable(report, column="resolved")
     outcomes: dict[str, float | None] = {}
     bad_rows = []
-    for row in scan_rows(path, [(*_KEYS, *_TASK_KEYS), names]):
+    headings: set[str] = set()
+    for row in scan_rows(path, [(*_RUN_KEYS, *_TASK_KEYS, _INDEX), names]):
         fault = _enter(row, names[0], outcomes) if isinstance(row, Row) else row.cause
         if fault:
             bad_rows.append(BadRecord(row.line, fault))
-    return OutcomeTable(outcomes, tuple(bad_rows))
+        elif isinstance(row, Row):
+            headings.update(row.headings)
+    column, *others = [name for name in names if name in headings] or [""]
+    numbered = {number: key for key in outcomes if (number := _plain_number(key))}
+    return OutcomeTable(outcomes, tuple(bad_rows), column, tuple(others), numbered)
+
+
+def _plain_number(name: str) -> str:
+    """pandas saves the id 7 as 7.0 once a cell is empty, and a spreadsheet saves 007 as 7."""
+    number = _WHOLE_NUMBER.fullmatch(name) if len(name) < 40 else None
+    return number[1] if number else ""
 
 
 def _enter(row: Row, column: str, outcomes: dict[str, float | None]) -> str | None:
     """Adds a row's outcome, or says why not."""
-    key = row.cells["id"]
+    key, cell = row.cells["id"], row.cells[column]
     try:
-        outcome = parse_outcome(row.cells[column])
+        outcome = None if cell.lower() == "nan" else parse_outcome(cell)
     except DataError as error:
         return str(error)
     if outcome is None:

@@ -4,7 +4,7 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
@@ -28,6 +28,7 @@ _CHUNK = 2**20
 _BOM = b"\xef\xbb\xbf"
 _JSON_LINE = re.compile(rb'\A[{\[]|^[ \t]*(?:\{\s*"|\[\s*\{)', re.MULTILINE)
 _BETWEEN_VALUES = re.compile(r"[\s,]*")
+_CUT_TOKEN = re.compile(r"[-+.\w\\]{0,12}\s*")  # the start of a number, a literal or an escape
 # Python's own writer leaves NaN and lone surrogates in JSON, and shells leave control characters.
 _LENIENT = json.JSONDecoder(strict=False)
 
@@ -43,6 +44,7 @@ class BadRecord:
     line: int | None
     cause: str
     text: str = ""
+    unfinished: bool = False  # a last line that its writer may yet complete
 
 
 def read_records(path: Path) -> Iterator[Record | BadRecord]:
@@ -125,11 +127,27 @@ def _lines(stream: "io.BufferedReader[Any]") -> Iterator[Record | BadRecord]:
         elif isinstance(record, BadRecord) and b"}\r{" in line:
             record = BadRecord(number, _CARRIAGE_RETURNS, record.text)
         elif isinstance(record, BadRecord) and not line.endswith(b"\n"):
-            record = BadRecord(number, f"{record.cause}; {_HALF_WRITTEN}", record.text)
+            record = replace(record, unfinished=_is_cut_short(line))
         if isinstance(record, Record) and _is_list_of_records(record.value):
             yield from (Record(number, element) for element in record.value)
         else:
             yield record
+
+
+def _is_cut_short(line: bytes) -> bool:
+    """Whether the line is sound JSON as far as it goes."""
+    text = line.decode("utf-8-sig", "replace").lstrip()
+    try:
+        _LENIENT.decode(text)
+    except json.JSONDecodeError as error:
+        return text.startswith(("{", "[")) and _fails_at_end(error)
+    except (ValueError, RecursionError):
+        pass
+    return False
+
+
+def _fails_at_end(error: json.JSONDecodeError) -> bool:
+    return error.msg.startswith("Unterminated") or bool(_CUT_TOKEN.fullmatch(error.doc, error.pos))
 
 
 def _is_list_of_records(value: object) -> bool:
@@ -181,7 +199,7 @@ class _Documents:
             try:
                 value, end = _LENIENT.raw_decode(self._window, self._position)
             except json.JSONDecodeError as error:
-                cut_off = error.msg.startswith("Unterminated") or error.pos > len(self._window) - 10
+                cut_off = _fails_at_end(error)
                 if cut_off and len(self._window) - self._position > MAX_RECORD_BYTES:
                     return self._give_up(line, TOO_LARGE)
                 if cut_off and self._fill():

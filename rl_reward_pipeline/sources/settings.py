@@ -1,5 +1,7 @@
 """A `[[sources]]` entry with a `path`."""
 
+from typing import Literal
+
 from pydantic import Field, JsonValue
 
 from rl_reward_pipeline.core.settings import ProjectPath, Settings
@@ -32,7 +34,7 @@ class LogSource(Settings):
         None, description="A side table of outcomes: CSV, JSON Lines or a SWE-bench report."
     )
     outcome_name: str | None = Field(
-        None, description="Which Inspect scorer, Harbor reward or table column is the outcome."
+        None, description="Which field, scorer, reward or table column is the outcome."
     )
     day_first: bool | None = Field(
         None, description="Whether 01/02/2026 is 1 February. Unset, such a date is rejected."
@@ -40,7 +42,14 @@ class LogSource(Settings):
     task_prefix: str = Field(
         "", description="Put before task ids, where two sources number different tasks alike."
     )
+    repeated_ids: Literal["replace", "keep"] = Field(
+        "replace", description="Whether different runs with one id are all kept, or only the later."
+    )
     fields: FieldMapping | None = Field(None, description="How to read JSON of your own.")
     format_settings: dict[str, dict[str, JsonValue]] = Field(
         {}, description="By the name of a format that another package adds: its settings."
     )
+
+    @property
+    def has_pass_mark(self) -> bool:
+        return "success_at" in self.model_fields_set

@@ -26,6 +26,7 @@ _LINES_ABOVE_HEADER = 50
 class Row:
     line: int
     cells: dict[str, str]  # by `column_name`; stripped, and "" where empty or null
+    headings: tuple[str, ...] = ()  # those of `cells` that the file itself has
 
 
 @lru_cache(maxsize=1024)
@@ -59,9 +60,9 @@ def _complete(row: Row, columns: list[tuple[str, ...]]) -> Row | BadRecord:
     for names in columns:
         present = [row.cells[name] for name in names if name in row.cells]
         if not present:
-            return BadRecord(row.line, f"the row has no {' or '.join(names)}; add it")
+            return BadRecord(row.line, f"the row has no {_either(names)}; add it")
         cells[names[0]] = present[0]
-    return Row(row.line, cells)
+    return Row(row.line, cells, tuple(row.cells))
 
 
 def _json_rows(path: Path) -> Iterator[Row | BadRecord]:
@@ -100,8 +101,13 @@ def _find_header(lines: list[str], columns: list[tuple[str, ...]]) -> tuple[int,
             header = [column_name(cell) for cell in next(csv.reader([line], delimiter=separator))]
             if all(set(names) & set(header) for names in columns):
                 twice = [name for names in columns for name in names if header.count(name) > 1]
+                twice = [name for name in twice if name]  # empty columns have no name to share
                 if twice:
                     raise DataError(f"two columns are named {twice[0]}; rename one")
                 return number, separator, header
-    wanted = "; ".join(" or ".join(names) for names in columns)
+    wanted = "; ".join(map(_either, columns))
     raise DataError(f"no header row names the columns that are needed: {wanted}")
+
+
+def _either(names: tuple[str, ...]) -> str:
+    return " or ".join(filter(None, names))

@@ -14,14 +14,33 @@ from rl_reward_pipeline.core.plain_text import shorten
 
 Fields = dict[str, Any]
 
-_OUTCOME_WORDS: dict[str, float | None] = {
-    **dict.fromkeys(("true", "yes", "pass", "passed", "success", "resolved"), 1.0),
-    **dict.fromkeys(("false", "no", "fail", "failed", "failure", "unresolved"), 0.0),
-    **dict.fromkeys(("", "null", "none", "n/a", "na", "-")),
+_SUCCESS_WORDS = (
+    *("true", "yes", "y", "t", "ok", "pass", "passed", "success", "successful", "succeeded"),
+    *("resolved", "solved", "correct", "right", "accepted", "good", "win", "won", "✓", "✔", "✅"),
+    *("wahr", "vrai", "verdadero", "vero"),  # TRUE, as spreadsheets in other languages save it
+)
+_FAILURE_WORDS = (
+    *("false", "no", "n", "f", "fail", "failed", "failure", "unsuccessful", "unresolved"),
+    *("unsolved", "incorrect", "wrong", "rejected", "bad", "loss", "lost", "✗", "✘", "❌"),
+    *("falsch", "faux", "falso", *(f"not {word}" for word in _SUCCESS_WORDS)),
+)
+_BLANKS = ("", "null", "none", "n/a", "#n/a", "na", "<na>", "-", "\u2013", "\u2014")
+# The grader gave no verdict, which is not a verdict of failure.
+NO_VERDICT_WORDS = ("error", "errored", "timeout", "skipped", "pending", "unknown", "ungraded")
+OUTCOME_WORDS: dict[str, float | None] = {
+    **dict.fromkeys(_SUCCESS_WORDS, 1.0),
+    **dict.fromkeys(_FAILURE_WORDS, 0.0),
+    **dict.fromkeys(("partial", "partially correct"), 0.5),
+    **dict.fromkeys((*_BLANKS, *NO_VERDICT_WORDS)),
 }
+_SHARE = re.compile(r"([^%/ ]+) ?(?:%|(?:/|out of|of) ?([^%/ ]+))")
 # 1,250 could be a thousand and more; 0,250 and 1,25 could not.
 _DECIMAL_COMMA = re.compile(r"[-+]?(?:0,\d+|\d+,(?!\d{3}$)\d+)")
 _YEAR_FIRST = re.compile(r"\d{4}")
+# dateutil reads UTC+2 as POSIX does, two hours west. Whoever writes it in a log means east.
+_BEFORE_OFFSET = re.compile(r"(?<![A-Z])(?:UTC?|GMT) ?(?=[-+] ?\d)", re.IGNORECASE)
+_NAME_WITH_OFFSET = re.compile(r":\d\d\S* ?(?![AP]M)[A-Z]{1,5} ?[-+]\d")
+_NOTE_AFTER_OFFSET = re.compile(r"([-+]\d\d:?\d\d) ?(?:\([^()]*\)|\[[^][]*\])$")
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "JST": 9, "EST": -5, "EDT": -4}
 _ZONE_HOURS |= {"CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 
@@ -56,7 +75,9 @@ def as_text(value: object) -> str:
 
 
 def as_name(value: object) -> str | None:
-    """An id or a name as text, so that 7, 7.0 and "7" are one."""
+    """An id or a name as text, so that 7, 7.0 and "7" are one. NaN is pandas' missing value."""
+    if isinstance(value, float) and math.isnan(value):
+        return None
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return as_text(value).strip() or None
@@ -79,27 +100,39 @@ def quoted(value: object) -> str:
     return f'"{shorten(mask(as_text(value)), 60)}"'
 
 
+def outcome_word(text: str) -> str:
+    """`Not_Resolved.` is `not resolved`."""
+    return " ".join(text.lower().replace("_", " ").split()).rstrip(".!\ufe0f")
+
+
 def parse_outcome(value: Any) -> float | None:
-    """A finite number, or None where the outcome is missing."""
+    """A finite number, or None where the outcome is missing. `85%` and `17/20` are 0.85."""
     if value is None:
         return None
-    spelled = value
-    if isinstance(value, str):
-        spelled = value.strip().lower().replace("\u2212", "-")
-        if spelled in _OUTCOME_WORDS:
-            return _OUTCOME_WORDS[spelled]
-        if _DECIMAL_COMMA.fullmatch(spelled):
-            spelled = spelled.replace(",", ".")
     try:
-        number = float(spelled)
-    except (TypeError, ValueError, OverflowError):
+        number = _spelled_outcome(value) if isinstance(value, str) else float(value)
+    except (TypeError, ValueError, ArithmeticError):
         number = math.nan
-    if not math.isfinite(number):
+    if number is not None and not math.isfinite(number):
         raise DataError(
             f"the outcome {quoted(value)} is not a finite number; write a number such as 0.5, "
             "true or false, or leave it out"
         )
     return number
+
+
+def _spelled_outcome(text: str) -> float | None:
+    word = outcome_word(text)
+    if word in OUTCOME_WORDS:
+        return OUTCOME_WORDS[word]
+    if share := _SHARE.fullmatch(word):
+        return _number(share[1]) / _number(share[2] or "100")
+    return _number(word)
+
+
+def _number(text: str) -> float:
+    text = text.replace("\u2212", "-")
+    return float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
 
 
 def choose_outcome(named: Fields, wanted: str | None, noun: str) -> Any:
@@ -116,7 +149,7 @@ def choose_outcome(named: Fields, wanted: str | None, noun: str) -> Any:
 def parse_time(value: Any, day_first: bool | None = None) -> datetime | None:
     """A moment in UTC. A time without a zone is taken as UTC."""
     text = as_text(value).strip()
-    if not text:
+    if text.lower() in (*_BLANKS, "nan", "nat"):
         return None
     try:
         moment = _moment(text, day_first)
@@ -130,7 +163,7 @@ def parse_time(value: Any, day_first: bool | None = None) -> datetime | None:
 
 
 def _moment(text: str, day_first: bool | None) -> datetime:
-    if len(text) > 80:
+    if len(text) > 100:
         raise ValueError(text)
     if text.replace(".", "", 1).isdigit() and not _is_compact_date(text):
         seconds = float(text)
@@ -148,6 +181,10 @@ def _is_compact_date(digits: str) -> bool:
 
 
 def _spelled_moment(text: str, day_first: bool | None) -> datetime:
+    text = _NOTE_AFTER_OFFSET.sub(r"\1", _BEFORE_OFFSET.sub(" ", text.replace("\u2212", "-")))
+    if _NAME_WITH_OFFSET.search(text):
+        raise DataError(f"the zone of {quoted(text)} is ambiguous; write only an offset, as +02:00")
+
     def read(day_first: bool, year: int = 2000) -> datetime:
         default = datetime(year, 1, 1, tzinfo=UTC)
         return dates.parse(text, default=default, dayfirst=day_first, tzinfos=_zone_offset)

@@ -8,18 +8,30 @@ import sqlalchemy as sa
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.store.database import Store, select_in
+from rl_reward_pipeline.store.log_tasks import LOG_PREFIX, QUEUE
 from rl_reward_pipeline.store.schema import forgotten
+
+# Format 1 had only the first, which keeps out both a queue row and a log's task of that id.
+TASK_KINDS = ("task", "queue_task", "log_task")
+
+
+def task_bar(task_id: str, run_format: str) -> tuple[str, str]:
+    """The kind and id under which a run's task is barred."""
+    if run_format == QUEUE:
+        return "queue_task", task_id
+    return "log_task", task_id.removeprefix(LOG_PREFIX)
 
 
 def bar(
     store: Store,
     connection: sa.Connection,
     run_ids: Iterable[str],
-    task_ids: Iterable[str],
+    tasks: Iterable[tuple[str, str]],
     before: date | None,
 ) -> None:
+    """`tasks` are as `task_bar` gives them."""
     rows = [{"kind": "run", "value": digest(run_id)} for run_id in run_ids]
-    rows += [{"kind": "task", "value": digest(task_id)} for task_id in task_ids]
+    rows += [{"kind": kind, "value": digest(task_id)} for kind, task_id in tasks]
     rows += [{"kind": "before", "value": before.isoformat()}] if before else []
     store.upsert(connection, forgotten, rows)
 
@@ -36,10 +48,11 @@ def barred_ids(connection: sa.Connection, runs: Sequence[Trajectory]) -> set[str
         return set()
     latest = sa.select(sa.func.max(forgotten.c.value)).where(forgotten.c.kind == "before")
     before = date.fromisoformat(connection.scalar(latest) or date.min.isoformat())
-    tasks = already_barred(connection, "task", (run.task_id for run in runs))
+    ids = {run.task_id.removeprefix(LOG_PREFIX) for run in runs} | {run.task_id for run in runs}
+    tasks = {(kind, one) for kind in TASK_KINDS for one in already_barred(connection, kind, ids)}
     return already_barred(connection, "run", (run.id for run in runs)) | {
         run.id
         for run in runs
-        if run.task_id in tasks
+        if not tasks.isdisjoint([("task", run.task_id), task_bar(run.task_id, run.format)])
         or (run.finished_at and run.finished_at.astimezone(UTC).date() < before)
     }

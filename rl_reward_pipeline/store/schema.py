@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "rl_reward_version"
 
 metadata = sa.MetaData()
@@ -12,6 +12,35 @@ source_files = sa.Table(
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("source", sa.Text),  # the configured source that it belongs to
+    sa.Column("notes", sa.Text),  # what was passed over in it
+)
+
+# What a logged run is known by, whichever file holds it. A forgotten run keeps only its hashes.
+identities = sa.Table(
+    "run_identities",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),  # the hash of its id
+    sa.Column("id", sa.Text),
+    sa.Column("task_id", sa.Text),
+    sa.Column("name", sa.Text, nullable=False, index=True),
+    sa.Column("mark", sa.Text, nullable=False),
+    sa.Column("trail", sa.Text, nullable=False),
+    sa.Column("version", sa.Text, nullable=False),
+    sa.Column("finished", sa.Double),  # Unix time
+    sa.Column("outcome", sa.Double),
+    sa.Column("outcome_field", sa.Text, nullable=False),
+    sa.Column("clash", sa.Text, nullable=False),
+)
+
+# Which file holds which version of which run.
+sightings = sa.Table(
+    "run_sightings",
+    metadata,
+    sa.Column("file", sa.Text, primary_key=True),
+    sa.Column("version", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, nullable=False, index=True),
+    sa.Column("current", sa.Boolean, nullable=False),  # false while its file is read again
 )
 
 rejections = sa.Table(

@@ -1,34 +1,78 @@
 """Which files have been read, and the records that were rejected."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 
+import msgspec
 import sqlalchemy as sa
 
 from rl_reward_pipeline.core.trajectory import Rejection
-from rl_reward_pipeline.store.database import Store, delete_in, insert_all
-from rl_reward_pipeline.store.documents import count_change
-from rl_reward_pipeline.store.schema import rejections, source_files
+from rl_reward_pipeline.sources.account import FileNotes
+from rl_reward_pipeline.store.database import Store, chunks, delete_in, insert_all
+from rl_reward_pipeline.store.documents import count_change, to_json
+from rl_reward_pipeline.store.schema import rejections, sightings, source_files
 
+_FILES = sa.select(*source_files.c["name", "fingerprint", "source"])
+_decode_notes = msgspec.json.Decoder(FileNotes).decode
 _REJECTIONS = sa.select(
     rejections.c.origin, rejections.c.line, rejections.c.cause, rejections.c.excerpt
 ).order_by(rejections.c.source, rejections.c.position)
 
 
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    """A log file or a queue."""
+
+    name: str
+    fingerprint: str = ""
+    source: str | None = None
+    notes: FileNotes = field(default_factory=FileNotes)
+
+
 def fingerprints(store: Store) -> dict[str, str]:
     with store.read() as connection:
-        return {row.name: row.fingerprint for row in connection.execute(sa.select(source_files))}
+        return {row.name: row.fingerprint for row in connection.execute(_FILES)}
+
+
+def files_of(store: Store, sources: Collection[str]) -> set[str]:
+    """The files of these sources, and any whose source an earlier release did not note."""
+    with store.read() as connection:
+        return {row.name for row in connection.execute(_FILES) if row.source in (None, *sources)}
+
+
+def file_notes(connection: sa.Connection, source: str) -> dict[str, FileNotes]:
+    rows = connection.execute(sa.select(source_files).where(source_files.c.source == source))
+    return {row.name: _decode_notes(row.notes) for row in rows}
+
+
+def drop_notes_on(connection: sa.Connection, names: Collection[str]) -> None:
+    """Notes may quote an agent's name, where a log has it as a role."""
+    quoting = sa.select(source_files).where(source_files.c.notes.contains('\\"', autoescape=True))
+    for row in connection.execute(quoting).all():
+        notes = to_json(_decode_notes(row.notes).without(names))
+        own = source_files.update().where(source_files.c.name == row.name)
+        connection.execute(own.values(notes=notes))
+
+
+def reopen_files(store: Store, names: Collection[str]) -> None:
+    """These files have changed or gone, so what they held is no longer known to be there."""
+    if not names:
+        return
+    with store.write() as connection:
+        for chunk in chunks(names):
+            files = source_files.update().where(source_files.c.name.in_(chunk))
+            connection.execute(files.values(fingerprint=""))
+            held = sightings.update().where(sightings.c.file.in_(chunk))
+            connection.execute(held.values(current=False))
 
 
 def finish_source(
-    store: Store,
-    connection: sa.Connection,
-    name: str,
-    fingerprint: str,
-    rejected: Sequence[Rejection],
+    store: Store, connection: sa.Connection, file: SourceFile, rejected: Sequence[Rejection]
 ) -> None:
     """Note that a file or queue was read to its end. Its earlier rejections are replaced."""
-    store.upsert(connection, source_files, [{"name": name, "fingerprint": fingerprint}])
+    name = file.name
+    row = {"name": name, "fingerprint": file.fingerprint, "source": file.source}
+    store.upsert(connection, source_files, [row | {"notes": to_json(file.notes)}])
     earlier = connection.execute(_REJECTIONS.where(rejections.c.source == name))
     if [Rejection(*row) for row in earlier] != list(rejected):
         delete_in(connection, rejections.c.source, [name])

@@ -18,6 +18,7 @@ from rl_reward_pipeline.store.database import Store, delete_in, insert_all, sele
 from rl_reward_pipeline.store.documents import count_change
 from rl_reward_pipeline.store.forgotten import barred_ids
 from rl_reward_pipeline.store.format1 import upgraded
+from rl_reward_pipeline.store.log_tasks import QUEUE, queue_tasks, set_apart
 from rl_reward_pipeline.store.schema import bodies, tasks, trajectories
 from rl_reward_pipeline.store.staleness import list_tasks
 
@@ -51,6 +52,8 @@ def save_runs(
     """Store what is new or changed, and make its tasks stale. Returns those two counts."""
     barred = barred_ids(connection, [entry.run for entry in batch])
     latest = {entry.run.id: entry for entry in batch if entry.run.id not in barred}
+    for run in set_apart(connection, [entry.run for entry in latest.values()]):
+        latest[run.id] = EncodedRun.of(run, latest[run.id].source)
     columns = trajectories.c["id", "task_id", "content_hash", "day", "day_basis"]
     stored = {
         row.id: row for row in select_in(connection, sa.select(*columns), trajectories.c.id, latest)
@@ -75,6 +78,20 @@ def save_runs(
     touched = {entry.run.task_id for entry in changed} | {row.task_id for row in replaced}
     _refresh_tasks(store, connection, touched)
     return len(changed) - len(replaced), len(replaced)
+
+
+def part_logs_from_queue(store: Store) -> None:
+    """Renames each log's task whose id has turned out to be a queue row's too."""
+    rows = sa.select(trajectories.c.task_id).where(trajectories.c.format == QUEUE)
+    query = (
+        sa.select(trajectories.c.source, bodies.c.body)
+        .join_from(trajectories, bodies, bodies.c.trajectory_id == trajectories.c.id)
+        .where(trajectories.c.format != QUEUE, trajectories.c.task_id.in_(rows))
+    )
+    with store.write() as connection:
+        mixed = connection.execute(query).all()
+        batch = [EncodedRun.of(decode_trajectory(row.body), row.source) for row in mixed]
+        save_runs(store, connection, batch, datetime.now(UTC))
 
 
 def delete_runs(store: Store, connection: sa.Connection, run_ids: Collection[str]) -> None:
@@ -103,8 +120,10 @@ def sample_runs(store: Store, max_steps: int) -> list[Trajectory]:
 
 
 def find_task(store: Store, wanted: str) -> str | None:
-    """The task of the run with this id, else the task with this id."""
+    """The queue row with this id, else the task of the run with it, else the task with it."""
     with store.read() as connection:
+        if queue_tasks(connection, [wanted]):
+            return wanted
         for column in (trajectories.c.id, trajectories.c.task_id):
             query = sa.select(trajectories.c.task_id).where(column == wanted).limit(1)
             if (task_id := connection.scalar(query)) is not None:

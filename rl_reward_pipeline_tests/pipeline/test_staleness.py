@@ -41,7 +41,7 @@ def never(*arguments):
 
 
 def test_a_second_run_parses_and_scores_nothing(folder, monkeypatch):
-    monkeypatch.setattr(ingest_stage, "read_log", never)
+    monkeypatch.setattr(ingest_stage, "scan_log", never)
     assert run_stages(folder) == 0
 
 

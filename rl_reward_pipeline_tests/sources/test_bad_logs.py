@@ -5,7 +5,8 @@ import pytest
 
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.sources import records, unpacking
-from rl_reward_pipeline.sources.logs import MAX_BAD_IN_A_ROW, log_files, read_log
+from rl_reward_pipeline.sources.account import FileNotes
+from rl_reward_pipeline.sources.logs import MAX_BAD_IN_A_ROW, log_files, read_log, scan_log
 from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline_tests.sources.log_builders import (
     only_run,
@@ -82,13 +83,37 @@ def test_another_encoding_is_named(tmp_path, encoding):
     assert "UTF-8" in rejection.cause
 
 
-def test_a_half_written_last_line_is_read_once_it_is_whole(tmp_path):
-    path, text = tmp_path / "log.jsonl", f"{json.dumps(record())}\n{json.dumps(record(id='b'))}"
-    path.write_text(text[:-20])
-    (first,), (rejection,) = read(path)
-    assert "incomplete" in rejection.cause
-    path.write_text(text)
-    assert [run.id for run in runs_in(path)] == [first.id, "b"]
+def notes_on(path, **settings):
+    source, notes = LogSource(path=path, **settings), FileNotes()
+    (file,) = log_files(source, path.parent)
+    return list(scan_log(file, source, notes)), notes
+
+
+def test_a_last_line_waits_wherever_its_writer_has_got_to(tmp_path):
+    last = record(says("é😀\n"), id="b", outcome=-1.5e-7, done=True, more=[None, {}])
+    path, first = tmp_path / "log.jsonl", f"{json.dumps(record())}\n".encode()
+    for line in (json.dumps(last).encode(), json.dumps(last, ensure_ascii=False).encode()):
+        for length in range(1, len(line) + 1):
+            path.write_bytes(first + line[:length])
+            items, notes = notes_on(path)
+            assert notes.is_unfinished == (length < len(line)), line[:length]
+            assert len(items) == notes.records == 2 - notes.is_unfinished
+
+
+@pytest.mark.parametrize("line", ['{"messages": oops, "id": 1}', "Killed", '{"a": 1} and so on'])
+def test_a_last_line_that_no_ending_could_mend_is_rejected(tmp_path, line):
+    (tmp_path / "log.jsonl").write_text(f"{json.dumps(record())}\n{line}")
+    _, (rejection,) = read(tmp_path)
+    assert "malformed JSON" in rejection.cause
+
+
+def test_a_log_that_grows_while_it_is_read_waits(tmp_path):
+    path = write_lines(tmp_path / "log.jsonl", record(), record())
+    source, notes = LogSource(path=path), FileNotes()
+    items = scan_log(log_files(source, tmp_path)[0], source, notes)
+    next(items)
+    path.write_text(path.read_text() * 2)
+    assert (len(list(items)), notes.is_unfinished) == (1, True)
 
 
 def test_megabytes_nuls_and_lone_surrogates_are_read(tmp_path):
@@ -135,7 +160,6 @@ def test_a_rejection_holds_no_secret(tmp_path):
 @pytest.mark.parametrize(
     ("change", "word"),
     [
-        (lambda path: path.write_text(path.read_text() * 2), "grew"),
         (lambda path: path.write_text(""), "shrank"),
         (lambda path: path.unlink(), "vanished"),
     ],

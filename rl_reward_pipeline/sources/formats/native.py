@@ -26,13 +26,13 @@ def draft_of(format_name: str, record: Fields) -> Draft:
 
 def with_fields(format_name: str, transcript: Transcript, record: Fields) -> Draft:
     """A draft with the native record's fields, which any wrapper around messages may carry."""
-    record = {column_name(key): value for key, value in record.items()} | record
+    given, record = record, {column_name(key): value for key, value in record.items()} | record
     return Draft(
         format_name,
         transcript,
         id=as_name(record.get("id")),
         task_id=as_name(record.get("task_id")),
-        outcome=record["outcome"] if "outcome" in record else record.get("reward"),
+        record=given,
         agent=as_name(dig(record, "agent", "name") or first_of(record, "agent", "model")),
         finished_at=record.get("finished_at"),
         details={"tools": record.get("tools")},

@@ -3,12 +3,11 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
-from dateutil import parser
-
 from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.sources.values import parse_time
 
 Json = dict[str, Any]
 
@@ -20,8 +19,8 @@ class DeadLetter:
 
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "DeadLetter":
-        times = (_time(values.get(name)) for name in ("created_at", "updated_at"))
-        return cls(_text(values.get("failure_reason")), max(filter(None, times), default=None))
+        times, _ = _times(values, "created_at", "updated_at")
+        return cls(_text(values.get("failure_reason")), max(times.values(), default=None))
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +49,8 @@ class QueueRow:
 
     @classmethod
     def of(cls, row_id: int, values: Mapping[str, Any]) -> "QueueRow":
-        objects, problems = {}, []
+        times, problems = _times(values, "created_at", "started_at", "completed_at")
+        objects = {}
         for name in ("parameters", "result"):
             try:
                 objects[name] = json_object(values.get(name))
@@ -72,9 +72,9 @@ class QueueRow:
             error_message=_text(values.get("error_message")).strip(),
             status_message=_text(values.get("status_message")).strip(),
             escalated=bool(whole_number(values.get("escalation_count"))),
-            created_at=_time(values.get("created_at")),
-            started_at=_time(values.get("started_at")),
-            completed_at=_time(values.get("completed_at")),
+            created_at=times.get("created_at"),
+            started_at=times.get("started_at"),
+            completed_at=times.get("completed_at"),
             problems=tuple(problems),
         )
 
@@ -107,17 +107,13 @@ def _text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _time(value: object) -> datetime | None:
-    """A time with no zone is taken as UTC, since the table does not say."""
-    if value is None:
-        return None
-    try:
-        if isinstance(value, int | float):
-            return datetime.fromtimestamp(value, UTC)
+def _times(values: Mapping[str, Any], *names: str) -> tuple[dict[str, datetime], list[str]]:
+    """The times that are given, and a line for each that cannot be read."""
+    times, problems = {}, []
+    for name in names:
         try:
-            time = datetime.fromisoformat(_text(value))
-        except ValueError:
-            time = parser.parse(_text(value)[:60])
-        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    except (ValueError, OverflowError, OSError):
-        return None
+            if time := parse_time(_text(values.get(name))):
+                times[name] = time
+        except DataError as error:
+            problems.append(f"its {name} was left out: {str(error).partition(', or set')[0]}")
+    return times, problems

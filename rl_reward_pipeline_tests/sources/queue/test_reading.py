@@ -45,7 +45,8 @@ def test_a_bad_row_is_reported_and_stops_no_other(tmp_path):
     runs, rejected = read(source)
     assert {n: run.label for n, run in runs.items()} == {2: "failure", 3: "success", 4: "suspect"}
     causes = {one.line: one.cause for one in rejected}
-    assert list(causes) == [1, 2, 4]
+    assert list(causes) == [1, 2, 3, 4]
+    assert 'started_at was left out: the time "soon"' in causes[3]
     assert "'queued' is unknown" in causes[1]
     assert "result is not valid JSON" in causes[2]
     assert "over the limit" in causes[4]

@@ -1,0 +1,217 @@
+"""Which run a record is: one that is known already, or a new one.
+
+Records with one id are one run where one's messages extend the other's, or where the earlier is no
+longer in any source. The second can be told only once every changed file has been read, so such a
+record is put off, and placed again as `final`.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.trajectory import Trajectory
+from rl_reward_pipeline.sources.claims import Claim, Found, has_same_prompt, is_one_conversation
+
+Clash = Literal["", "kept", "replaced"]
+_LOOK_BACK = 200  # namesakes compared with a record, so that one id on every line stays cheap
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Entry:
+    """A record that waits for its place."""
+
+    file: str
+    found: Found
+    claim: Claim
+    keep_both: bool
+
+
+@dataclass(frozen=True, slots=True)
+class KnownRun:
+    key: str  # the hash of its id
+    id: str | None  # None once it has been forgotten
+    task_id: str | None
+    claim: Claim
+    finished: float | None
+    outcome: float | None
+    outcome_field: str = ""
+    clash: Clash = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A file holds this version of this run; unless `current`, it did when it was last read."""
+
+    file: str
+    version: str
+    key: str
+    current: bool = True
+
+
+class Identities:
+    """The known runs. With a store, only those that the records at hand could be."""
+
+    def __init__(self) -> None:
+        self.runs: dict[str, KnownRun] = {}
+        self.changed: set[str] = set()  # keys
+        self.sighted: dict[tuple[str, str], Sighting] = {}  # in this reading
+        self._namesakes: dict[str, list[str]] = defaultdict(list)
+        self._owners: dict[str, str] = {}  # by version: the key of its run
+        self._in_sources: dict[str, set[str]] = defaultdict(set)  # by key: versions
+        self._taken: dict[tuple[str, str], str] = {}  # by file and key: the version
+
+    def recall(self, runs: Iterable[KnownRun], sightings: Iterable[Sighting]) -> None:
+        for run in runs:
+            self._index(run)
+        for sighting in sightings:
+            self._note(sighting)
+
+    def place(
+        self, entry: Entry, *, final: bool, formerly: Mapping[Entry, str] | None = None
+    ) -> Trajectory | Literal["passed", "later"]:
+        """The run to store under its settled id, or why there is none to store now.
+
+        After a change of reader, `formerly` has the keys of the runs that records were read as.
+        """
+        if known := self._same_run(entry):
+            self._sight(entry, known.key)
+            return self._supersede(entry, known, final)
+        if formerly is not None and entry.found.basis != "id":
+            if not final:
+                return "later"
+            if key := formerly.get(entry):
+                return self._take(entry, self.runs[key])
+        holders = self._holders(entry)
+        gone = next((run for run in holders if not self._in_sources[run.key]), None)
+        if holders and entry.found.basis == "id" and not entry.keep_both:
+            return self._take(entry, gone or replace(holders[0], clash="replaced"))
+        if gone:
+            return self._take(entry, gone) if final else "later"
+        return self._take(entry, self._newcomer(entry, holders))
+
+    def _same_run(self, entry: Entry) -> KnownRun | None:
+        exact = self.runs.get(self._owners.get(entry.claim.version, ""))
+        if exact and self._is_free(entry, exact):
+            return exact
+        own_key = digest(entry.found.run.id)
+        keys = [own_key, *self._namesakes[entry.claim.name][-_LOOK_BACK:]]
+        same = (run for key in keys if (run := self.runs.get(key)) and self._is_same(entry, run))
+        return min(same, key=lambda run: run.claim.trail != entry.claim.trail, default=None)
+
+    def _is_free(self, entry: Entry, known: KnownRun) -> bool:
+        """Without an id, two records of one file are two runs, however alike."""
+        version = entry.claim.version
+        return (
+            entry.found.basis != "text"
+            or self._taken.get((entry.file, known.key), version) == version
+        )
+
+    def _is_same(self, entry: Entry, known: KnownRun) -> bool:
+        claim, run = entry.claim, entry.found.run
+        if claim.name != known.claim.name:
+            return False
+        if entry.found.basis != "text":
+            return is_one_conversation(claim.trail, known.claim.trail)
+        pairs = (
+            (claim.mark, known.claim.mark or None),
+            (finished_of(run), known.finished),
+            (run.outcome, known.outcome),
+        )
+        agree = all(None in pair or pair[0] == pair[1] for pair in pairs)
+        return agree and self._is_free(entry, known)
+
+    def _supersede(
+        self, entry: Entry, known: KnownRun, final: bool
+    ) -> Trajectory | Literal["passed", "later"]:
+        """The fuller record stands; of two as full, the one that is new to us."""
+        claim, stored = entry.claim, known.claim
+        same_text = claim.trail == stored.trail
+        loses_outcome = same_text and entry.found.run.outcome is None and known.outcome is not None
+        extends = not same_text and claim.trail.startswith(stored.trail)
+        is_news = same_text and not loses_outcome and claim.version not in self._owners
+        if claim.version == stored.version or extends or is_news:
+            return self._take(entry, known)
+        self._owners[claim.version] = known.key
+        if not is_one_conversation(claim.trail, stored.trail):
+            known = self._update(replace(known, clash="replaced"))
+        # A side table may know a run by the name that its file had.
+        is_renamed = entry.found.basis != "id" and known.id != entry.found.run.id
+        if stored.version in self._in_sources[known.key] or (loses_outcome and is_renamed):
+            return "passed"
+        return self._take(entry, known) if final else "later"
+
+    def _holders(self, entry: Entry) -> list[KnownRun]:
+        """The runs that came with the id that this record has."""
+        keys = [digest(entry.found.run.id)]
+        if entry.found.basis == "id" and entry.keep_both:
+            keys += self._namesakes[entry.claim.name][-_LOOK_BACK:]
+        return [self.runs[key] for key in dict.fromkeys(keys) if key in self.runs]
+
+    def _newcomer(self, entry: Entry, holders: list[KnownRun]) -> KnownRun:
+        run, claim = entry.found.run, entry.claim
+        run_id, task_id = run.id, run.task_id
+        if holders:
+            run_id = f"{run.id}~{claim.version[:8]}"
+            while digest(run_id) in self.runs:
+                run_id += "~"
+        if holders and entry.found.task_is_local and task_id.endswith(run.id):
+            # An id may be a task's name or a row number, and only the prompt tells which.
+            alike = (one for one in holders if has_same_prompt(claim.trail, one.claim.trail))
+            own_task = task_id.removesuffix(run.id) + run_id
+            task_id = next((one.task_id for one in alike if one.task_id), own_task)
+        clash: Clash = "kept" if holders and entry.found.basis == "id" else ""
+        return KnownRun(digest(run_id), run_id, task_id, claim, None, None, clash=clash)
+
+    def _take(self, entry: Entry, known: KnownRun) -> Trajectory | Literal["passed"]:
+        found, run = entry.found, entry.found.run
+        if known.id is not None and known.id != run.id:
+            task_id = (found.task_is_local and known.task_id) or run.task_id
+            run = replace(run, id=known.id, task_id=task_id)
+        now = KnownRun(
+            known.key,
+            known.id,
+            known.id and run.task_id,
+            entry.claim,
+            finished_of(run),
+            run.outcome,
+            found.outcome_field if known.id else "",
+            known.clash,
+        )
+        self._sight(entry, self._update(now).key)
+        return "passed" if known.id is None else run
+
+    def forget(self, run_id: str) -> None:
+        """Keeps only what is needed to know the run again."""
+        if known := self.runs.get(digest(run_id)):
+            self._update(replace(known, id=None, task_id=None, outcome_field=""))
+
+    def _update(self, run: KnownRun) -> KnownRun:
+        if run != self.runs.get(run.key):
+            self._index(run)
+            self.changed.add(run.key)
+        return run
+
+    def _index(self, run: KnownRun) -> None:
+        before = self.runs.get(run.key)
+        if before is None or before.claim.name != run.claim.name:
+            self._namesakes[run.claim.name].append(run.key)
+        self.runs[run.key] = run
+        self._owners[run.claim.version] = run.key
+
+    def _sight(self, entry: Entry, key: str) -> None:
+        sighting = Sighting(entry.file, entry.claim.version, key)
+        self.sighted[entry.file, sighting.version] = sighting
+        self._in_sources[key].add(sighting.version)
+        self._taken[entry.file, key] = sighting.version
+
+    def _note(self, sighting: Sighting) -> None:
+        self._owners.setdefault(sighting.version, sighting.key)
+        if sighting.current:
+            self._in_sources[sighting.key].add(sighting.version)
+            self._taken[sighting.file, sighting.key] = sighting.version
+
+
+def finished_of(run: Trajectory) -> float | None:
+    return run.finished_at.timestamp() if run.finished_at else None

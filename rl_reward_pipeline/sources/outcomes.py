@@ -1,0 +1,124 @@
+"""Which field of a record is its outcome, and which others might have been."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.sources.tables import column_name
+from rl_reward_pipeline.sources.values import Fields, as_object, as_text, dig, parse_outcome
+
+_OWN = ("outcome", "reward")  # the native record's names, whose value must be readable
+_VERDICTS = (
+    *("resolved", "is_resolved", "passed", "pass", "is_correct", "correct", "solved", "is_solved"),
+    *("success", "is_success", "succeeded", "successful", "verdict"),
+)
+_SCORES = ("score", "final_reward", "total_reward", "final_score", "grade")
+# These as often hold the agent's answer or the expected one, so only true or false counts.
+_ONLY_AS_FLAGS = ("target", "label", "result")
+_HOLDERS = (
+    *(*_OWN, "result", "results", "evaluation", "eval", "eval_result", "test_result", "report"),
+    *("grading", "grade", "score", "scores", "metrics", "reward_info", "metadata", "info", "extra"),
+)
+_TELLING_WORDS = frozenset(
+    {*_OWN, *_VERDICTS, *_SCORES, "accuracy", "acc", "rating", "won", "failed", "correctness"}
+)
+_SCALE_WORDS = frozenset({"max", "min", "threshold"})
+_SERVER_FAULT = re.compile(
+    r"rate.?limit|overloaded|too many requests|service.?unavailable|bad gateway|gateway time"
+    r"|internal.?server.?error|API(?:Connection|Timeout)Error"
+    r"|(?:\A|HTTP|status|code|error)\W{0,3}(?:429|50[0234]|529)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class StatedOutcome:
+    field: str = ""  # a dotted path
+    value: Any = None
+    others: tuple[str, ...] = ()  # fields that look like an outcome, and do not agree with this one
+
+
+def outcome_names(wants_number: bool) -> tuple[str, ...]:
+    """In order of preference. A verdict beats a score, unless the user has set a pass mark."""
+    return (*_OWN, *_SCORES, *_VERDICTS) if wants_number else (*_OWN, *_VERDICTS, *_SCORES)
+
+
+def find_outcome(record: Fields, wanted: str | None, wants_number: bool) -> StatedOutcome:
+    likely = dict(_likely_fields(record, "", depth=2))
+    if wanted and (named := dig(record, *wanted.split("."))) is not None:
+        return StatedOutcome(wanted, named)
+    field = _preferred(likely, wanted, outcome_names(wants_number))
+    value = likely.pop(field, None)
+    if value is not None and field.rpartition(".")[2] in _SCORES:
+        value = _out_of_maximum(value, as_object(dig(record, *field.split(".")[:-1])))
+    chosen = _readable(value)
+    others = (
+        name
+        for name, other in likely.items()
+        if other is not None and (chosen is None or _readable(other) != chosen)
+    )
+    return StatedOutcome(field, value, tuple(others))
+
+
+def server_fault(record: Fields) -> str | None:
+    """The record's error, if it is that of a model's server and not of the agent."""
+    error = as_text(record.get("error") or record.get("exception"))[:2000]
+    return error if _SERVER_FAULT.search(error) else None
+
+
+def _likely_fields(fields: Fields, above: str, depth: int) -> Iterator[tuple[str, Any]]:
+    for key, value in fields.items():
+        name = column_name(key)
+        if name != key and name in fields:  # one field in two spellings
+            continue
+        if isinstance(value, dict):
+            if name in (*_OWN, *_SCORES) and "value" in value:
+                yield above + key, value["value"]
+            elif name in _HOLDERS and depth:
+                inner = list(_likely_fields(value, f"{above}{key}.", depth - 1))
+                yield from inner or ([(above + key, value)] if name in (*_OWN, "scores") else ())
+        elif _looks_like_outcome(name, value):
+            yield above + key, value
+
+
+def _looks_like_outcome(name: str, value: Any) -> bool:
+    if name in (*_ONLY_AS_FLAGS, "status"):
+        is_word = isinstance(value, str) and value.isalpha() and len(value) > 3
+        return isinstance(value, bool) or (is_word and _readable(value) is not None)
+    return _is_telling(name)
+
+
+@lru_cache(maxsize=1024)
+def _is_telling(name: str) -> bool:
+    words = name.split("_")
+    return not _TELLING_WORDS.isdisjoint(words) and _SCALE_WORDS.isdisjoint(words)
+
+
+def _preferred(likely: Fields, wanted: str | None, names: tuple[str, ...]) -> str:
+    """The shallowest readable field with the best name, or none."""
+    names = (*([column_name(wanted)] if wanted else []), *names, *_ONLY_AS_FLAGS)
+    ranked = []
+    for field, value in likely.items():
+        name, depth = column_name(field.rpartition(".")[2]), field.count(".")
+        # An `outcome` of null says that there is none, whatever else the record holds.
+        decides = not depth and (name == "outcome" or (name == "reward" and value is not None))
+        is_answer = name in _ONLY_AS_FLAGS and name != "result" and not isinstance(value, bool)
+        if name in names and not is_answer and (decides or _readable(value) is not None):
+            is_unwanted = not wanted or name != names[0]
+            ranked.append((is_unwanted, depth, names.index(name), field))
+    return min(ranked)[-1] if ranked else ""
+
+
+def _out_of_maximum(score: Any, beside: Fields) -> Any:
+    number, maximum = _readable(score), _readable(beside.get("max_score"))
+    return number / maximum if maximum and isinstance(score, int | float) and number else score
+
+
+def _readable(value: Any) -> float | None:
+    with suppress(DataError):
+        return parse_outcome(value)
+    return None

@@ -1,0 +1,38 @@
+"""A log's task and a queue row are never one task. Where their ids clash, the log's gives way."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from rl_reward_pipeline.core.trajectory import Trajectory
+from rl_reward_pipeline.store.database import select_in
+from rl_reward_pipeline.store.schema import tasks, trajectories
+
+QUEUE = "queue"  # the format of a queue row's attempts
+LOG_PREFIX = "log:"
+
+
+def queue_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> set[str]:
+    """Those of the ids that are stored queue rows'."""
+    query = sa.select(trajectories.c.task_id).where(trajectories.c.format == QUEUE)
+    return {row.task_id for row in select_in(connection, query, trajectories.c.task_id, task_ids)}
+
+
+def renamed_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> set[str]:
+    """Those of the ids whose logged task has given way, if only to a row that is now forgotten."""
+    ids = (LOG_PREFIX + task_id for task_id in task_ids)
+    rows = select_in(connection, sa.select(tasks.c.task_id), tasks.c.task_id, ids)
+    return {row.task_id.removeprefix(LOG_PREFIX) for row in rows}
+
+
+def set_apart(connection: sa.Connection, runs: Sequence[Trajectory]) -> list[Trajectory]:
+    """The logged runs whose task's id is a queue row's, each under a task of its own."""
+    numbered = [run for run in runs if run.format != QUEUE and run.task_id.lstrip("-").isdecimal()]
+    ids = {run.task_id for run in numbered}
+    clashing = queue_tasks(connection, ids) | renamed_tasks(connection, ids)
+    return [
+        replace(run, task_id=LOG_PREFIX + run.task_id)
+        for run in numbered
+        if run.task_id in clashing
+    ]

@@ -1,0 +1,38 @@
+"""The second schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    _identities_of_runs()
+
+
+def _identities_of_runs() -> None:
+    """They are filled in when the logs are next read."""
+    op.add_column("source_files", sa.Column("source", sa.Text()))
+    op.add_column("source_files", sa.Column("notes", sa.Text()))
+    op.create_table(
+        "run_identities",
+        sa.Column("key", sa.Text(), primary_key=True),
+        sa.Column("id", sa.Text()),
+        sa.Column("task_id", sa.Text()),
+        sa.Column("name", sa.Text(), nullable=False, index=True),
+        sa.Column("mark", sa.Text(), nullable=False),
+        sa.Column("trail", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("finished", sa.Double()),
+        sa.Column("outcome", sa.Double()),
+        sa.Column("outcome_field", sa.Text(), nullable=False),
+        sa.Column("clash", sa.Text(), nullable=False),
+    )
+    op.create_table(
+        "run_sightings",
+        sa.Column("file", sa.Text(), primary_key=True),
+        sa.Column("version", sa.Text(), primary_key=True),
+        sa.Column("key", sa.Text(), nullable=False, index=True),
+        sa.Column("current", sa.Boolean(), nullable=False),
+    )
