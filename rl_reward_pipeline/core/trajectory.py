@@ -11,6 +11,7 @@ StepKind = Literal[
 ]
 StepStatus = Literal["ok", "failed", "not_reached", "unknown"]
 OutcomeClass = Literal["success", "failure", "suspect", "excluded", "unfinished", "unknown"]
+Landing = Literal["no", "maybe", "yes"]
 RetryAdvice = Literal["skip", "verify_first", "retry"]
 
 SUCCEEDED = {"success": True, "failure": False}  # the labels that a model may learn from
@@ -49,7 +50,7 @@ class Step:
     status: StepStatus = "unknown"
     refusal: bool = False
     warnings: tuple[str, ...] = ()  # what a check found wrong, though the step reported success
-    ran_before: bool = False  # an earlier attempt at the same script may have carried it out
+    landed_earlier: Landing = "no"  # whether it took effect in an earlier attempt at its queue row
     prompt_ids: tuple[int, ...] = ()  # the tokens that were new in this model call's prompt
     generation_ids: tuple[int, ...] | None = None
     generated_tokens: int | None = None

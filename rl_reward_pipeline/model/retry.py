@@ -1,26 +1,26 @@
 """What a retry should do with each step. Evidence outranks the score."""
 
-from rl_reward_pipeline.core.facts.effects import Effect
+from rl_reward_pipeline.core.facts.landing import may_have_landed
 from rl_reward_pipeline.core.facts.steps import operation_in
 from rl_reward_pipeline.core.trajectory import RetryAdvice, Step
 from rl_reward_pipeline.model.settings import RetrySettings
 
 
 def retry_advice(step: Step, reward: float | None, settings: RetrySettings) -> RetryAdvice | None:
-    """None for a step that does nothing, or about which nothing is known."""
+    """None for a step that only talks. `retry` is never said of one that may have taken effect."""
     operation = operation_in(step)
-    effect = operation.effect if operation else Effect()
-    may_have_landed = step.status != "not_reached" or step.ran_before
-    if may_have_landed and any(write.repeats_text for write in effect.writes):
+    if operation is None:
+        return "retry" if step.status in ("failed", "not_reached") else None
+    effect = operation.effect
+    if effect.may_change and step.status == "not_reached" and step.landed_earlier == "yes":
+        return "skip"
+    if step.status != "not_reached" and any(write.repeats_text for write in effect.writes):
         return "skip" if step.status == "ok" else "verify_first"
     if step.status in ("failed", "not_reached"):
-        return "retry"
-    if step.kind in ("message", "prose"):
-        return None
+        landed_earlier = effect.may_change and step.landed_earlier != "no"
+        return "verify_first" if landed_earlier or may_have_landed(step) else "retry"
     if reward is None:
-        return "verify_first" if step.calls else None
+        return "verify_first"
     if reward > settings.skip_above and step.status == "ok" and not step.warnings:
         return "skip"
-    # An edit, a booking or an INSERT that did not fail may have landed, and would land twice.
-    repeatable = step.kind == "file_write" or not (step.kind == "search_replace" or effect.changes)
-    return "retry" if reward < settings.retry_below and repeatable else "verify_first"
+    return "retry" if reward < settings.retry_below and not effect.may_change else "verify_first"

@@ -5,6 +5,7 @@ from rl_reward_pipeline.core.trajectory import ScoredRun, Task, Trajectory, grou
 from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.scorers.base import ScorerModel
+from rl_reward_pipeline.sources.queue.attempts import latest_that_ran
 from rl_reward_pipeline.store import staleness
 from rl_reward_pipeline.store.scored_runs import load_scored_tasks
 from rl_reward_pipeline.store.trajectories import find_task, load_tasks, sample_runs
@@ -48,7 +49,10 @@ class Lookup:
             )
             raise UsageError(f"No queue task or stored run has the id {wanted!r}; {hint} the runs.")
         attempts = self._scored(task_id)
-        return [run for run in attempts if run.trajectory.id == wanted] or attempts
+        if named := [run for run in attempts if run.trajectory.id == wanted]:
+            return named
+        latest = latest_that_ran((run.trajectory for run in attempts), ())
+        return [run for run in attempts if latest in (None, run.trajectory)]
 
     def family_of(self, scored: ScoredRun) -> list[ScoredRun]:
         """For a queue row, the latest attempt at each row of its family. A logged run is alone."""

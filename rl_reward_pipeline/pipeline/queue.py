@@ -6,7 +6,7 @@ from itertools import islice
 from rl_reward_pipeline.core.errors import SourceError
 from rl_reward_pipeline.core.trajectory import Rejection, Task, Trajectory
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.sources.queue.attempts import attempt_of, place_attempt
+from rl_reward_pipeline.sources.queue.attempts import attempt_of, latest_that_ran, place_attempt
 from rl_reward_pipeline.sources.queue.reader import read_families, read_queue, read_queue_task
 from rl_reward_pipeline.sources.queue.settings import QueueSource
 from rl_reward_pipeline.store.trajectories import load_tasks
@@ -26,7 +26,7 @@ def queue_records(project: Project, source: QueueSource) -> Iterator[Trajectory 
 
 
 def live_attempt(project: Project, task_id: str) -> Trajectory | None:
-    """The latest attempt at the queue task with this id, read now; None if no queue has it."""
+    """The latest attempt that ran, given the row as it is now; None if no queue has it."""
     if not task_id.isdecimal() or len(task_id) > 19:
         return None
     unreachable = None
@@ -40,7 +40,11 @@ def live_attempt(project: Project, task_id: str) -> Trajectory | None:
             for cause in attempt_of(run).unread:
                 project.progress.warn(f"Row {task_id} of {source.name}: {cause}.")
             stored = _stored(project, [run.task_id]).get(run.task_id, ())
-            return place_attempt(run, stored, other_queues(project, source))
+            others = other_queues(project, source)
+            placed = place_attempt(run, stored, others)
+            return latest_that_ran(
+                [*(one for one in stored if one.id != placed.id), placed], others
+            )
     if unreachable:
         raise unreachable
     return None

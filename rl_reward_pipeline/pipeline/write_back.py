@@ -7,7 +7,7 @@ from rl_reward_pipeline.core.trajectory import StepRow
 from rl_reward_pipeline.model.exploration import exploration_entry
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.queue import other_queues
-from rl_reward_pipeline.sources.queue.attempts import latest_attempt
+from rl_reward_pipeline.sources.queue.attempts import latest_that_ran
 from rl_reward_pipeline.sources.queue.reader import read_families
 from rl_reward_pipeline.sources.queue.settings import QueueSource
 from rl_reward_pipeline.store.scored_runs import load_scored_tasks
@@ -42,7 +42,7 @@ def _write_queue(project: Project, source: QueueSource) -> WriteBack:
     bonuses = []
     for start in range(0, len(ids), _BATCH_TASKS):
         for task in load_scored_tasks(project.store, ids[start : start + _BATCH_TASKS]):
-            latest = latest_attempt((run.trajectory for run in task), others)
+            latest = latest_that_ran((run.trajectory for run in task), others)
             for run in (run for run in task if run.trajectory is latest):
                 steps[int(run.trajectory.task_id)] = run.rows
                 if run.trajectory.succeeded is not None and run.trajectory.finished_at:

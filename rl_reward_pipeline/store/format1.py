@@ -13,6 +13,7 @@ def upgraded(body: dict[str, Any]) -> Trajectory:
     details = body["details"]
     for step in body["steps"]:
         step |= step["details"]
+        step["landed_earlier"] = "maybe" if step.get("ran_before") else "no"
     body |= {"findings": details.get("findings", ()), "rollout": details.get("nemo_row")}
     body["tools"] = details["tools"] if isinstance(details.get("tools"), list) else ()
     if "queue" in details:

@@ -7,7 +7,7 @@ executor's others are never written.
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -17,6 +17,7 @@ from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import StepRow
 from rl_reward_pipeline.model.exploration import ExplorationEntry
 from rl_reward_pipeline.sources.queue.database import connect, split_name
+from rl_reward_pipeline.sources.queue.rows import whole_number
 from rl_reward_pipeline.sources.queue.settings import QueueSource
 from rl_reward_pipeline.training.settings import WriteBackSettings
 
@@ -27,6 +28,7 @@ _REWARD_COLUMNS = {
     "verified_outcome": "VARCHAR(20)",
     "retry_decision": "VARCHAR(20)",
 }
+_KEY = ("task_id", "step_number")
 _STEP_TYPES = {
     "bash": "bash",
     "sql": "sql",
@@ -79,7 +81,7 @@ def write_rewards(
         table = _reflect(connection, settings.table)
         if table is None or not _REWARD_COLUMNS.keys() <= set(table.c.keys()):
             return WriteBack(*heading, needed_sql=_needed_sql(connection, settings.table, table))
-        _require(table, source, "task_id", "step_number")
+        _require(table, source, *_KEY)
         new, changed = _step_changes(connection, table, tasks)
         inserts = [(table, new)]
         if settings.exploration_table:
@@ -128,31 +130,33 @@ def _step_changes(
     connection: sa.Connection, table: sa.Table, tasks: dict[int, Sequence[StepRow]]
 ) -> tuple[list[Values], list[Values]]:
     """The rows to insert and the rows to update."""
-    wanted = {
+    wanted: dict[tuple[int | None, int | None], Values] = {
         (task_id, row.step_index): _fitted(table, _step_values(task_id, row))
         for task_id, rows in tasks.items()
         for row in rows
         if row.kind in _STEP_TYPES
     }
     described = [name for name in ("step_type", "target_file") if name in table.c]
-    compared = ["task_id", "step_number", *described, *_REWARD_COLUMNS]
-    read = [*compared, "execution_result"] if "execution_result" in table.c else compared
-    changed = []
+    compared = [*described, *_REWARD_COLUMNS]
+    read = [name for name in (*_KEY, *compared, "execution_result") if name in table.c]
+    changed, found = [], set()
     for stored in connection.execute(sa.select(*(table.c[name] for name in read))).mappings():
-        if stored["task_id"] not in tasks:
+        key = whole_number(stored["task_id"]), whole_number(stored["step_number"])
+        if key[0] not in tasks:
             continue
+        found.add(key)
         old = _fitted(table, {name: stored[name] for name in compared})
         # A step that the latest attempt lacks keeps its row, which may be the executor's.
-        values = wanted.pop((old["task_id"], old["step_number"]), dict.fromkeys(_REWARD_COLUMNS))
-        if stored.get("execution_result") is not None:
-            values = {name: values[name] for name in _REWARD_COLUMNS}
+        values = wanted.get(key, dict.fromkeys(_REWARD_COLUMNS))
+        kept = described if stored.get("execution_result") is not None else []
+        values = {name: value for name, value in values.items() if name not in (*kept, *_KEY)}
         if old | values != old:
-            changed.append(old | values)
+            changed.append(old | values | {name: stored[name] for name in _KEY})
     stamps = [name for name in ("created_at", "updated_at") if name in table.c]
     now = _fitted(
         table, {n: datetime.now(UTC) for n in stamps if table.c[n].server_default is None}
     )
-    return [values | now for values in wanted.values()], changed
+    return [values | now for key, values in wanted.items() if key not in found], changed
 
 
 def _step_values(task_id: int, row: StepRow) -> Values:
@@ -191,14 +195,17 @@ def _unlogged(
     _require(table, source, *key)
     found = connection.execute(sa.select(*(table.c[column] for column in key))).mappings()
     logged = Counter(tuple(_fitted(table, dict(row)).values()) for row in found)
-    rows = []
-    for bonus in bonuses:
-        values = _fitted(table, asdict(bonus))
-        identity = tuple(values[column] for column in key)
+
+    def claim(bonus: ExplorationEntry, shift: timedelta) -> bool:
+        moment = bonus.created_at and bonus.created_at + shift
+        identity = tuple(_fitted(table, {"jr_type": bonus.jr_type, "created_at": moment}).values())
         logged[identity] -= 1
-        if logged[identity] < 0:
-            rows.append(values)
-    return table, rows
+        return logged[identity] >= 0
+
+    # We cut a time to its column's precision. Format 1 left that to the database, which rounds.
+    half = timedelta(microseconds=_time_unit(table.c.created_at.type) // 2)
+    unmatched = [bonus for bonus in bonuses if not claim(bonus, timedelta())]
+    return table, [_fitted(table, asdict(bonus)) for bonus in unmatched if not claim(bonus, half)]
 
 
 def _fitted(table: sa.Table, values: Values) -> Values:
@@ -209,15 +216,33 @@ def _fitted(table: sa.Table, values: Values) -> Values:
 
 
 def _fit(value: Any, column: sa.types.TypeEngine[Any]) -> Any:
-    if value is None or isinstance(value, int):
-        return value
+    if value is None:
+        return None
     if isinstance(value, datetime):
-        moment = value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
-        if not isinstance(column, sa.DateTime):
-            return moment.isoformat()
-        return moment if column.timezone else moment.replace(tzinfo=None)
+        return _fit_time(value.astimezone(UTC) if value.tzinfo else value, column)
+    if isinstance(value, int):
+        return str(value) if isinstance(column, sa.String) else value
     if isinstance(value, str):
         if isinstance(column, sa.Boolean):
             return value == "success"
-        return value[: getattr(column, "length", None)]
+        text = value[: getattr(column, "length", None)]
+        return text.rstrip(" ") if isinstance(column, sa.CHAR) else text
+    if isinstance(value, date):
+        return value
     return round(float(value), min(getattr(column, "scale", None) or _DECIMALS, _DECIMALS))
+
+
+def _fit_time(moment: datetime, column: sa.types.TypeEngine[Any]) -> date | str:
+    moment = moment.replace(tzinfo=UTC)
+    if isinstance(column, sa.Date):
+        return moment.date()
+    if not isinstance(column, sa.DateTime):
+        return moment.isoformat()[: getattr(column, "length", None)]
+    moment -= timedelta(microseconds=moment.microsecond % _time_unit(column))
+    return moment if column.timezone else moment.replace(tzinfo=None)
+
+
+def _time_unit(column: sa.types.TypeEngine[Any]) -> int:
+    """In microseconds. Unless they say otherwise, MySQL keeps seconds and PostgreSQL keeps all."""
+    digits = (column.fsp or 0) if hasattr(column, "fsp") else getattr(column, "precision", None)
+    return 1 if digits is None else int(10 ** max(0, 6 - digits))

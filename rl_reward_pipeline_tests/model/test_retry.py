@@ -1,8 +1,11 @@
+import json
+
 import pytest
 
-from rl_reward_pipeline.core.trajectory import Step, ToolCall
+from rl_reward_pipeline.core.trajectory import Message, Step, ToolCall
 from rl_reward_pipeline.model.retry import retry_advice
 from rl_reward_pipeline.model.settings import RetrySettings
+from rl_reward_pipeline_tests.builders import make_run
 
 REPEATING_EDIT = '{"path": "a.py", "search": "x = 1", "replace": "x = 1; y = 2"}'
 
@@ -52,7 +55,8 @@ def test_an_edit_that_did_not_fail_is_never_retried(status):
         ("failed", {}, "verify_first"),
         ("unknown", {}, "verify_first"),
         ("not_reached", {}, "retry"),
-        ("not_reached", {"ran_before": True}, "verify_first"),
+        ("not_reached", {"landed_earlier": "maybe"}, "verify_first"),
+        ("not_reached", {"landed_earlier": "yes"}, "skip"),
     ],
 )
 def test_an_edit_that_would_duplicate_ignores_its_reward(status, marks, expected):
@@ -65,12 +69,74 @@ def test_an_edit_that_would_duplicate_ignores_its_reward(status, marks, expected
         ("tool_call", ToolCall("book_flight", '{"id": 7}'), "verify_first"),
         ("sql", ToolCall("sql", '{"query": "INSERT INTO loans VALUES (1)"}'), "verify_first"),
         ("tool_call", ToolCall("get_flight", '{"id": 7}'), "retry"),
-        ("file_write", ToolCall("file_write", '{"path": "a.py"}'), "retry"),
+        ("tool_call", ToolCall("notarise", '{"id": 7}'), "verify_first"),
+        ("file_write", ToolCall("file_write", '{"path": "a.py"}'), "verify_first"),
     ],
 )
-def test_a_poor_step_that_passed_is_retried_only_if_twice_does_no_harm(kind, call, expected):
+def test_a_poor_step_that_passed_is_retried_only_if_it_changes_nothing(kind, call, expected):
     step = Step(calls=(call,), kind=kind, status="ok")
     assert retry_advice(step, 0.1, RetrySettings()) == expected
+
+
+def after_failure(*calls):
+    (step,) = make_run("a", [Step(calls=calls)]).steps
+    assert step.status == "failed"
+    return retry_advice(step, 0.0, RetrySettings())
+
+
+POST = "curl -sS -X POST https://example.com/charges -d amount=120"
+
+
+@pytest.mark.parametrize(
+    ("command", "result", "expected"),
+    [
+        (POST, "curl: (28) Operation timed out after 30001 milliseconds", "verify_first"),
+        (POST, "curl: (52) Empty reply from server", "verify_first"),
+        (POST, "curl: (22) The requested URL returned error: 502", "verify_first"),
+        (POST, "curl: (7) Failed to connect: Connection refused", "retry"),
+        (POST, "", "verify_first"),
+        (f"{POST} | jq .id", "bash: jq: command not found", "verify_first"),
+        ("curl https://example.com/charges", "curl: (28) Operation timed out", "retry"),
+        ("echo row >> ledger", "warning: the disk is nearly full", "verify_first"),
+        ("echo row >> ledger", "bash: ledger: Permission denied", "retry"),
+        ("echo row >> ledger && pytest", "1 failed\nexit code 1", "verify_first"),
+        ("cd app && pytest", "1 failed\nexit code 1", "retry"),
+        ("./report >> ledger", "bad row\nexit code 1", "verify_first"),
+        ("for n in 1 2; do git push $n; done", "fatal: no such remote", "verify_first"),
+        ("rm a b", "rm: cannot remove 'b': No such file or directory", "verify_first"),
+        ("psql -c 'UPDATE t SET a = 1; DROP TABLE u'", "ERROR: no table u", "verify_first"),
+        ("psql -c 'UPDATE t SET a = 1'", "ERROR: no table t", "retry"),
+        ("python pay.py", "charged 40 EUR\nexit code 1", "verify_first"),
+        ("python pay.py", "Traceback (most recent call last):\nKeyError: 3", "verify_first"),
+        ("python pay.py", "exit code 137", "verify_first"),
+        ("python pay.py", "python: can't open file 'pay.py'\nexit code 2", "retry"),
+        ("./notify.sh", "no address is set\nexit code 1", "retry"),
+    ],
+)
+def test_a_failed_command_is_retried_only_if_it_took_no_effect(command, result, expected):
+    call = ToolCall("bash", json.dumps({"command": command}), result, failed=True)
+    assert after_failure(call) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [
+        (ToolCall("refund_order", "{}", '{"status": "refunded"}'), "verify_first"),
+        (ToolCall("refund_order", "{}"), "verify_first"),
+        (ToolCall("refund_order", "{}", "Error: the request timed out"), "verify_first"),
+        (ToolCall("refund_order", "{}", "Error: this order cannot be refunded"), "retry"),
+        (ToolCall("get_order", "{}", '{"total": 40}'), "retry"),
+    ],
+)
+def test_every_call_of_a_failed_step_counts(first, expected):
+    assert after_failure(first, ToolCall("send_email", "{}", "Error: no template")) == expected
+
+
+def test_a_command_in_a_message_is_advised_like_a_call():
+    reply = Message("user", "<returncode>1</returncode>")
+    steps = [Step(f"```bash\n{code}\n```", replies=(reply,)) for code in ("ls a", "rm a; ls a")]
+    found = [retry_advice(step, 0.0, RetrySettings()) for step in make_run("a", steps).steps]
+    assert found == ["retry", "verify_first"]
 
 
 def test_talk_gets_no_advice():

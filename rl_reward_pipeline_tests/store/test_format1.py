@@ -27,7 +27,7 @@ def test_a_queue_attempt_keeps_its_place_findings_and_marks():
     assert QUEUED.queue_attempt == QueueAttempt("sqlite:///queue.db", 2, "failed", started)
     assert QUEUED.findings[0].startswith("Reordered")
     edit = QUEUED.steps[0]
-    assert (edit.status, edit.warnings, edit.ran_before) == ("ok", ("no change",), True)
+    assert (edit.status, edit.warnings, edit.landed_earlier) == ("ok", ("no change",), "maybe")
     assert facts_of(QUEUED)[0].writes[0].repeats_text
 
 

@@ -1,5 +1,7 @@
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -134,6 +136,43 @@ def test_each_exploration_bonus_is_logged_once(source):
     assert logged == [1, 0, 1]
     query = "SELECT jr_type, curiosity_bonus, task_outcome FROM jr_exploration_log"
     assert execute(source.url, query) == [("Jr.", 0.05, "success")] * 2
+
+
+def test_a_task_id_may_be_text(source):
+    execute(source.url, f"CREATE TABLE rewards ({COMMON.replace('INTEGER', 'TEXT', 1)}, {REWARDS})")
+    execute(source.url, "INSERT INTO rewards (task_id, step_number) VALUES ('OTHER-1', 0)")
+    assert [(done.inserted, done.updated) for done in (write(source), write(source))] == [
+        (3, 0),
+        (0, 0),
+    ]
+    execute(source.url, "INSERT INTO rewards SELECT * FROM rewards")  # as format 1 left it
+    assert write(source, [replace(STEPS[0], reward=0.5), *STEPS[1:]]).inserted == 0
+    query = "SELECT implicit_reward FROM rewards WHERE task_id = '1' AND step_number = 0"
+    assert execute(source.url, query) == [(0.5,), (0.5,)]
+
+
+@pytest.mark.parametrize("column", ["timestamp(3)", "timestamptz(0)", "date", "varchar(19)"])
+def test_a_bonus_is_logged_once_in_a_coarse_time_column(postgres_url, column):
+    source = fill(postgres_url, [row()])
+    create(source, REWARDS)
+    execute(postgres_url, f"CREATE TABLE log (jr_type char(9), created_at {column})")
+    bonuses = [replace(BONUS, created_at=BONUS.created_at.replace(microsecond=999_999))]
+    logged = [write(source, bonuses=bonuses, exploration_table="log").logged for _ in range(2)]
+    assert logged == [1, 0]
+    if column.startswith("timestamp"):  # format 1 let the database round the time up
+        execute(postgres_url, "UPDATE log SET created_at = '2030-01-01 09:00:00.999999+00'")
+        assert write(source, bonuses=bonuses, exploration_table="log").logged == 0
+
+
+def test_the_manuals_grants_are_enough(postgres_url):
+    source = fill(postgres_url, [row()])
+    manual = (Path(__file__).parents[2] / "docs" / "work-queue.md").read_text(encoding="utf-8")
+    grants = re.findall(r"^GRANT .*", manual, re.MULTILINE)
+    execute(postgres_url, "CREATE ROLE writer LOGIN PASSWORD 'writing'", *grants)
+    url = f"postgresql://writer:writing@{postgres_url.rpartition('@')[2]}"
+    settings = WriteBackSettings(enabled=True, url=url, exploration_table="jr_exploration_log")
+    done = write_rewards(source, settings, {1: STEPS}, [BONUS])
+    assert (done.inserted, done.logged) == (3, 1)
 
 
 def test_a_role_that_may_only_select_writes_through_another(postgres_url):

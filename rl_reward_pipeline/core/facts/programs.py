@@ -48,6 +48,7 @@ WITH_SUBCOMMANDS = word_set(
     """git pip pip3 uv conda apt apt-get yum dnf apk brew npm yarn pnpm cargo go gem make docker
     kubectl helm terraform systemctl service gh aws gcloud az ruff redis-cli"""
 )
+DEPLOYERS = word_set("make docker kubectl helm terraform aws gcloud az")  # may stop half way
 LOOKING = word_set(
     """status log logs diff show list ls get describe inspect info search grep blame ps freeze view
     rev-parse ls-files cat-file reflog plan test check vet version images is-active"""

@@ -52,7 +52,8 @@ def _command(command: Command, stdin: str | None, printed: str | None, depth: in
     ]
     if written or command.inputs:
         # The shell opens the file first, whatever becomes of the program.
-        opened = Effect(bool(written), bool(written), tuple(command.inputs), tuple(written))
+        opened = replace(changing(*written), atomic=False) if written else Effect()
+        opened = replace(opened, reads=tuple(command.inputs))
         effect = in_sequence([opened, effect] if printed is None else [effect, opened])
     return replace(effect, single=False) if command.looped and effect.may_change else effect
 
@@ -112,7 +113,8 @@ def _by_name(name: str, arguments: list[str], stdin: str | None) -> Effect:
     if name in known.WITH_SUBCOMMANDS:
         verbs = (word for word in operands[:3] if word in known.LOOKING or word in known.CHANGING)
         if verb := next(verbs, None):
-            return Effect() if verb in known.LOOKING else changing()
+            atomic = name not in known.DEPLOYERS
+            return Effect() if verb in known.LOOKING else replace(changing(), atomic=atomic)
     if name.startswith("python") and (saved := _PYTHON_SAVES.findall(stdin or " ".join(arguments))):
         writes = (Write(path, "append" if mode == "a" else "other") for path, mode in saved)
         return replace(changing(*writes), atomic=False)

@@ -6,7 +6,10 @@ The queue reuses a row for each attempt, so only the stored attempts remember th
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from rl_reward_pipeline.core.trajectory import QueueAttempt, Step, Trajectory
+from rl_reward_pipeline.core.trajectory import QueueAttempt, Trajectory
+from rl_reward_pipeline.sources.queue.earlier import after_attempt
+
+_ENDED = ("completed", "failed")
 
 
 def attempt_of(run: Trajectory) -> QueueAttempt:
@@ -18,30 +21,49 @@ def attempt_id(task_id: str, number: int) -> str:
     return f"queue-{task_id}-{number}"
 
 
-def latest_attempt(runs: Iterable[Trajectory], other_queues: Collection[str]) -> Trajectory | None:
-    """Attempts belong to a queue unless another claims them, so a changed URL loses none."""
-    own = (run for run in runs if run.queue_attempt and run.queue_attempt.queue not in other_queues)
-    return max(own, key=_number, default=None)
+def latest_that_ran(runs: Iterable[Trajectory], other_queues: Collection[str]) -> Trajectory | None:
+    """An attempt that has not ended gives way to the one before it, whose results a retry needs.
+
+    It stands only if its row shows work that the one before does not, from an attempt never seen.
+    """
+    attempts = _attempts(runs, other_queues)
+    if len(attempts) < 2:
+        return attempts[0] if attempts else None
+    before, last = attempts[-2:]
+    state, started = attempt_of(last).state, attempt_of(last).started_at
+    if state in _ENDED or (state == "cancelled" and started is not None):
+        return last
+    known = after_attempt([replace(step, landed_earlier="no") for step in last.steps], before.steps)
+    pairs = zip(last.steps, known, strict=True)
+    unseen = any(now.landed_earlier == "yes" != then.landed_earlier for now, then in pairs)
+    return last if unseen else before
 
 
 def place_attempt(
     run: Trajectory, stored: Sequence[Trajectory], other_queues: Collection[str] = ()
 ) -> Trajectory:
     """The run under the id of the stored attempt that it continues, else under the next id."""
-    last = latest_attempt(stored, other_queues)
-    if last and not _is_later_attempt(attempt_of(run), attempt_of(last)):
+    attempts = _attempts(stored, other_queues)
+    steps = run.steps
+    if attempts and not _is_later_attempt(attempt_of(run), attempt_of(attempts[-1])):
+        last = attempts.pop()
         if attempt_of(run).unread and not attempt_of(last).unread and _same_ending(run, last):
             return last  # its file has since gone, or its result has been damaged
         number = _number(last)
+        if last.steps:  # its row may since have lost the leftovers of an attempt never seen
+            steps = after_attempt(steps, [replace(s, status="not_reached") for s in last.steps])
     else:
         number = 1 + max((_number(one) for one in stored if one.queue_attempt), default=0)
-    steps = tuple(map(after_earlier_run, run.steps)) if number > 1 else run.steps
+    for earlier in attempts:
+        steps = after_attempt(steps, earlier.steps)
     attempt = replace(attempt_of(run), number=number)
     return replace(run, id=attempt_id(run.task_id, number), steps=steps, queue_attempt=attempt)
 
 
-def after_earlier_run(step: Step) -> Step:
-    return replace(step, ran_before=True)
+def _attempts(runs: Iterable[Trajectory], other_queues: Collection[str]) -> list[Trajectory]:
+    """In order. They belong to a queue unless another claims them, so a changed URL loses none."""
+    own = (run for run in runs if run.queue_attempt and run.queue_attempt.queue not in other_queues)
+    return sorted(own, key=_number)
 
 
 def _number(run: Trajectory) -> int:
@@ -49,12 +71,14 @@ def _number(run: Trajectory) -> int:
 
 
 def _is_later_attempt(now: QueueAttempt, last: QueueAttempt) -> bool:
-    """An attempt that never ended has nothing to keep, so whatever follows takes its place."""
-    if last.state not in ("completed", "failed"):
+    """An attempt that never started has nothing to keep, so whatever follows takes its place."""
+    started_anew = last.started_at not in (None, now.started_at)
+    if last.state == "running":  # if it was broken off, any of its steps may have run
+        return now.state == "waiting" or started_anew
+    if last.state not in _ENDED:
         return False
     if now.state in ("waiting", "running"):
         return True
-    started_anew = last.started_at not in (None, now.started_at)
     return started_anew or last.completed_at not in (None, now.completed_at)
 
 

@@ -10,11 +10,18 @@ from rl_reward_pipeline.sources.instructions.author import authors_actions
 from rl_reward_pipeline.sources.instructions.executor import executors_actions
 from rl_reward_pipeline.sources.instructions.findings import compare_views
 from rl_reward_pipeline.sources.queue.alignment import aligned_steps
-from rl_reward_pipeline.sources.queue.attempts import after_earlier_run, attempt_id
+from rl_reward_pipeline.sources.queue.attempts import attempt_id
+from rl_reward_pipeline.sources.queue.earlier import after_attempt, marked
 from rl_reward_pipeline.sources.queue.failures import excuse_for
 from rl_reward_pipeline.sources.queue.families import Families
 from rl_reward_pipeline.sources.queue.instruction import instruction_text, other_route
-from rl_reward_pipeline.sources.queue.outcomes import Ending, ending_of, label_of
+from rl_reward_pipeline.sources.queue.outcomes import (
+    Ending,
+    ending_of,
+    is_from_earlier_attempt,
+    label_of,
+)
+from rl_reward_pipeline.sources.queue.results import entries_of
 from rl_reward_pipeline.sources.queue.rows import DeadLetter, QueueRow
 from rl_reward_pipeline.sources.queue.settings import QueueSource
 
@@ -32,8 +39,7 @@ def trajectory_of(
     agent = mask_identifier(row.agent) or None
     actions, findings = _plan(row, ending, text)
     steps, result_findings = aligned_steps(row, ending, actions, agent)
-    if letter or row.escalated or row.result != ending.result:
-        steps = [after_earlier_run(step) for step in steps]
+    steps = _after_unseen_attempts(row, letter, ending, actions, steps)
     label, reason = label_of(row, ending, families.child_statuses(row.id), source)
     excuse = _excuse(ending, steps) if label == "failure" else None
     task_id, root = str(row.id), families.root(row.id)
@@ -58,6 +64,26 @@ def trajectory_of(
             source.name, 1, ending.state, row.started_at, row.completed_at, tuple(unread)
         ),
     )
+
+
+def _after_unseen_attempts(
+    row: QueueRow,
+    letter: DeadLetter | None,
+    ending: Ending,
+    actions: Sequence[Action],
+    steps: list[Step],
+) -> list[Step]:
+    """A requeue leaves the last attempt's result, error or dead letter behind."""
+    # A completed row is queued again only if its results were doubted, so only a failure's count.
+    if row.result != ending.result and row.result.get("success") is False:
+        left = Ending("failed", "", row.result, entries_of(row.result))
+        return list(after_attempt(steps, aligned_steps(row, left, actions, None)[0]))
+    own_letter = letter and ending.state == "failed" and not is_from_earlier_attempt(letter, row)
+    requeued = ending.state == "waiting" and row.status != "blocked" and row.started_at is not None
+    leftovers = row.result != ending.result or (row.error_message and ending.state != "failed")
+    if leftovers or requeued or row.escalated or (letter and not own_letter):
+        return [marked(step, "maybe") for step in steps]
+    return steps
 
 
 def _plan(row: QueueRow, ending: Ending, text: str) -> tuple[list[Action], list[str]]:

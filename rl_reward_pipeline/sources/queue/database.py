@@ -14,6 +14,9 @@ from rl_reward_pipeline.core.masking import MASK, mask
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.sources.queue.settings import QueueSource
 
+_MYSQL = ("mysql", "mariadb")
+_MYSQL_DENIED = (1142, 1143)  # for a table, and for a column
+
 
 @contextmanager
 def connect(source: QueueSource, *, writable: bool = False) -> Iterator[sa.Connection]:
@@ -24,6 +27,8 @@ def connect(source: QueueSource, *, writable: bool = False) -> Iterator[sa.Conne
         with engine.connect() as connection:
             if not writable and url.get_backend_name() == "postgresql":
                 connection.execution_options(postgresql_readonly=True)
+            if url.get_backend_name() in _MYSQL:
+                _prepare_mysql(connection, writable)
             yield connection
     except sa.exc.SQLAlchemyError as error:
         cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
@@ -34,6 +39,20 @@ def connect(source: QueueSource, *, writable: bool = False) -> Iterator[sa.Conne
         raise SourceError(message) from None
     finally:
         engine.dispose()
+
+
+def is_denied(error: sa.exc.DBAPIError) -> bool:
+    """Whether the role lacks a grant. MySQL's drivers class that with a lost connection."""
+    code = next(iter(getattr(error.orig, "args", ())), None)
+    return isinstance(error, sa.exc.ProgrammingError) or code in _MYSQL_DENIED
+
+
+def _prepare_mysql(connection: sa.Connection, writable: bool) -> None:
+    """MySQL converts a TIMESTAMP to and from the session's zone, and sends no zone with it."""
+    connection.exec_driver_sql("SET time_zone = '+00:00'")
+    if not writable:
+        connection.exec_driver_sql("SET SESSION TRANSACTION READ ONLY")
+    connection.commit()
 
 
 def split_name(table: str) -> tuple[str, str | None]:
@@ -80,7 +99,7 @@ def _engine(source: QueueSource, url: sa.URL, writable: bool) -> sa.Engine:
     arguments: dict[str, int] = {}
     if backend == "sqlite":
         url, arguments = _sqlite_url(source, url, writable), {"timeout": source.timeout_seconds}
-    elif url.get_backend_name() == "postgresql" and "psycopg" in url.drivername:
+    elif backend in _MYSQL or "psycopg" in url.drivername:
         arguments = {"connect_timeout": source.timeout_seconds}
     try:
         engine = sa.create_engine(url, connect_args=arguments, poolclass=sa.NullPool)

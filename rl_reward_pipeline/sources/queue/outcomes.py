@@ -34,7 +34,7 @@ def ending_of(row: QueueRow, letter: DeadLetter | None) -> Ending:
     if row.status not in STATUSES:
         status = shorten(mask(row.status), 60)
         raise DataError(f"its status {status!r} is unknown; expected one of {', '.join(STATUSES)}")
-    letter = letter if letter and not _is_from_earlier_attempt(letter, row) else None
+    letter = letter if letter and not is_from_earlier_attempt(letter, row) else None
     # A requeue does not clear the result, so only one that agrees with the status is believed.
     reports_failure = row.result.get("success") is False
     if row.status == "completed":
@@ -96,7 +96,7 @@ def _weigh_completion(
     return "suspect", "completed with no evidence: no step passed, and it left no files"
 
 
-def _is_from_earlier_attempt(letter: DeadLetter, row: QueueRow) -> bool:
+def is_from_earlier_attempt(letter: DeadLetter, row: QueueRow) -> bool:
     """A letter dated before its row was made is on another clock, and proves nothing."""
     if letter.sent_at is None or row.started_at is None:
         return False

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path, PurePosixPath
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, PrivateAttr, StringConstraints, ValidationInfo, model_validator
 
@@ -26,7 +26,7 @@ class QueueSource(Settings):
     table: TableName = Field(
         default="jr_work_queue", description="The queue's table, as `name` or `schema.name`."
     )
-    dead_letter_table: TableName = Field(
+    dead_letter_table: TableName | Literal[""] = Field(
         default="jr_failed_tasks_dlq", description="Joined if it exists."
     )
     instruction_root: ProjectPath | None = Field(

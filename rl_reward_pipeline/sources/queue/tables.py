@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rl_reward_pipeline.core.errors import DataError, SourceError
-from rl_reward_pipeline.sources.queue.database import find_table
+from rl_reward_pipeline.sources.queue.database import find_table, is_denied
 from rl_reward_pipeline.sources.queue.families import LINK_COLUMNS
 from rl_reward_pipeline.sources.queue.rows import DeadLetter, QueueRow, whole_number
 from rl_reward_pipeline.sources.queue.settings import QueueSource
@@ -49,16 +49,21 @@ class QueueTables:
 
     def dead_letters(self) -> dict[int | None, DeadLetter]:
         """Each task's last, or a DataError if the table is there and this role cannot read it."""
-        table = find_table(self._connection, self._source.dead_letter_table)
-        if table is None or "original_task_id" not in table.c:
-            return {}
+        name = self._source.dead_letter_table
         useful = ("created_at", "id", "original_task_id", "failure_reason", "updated_at")
         try:
-            found = self._select(table, [name for name in useful if name in table.c])
-        except sa.exc.ProgrammingError:
+            table = find_table(self._connection, name) if name else None
+            if table is None or "original_task_id" not in table.c:
+                return {}
+            found = self._select(table, [column for column in useful if column in table.c])
+        except sa.exc.DBAPIError as error:
+            if not is_denied(error):
+                raise
             self._connection.rollback()
+            # MySQL does not tell such a role whether the table exists.
             raise DataError(
-                f"{table.name} cannot be read, so its failures look unfinished; grant SELECT on it"
+                f"{name} cannot be read, so its failures look unfinished; grant SELECT on it, "
+                'or set dead_letter_table = "" if there is none'
             ) from None
         return {whole_number(one["original_task_id"]): DeadLetter.of(one) for one in found}
 
