@@ -46,6 +46,9 @@ def verdict(operation):
         ("python migrate.py", "maybe"),
         ("ls 'unclosed", "maybe"),
         pytest.param("ls " + "a" * LONGEST_PARSED, "maybe", id="too long"),
+        pytest.param("ls |" * 2000 + " rm a", "maybe", id="too many pipes"),
+        pytest.param("rm a; " + "x=(" * 5000, "maybe", id="too costly"),
+        pytest.param("cat > a <<E\n" + "f($x) | y\n" * 1000 + "E", "yes", id="long but plain"),
         pytest.param("(" * 5000 + "ls" + " )" * 5000, "maybe", id="too deep"),
     ],
 )

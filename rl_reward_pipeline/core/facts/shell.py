@@ -158,8 +158,9 @@ def _find(arguments: list[str], depth: int) -> Effect:
     effects = [Effect(reads=tuple(folders))]
     if "-delete" in arguments:
         effects.append(changing(*(Write(folder, "delete") for folder in folders)))
-    for at in [at for at, word in enumerate(arguments) if word in ("-exec", "-execdir")][:10]:
-        words = list(takewhile(lambda word: word not in (";", "+"), arguments[at + 1 :]))
+    remaining = iter(arguments)
+    for _ in filter(("-exec", "-execdir", "-ok").__contains__, remaining):
+        words = list(takewhile(lambda word: word not in (";", "+"), remaining))
         effects.append(_program(words, None, depth + 1))
     effect = in_sequence(effects)
     return replace(effect, single=not effect.may_change)

@@ -7,6 +7,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
+_ALWAYS_CHEAP = 3000  # bytes
+_MOST_PIPES = 1500
+_MOST_READINGS = 100
+_CHUNK = 256
 _SUBSTITUTIONS = (b"$(", b"`", b"<(", b">(")
 _LOOPS = ("for_statement", "c_style_for_statement", "while_statement")
 
@@ -25,13 +29,36 @@ def commands_of(script: str) -> tuple[list[Command], bool]:
     """The commands in the order that they run, and whether all of the script was understood."""
     from tree_sitter import Parser
 
-    root = Parser(_bash()).parse(f"{script}\n".encode(errors="replace")).root_node
+    source = f"{script}\n".encode(errors="replace")
+    if len(source) > _ALWAYS_CHEAP and _is_too_costly(source):
+        return [], False
+    root = Parser(_bash()).parse(source).root_node
     found: list[Command] = []
     try:
         _collect(root, found)
     except RecursionError:
         return found, False
     return found, not root.has_error
+
+
+def _is_too_costly(source: bytes) -> bool:
+    """Some broken scripts, such as a model writes when it loops, cost the square of their length.
+
+    A long pipeline does so in memory. Others do so in time, by being read again and again.
+    """
+    from tree_sitter import Parser
+
+    if source.count(b"|") > _MOST_PIPES:
+        return True
+    allowance = _MOST_READINGS * len(source)
+
+    def read(offset: int, point: object) -> bytes:
+        nonlocal allowance
+        allowance -= _CHUNK
+        return source[offset : offset + _CHUNK] if allowance > 0 else b""
+
+    Parser(_bash()).parse(read)
+    return allowance <= 0
 
 
 @cache
