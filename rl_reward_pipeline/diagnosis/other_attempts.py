@@ -1,0 +1,75 @@
+"""What a task's other attempts did, to find where a failed one parted from them."""
+
+from collections import Counter
+from functools import cached_property
+
+from rl_reward_pipeline.core.facts.operations import Operation
+from rl_reward_pipeline.core.facts.steps import facts_of
+from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.core.trajectory import Task, Trajectory
+from rl_reward_pipeline.diagnosis.products import record_changes
+from rl_reward_pipeline.diagnosis.tracing import own_text
+from rl_reward_pipeline.scorers.hindsight.words import words
+
+
+class OtherAttempts:
+    """One for a task, shared by its failed runs. Each part is worked out when first needed."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._passing = [run for run in task if run.succeeded]
+        self.count = len(task) - 1
+
+    @cached_property
+    def passing_words(self) -> set[str]:
+        steps = (step for run in self._passing for step in facts_of(run))
+        return {word for step in steps for word in words(own_text(step))}
+
+    def share_making(self, change: Operation) -> float:
+        """Of the attempts besides one that made this very call, the share that did too."""
+        return (self._makers[change.text] - 1) / self.count if self.count else 0.0
+
+    def departure(self, change: Operation) -> tuple[str, str] | None:
+        """Where attempts passed and none made this call: a phrase, and the text that differs."""
+        if not self._passing or change.text in self._passing_changes:
+            return None
+        tool = shorten(change.tool or change.text, 80)
+        if (used := self._passing_values.get(change.tool)) is None:
+            return f"called {tool}, with which no passing attempt changed anything", change.tool
+        if value := next((value for value in change.values if value not in used), None):
+            differs = f"“{shorten(value, 80)}”, which no passing attempt gave it in a change"
+            return f"called {tool} with {differs}", value
+        return f"called {tool} with values that no passing attempt gave it together", change.tool
+
+    def left_out(self, made: list[Operation]) -> Operation | None:
+        """A change with a tool that every passing attempt used, and that these changes do not."""
+        if not self._passing:
+            return None
+        used = [{change.tool for change in self._changes[run.id]} for run in self._passing]
+        missing = set.intersection(*used) - {change.tool for change in made}
+        return next((one for one in self._passing_changes.values() if one.tool in missing), None)
+
+    @cached_property
+    def _changes(self) -> dict[str, list[Operation]]:
+        return {run.id: _changes_of(run) for run in self._task}
+
+    @cached_property
+    def _makers(self) -> Counter[str]:
+        made = ({change.text for change in changes} for changes in self._changes.values())
+        return Counter(text for texts in made for text in texts)
+
+    @cached_property
+    def _passing_changes(self) -> dict[str, Operation]:
+        return {change.text: change for run in self._passing for change in self._changes[run.id]}
+
+    @cached_property
+    def _passing_values(self) -> dict[str, set[str]]:
+        """By tool."""
+        values: dict[str, set[str]] = {}
+        for change in self._passing_changes.values():
+            values.setdefault(change.tool, set()).update(change.values)
+        return values
+
+
+def _changes_of(run: Trajectory) -> list[Operation]:
+    return [change for step in facts_of(run) for change in record_changes(step)]

@@ -1,0 +1,162 @@
+"""Following what a run ended with back to the step where it entered, and forward again."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from rl_reward_pipeline.core.facts.steps import StepFacts, clip
+from rl_reward_pipeline.diagnosis.products import Draft, file_name
+from rl_reward_pipeline.scorers.hindsight.words import distinct_words, words
+
+_CLOSING_STEPS = 3
+_MOST_VALUES = 30  # each is sought in the whole run
+_SHORT_ANSWER = 60
+_SHORT_LINE = 12  # a brace or an import could have come from anywhere
+_SAME_INTENT = 0.4  # of their words that two calls share, if one is another try at the other
+_SOON = 5  # steps
+
+_ANSWERING_TOOL = re.compile(r"answer|^(?:submit|finish|done|terminate)", re.IGNORECASE)
+_STATED = re.compile(
+    r"(?:<answer>|\\boxed\{|final_answer\((?:answer ?= ?)?(?=[\"'\d])|\banswer(?: is\b|\W{0,3}:))"
+    r"\W{0,20}([^\n<]+)",
+    re.IGNORECASE,
+)
+# A number or identifier, or a capitalised word that does not open a sentence.
+_VALUE = re.compile(
+    r"\b(?=\w{0,40}\d)\w+(?:[.,]\d+)*|(?:(?<=[\w,*\"'] )|(?<=[*\"(]))[A-Z][^\W_]{2,}", re.ASCII
+)
+_PIECE = re.compile(r"\w+(?:[.,]\d+)*")
+_LINE_BREAK = re.compile(r"\n|\\n")
+
+
+class Answer(NamedTuple):
+    at: int
+    values: list[str]  # its names and numbers, as written
+    stated: bool  # marked as the answer, rather than just the last thing said
+
+
+class Source(NamedTuple):
+    """Where one value of the answer came from."""
+
+    value: str
+    written_at: int
+    shown_at: int | None  # the step whose result held it before the agent wrote it
+
+
+def own_text(step: StepFacts) -> str:
+    logged = step.logged
+    values = step.call.values if step.call and logged.calls else ()
+    return "\n".join(filter(None, (logged.reasoning, logged.text, *values)))
+
+
+def final_answer(steps: Sequence[StepFacts], written: Sequence[str]) -> Answer | None:
+    closing = range(len(steps) - 1, max(-1, len(steps) - 1 - _CLOSING_STEPS), -1)
+    for at in closing:
+        if stated := _stated(steps[at], written[at]):
+            short = _PIECE.findall(stated) if len(stated) < _SHORT_ANSWER else []
+            return Answer(at, short or values_in(f"is {clip(stated)}"), True)
+    for at in closing:
+        if steps[at].call:
+            break
+        if values := [value for value in values_in(steps[at].action) if not value.isupper()]:
+            return Answer(at, values, False)
+    return None
+
+
+def values_in(text: str) -> list[str]:
+    """The names, numbers and identifiers: words that have to come from somewhere."""
+    return [value for value in dict.fromkeys(_VALUE.findall(text)) if len(value) > 1]
+
+
+def sources_of(
+    answer: Answer, steps: Sequence[StepFacts], written: Sequence[str], given: str
+) -> list[Source]:
+    """For each value of the answer that the prompt did not give, where it entered the run."""
+    given = given.lower()
+    wrote = [text.lower() for text in written[: answer.at + 1]]
+    read = [f"{step.result or ''}\n{step.reply}".lower() for step in steps[: answer.at]]
+    sources = []
+    for value in list(dict.fromkeys(answer.values))[:_MOST_VALUES]:
+        spellings = _spellings(value)
+        if _first_holding([given], spellings) is None:
+            first = _first_holding(wrote, spellings)
+            at = answer.at if first is None else first
+            sources.append(Source(value, at, _first_holding(read[:at], spellings)))
+    return sources
+
+
+def surviving_lines(drafts: Sequence[Draft]) -> set[str]:
+    """The lines of each file's last whole version, and of the edits made since."""
+    files: dict[str, set[str]] = {}
+    for draft in drafts:
+        if draft.content:
+            kept = files.setdefault(file_name(draft.name), set())
+            if draft.whole:
+                kept.clear()
+            kept.update(lines_of(draft.content))
+    return set().union(*files.values())
+
+
+def lines_of(text: str) -> list[str]:
+    lines = (line.strip() for line in _LINE_BREAK.split(text))
+    return [line for line in lines if len(line) > _SHORT_LINE]
+
+
+def unrepaired_errors(steps: Sequence[StepFacts]) -> Iterator[int]:
+    """The failed steps, less those that a like call soon got past."""
+    for at, step in enumerate(steps):
+        if step.failed and not any(_mends(step, later) for later in steps[at + 1 : at + 1 + _SOON]):
+            yield at
+
+
+def built_on(steps: Sequence[StepFacts], cause: int) -> set[int]:
+    """The `step_index` of the cause and of later steps that use what it wrote or brought in."""
+    at = next(at for at, step in enumerate(steps) if step.index == cause)
+    known = {word for step in steps[:at] for word in words(f"{step.action} {step.result}")}
+    brought = values_in(clip(f"{steps[at].action} {steps[at].result or ''}"))
+    tainted = {word for value in brought for word in words(value) if len(word) > 3} - known
+    found = set()
+    for step in steps[at:]:
+        if step.index == cause or not tainted.isdisjoint(words(own_text(step))):
+            found.add(step.index)
+            # Without its ending, since a program is also run or imported by that name.
+            names = (file_name(write.path).partition(".")[0] for write in step.writes)
+            tainted.update(max(words(name), key=len) for name in names if words(name))
+    return found
+
+
+def _stated(step: StepFacts, written: str) -> str:
+    if step.call and step.logged.calls and _ANSWERING_TOOL.search(step.call.tool):
+        return " ".join(step.call.values)
+    if step.changes or not ("nswer" in written or "NSWER" in written or "boxed" in written):
+        return ""
+    said = written if "final_answer(" in written else step.logged.text
+    found = _STATED.findall(said)
+    return found[-1].strip() if found else ""
+
+
+def _spellings(value: str) -> set[str]:
+    plain = value.lower().replace(",", "")
+    grouped = f"{int(plain):,}" if plain.isdecimal() and len(plain) < 20 else plain
+    return {value.lower(), plain, grouped}
+
+
+def _first_holding(texts: Sequence[str], spellings: set[str]) -> int | None:
+    for at, text in enumerate(texts):
+        if any(spelling in text and _stands_alone(spelling, text) for spelling in spellings):
+            return at
+    return None
+
+
+def _stands_alone(word: str, text: str) -> bool:
+    """Only Latin letters and digits join a word, so that this holds for unspaced scripts too."""
+    return re.search(rf"{re.escape(word)}(?![a-z\d])(?<![a-z\d].{{{len(word)}}})", text) is not None
+
+
+def _mends(failed: StepFacts, later: StepFacts) -> bool:
+    # A refused change to a record that goes through with other values may be worse for it.
+    if later.failed or not later.call or (later.changes and later.structured):
+        return False
+    tried, retried = set(distinct_words(failed.action)), distinct_words(later.action)
+    shared = len(tried.intersection(retried))
+    return shared > _SAME_INTENT * (len(tried) + len(retried) - shared)
