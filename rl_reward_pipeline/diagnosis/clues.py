@@ -1,15 +1,17 @@
 """What points to each step of a failed run, or away from it. The weights are fitted elsewhere."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 import msgspec
 
 from rl_reward_pipeline.core.facts.failure import error_line
-from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.core.plain_text import counted, shorten
 from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import Outline, bystanders, hands_on_request
+from rl_reward_pipeline.diagnosis.products import file_name
 from rl_reward_pipeline.diagnosis.tracing import (
     lines_of,
     sources_of,
@@ -35,6 +37,9 @@ CLUES = (
 
 # Where agents confer, the plan and the review share the fault with the writing.
 _TEAM_SHARE = 0.4
+_CONSTANT = re.compile(r"(?<![\w.])\d{1,9}\.\d{2,9}(?![\w.])")
+
+UNSEEN = ", and no result had shown it"
 
 
 class Clue(msgspec.Struct, frozen=True):
@@ -111,40 +116,59 @@ def _drafts(outline: Outline) -> Iterator[Clue]:
 
 def _surviving_lines(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
     """The first writer of each line that was handed in, even where that was in a scratch file."""
-    left = surviving_lines(outline.drafts)
-    total, passing = len(left), others.passing_words
+    kept = surviving_lines(outline.drafts)
+    left = set(kept)
     entered: dict[int, list[str]] = {}
     for at, text in enumerate(outline.written):
         if lines := [line for line in dict.fromkeys(lines_of(text)) if line in left]:
             entered[at] = lines
             left.difference_update(lines)
+    for at, lines in entered.items():
+        longest = max(lines, key=len)
+        count = sum(kept[line] is kept[longest] for line in lines)
+        where = f"the last full version of {shorten(file_name(kept[longest].name), 80)}"
+        phrase = f"first wrote {counted(count, 'line')} of {where}" if kept[longest].whole else ""
+        yield Clue(at, "origin", len(lines) / len(kept), phrase, longest)
+    if others.passing_words:
+        yield from _unlike_passing(entered, others)
+
+
+def _unlike_passing(entered: dict[int, list[str]], others: OtherAttempts) -> Iterator[Clue]:
+    """Where the words of the deliverable that no passing attempt wrote came in."""
     unlike: dict[str, int] = {}
     for at, lines in entered.items():
-        phrase = f"first wrote {len(lines) / total:.0%} of the lines that the run kept"
-        yield Clue(at, "origin", len(lines) / total, phrase, max(lines, key=len))
-        for word in words("\n".join(lines)) if passing else ():
-            if word not in passing:
+        for word in words("\n".join(lines)):
+            if word not in others.passing_words:
                 unlike.setdefault(word, at)
     for at, count in Counter(unlike.values()).items():
-        yield Clue(at, "departs", count / (len(unlike) + 3))
+        numbers = _CONSTANT.findall("\n".join(entered[at]))
+        odd = next((one for one in numbers if words(one)[-1] in unlike), "")
+        phrase = f"wrote the number {odd}, which no passing attempt did" if odd else ""
+        yield Clue(at, "departs", count / (len(unlike) + 3), phrase, odd)
 
 
 def _changes(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
-    sizes = {at: sum(len(call.values) for call in calls) for at, calls in outline.changes.items()}
-    largest = max(sizes.values()) or 1
-    for at, calls in outline.changes.items():
-        call = min(calls, key=others.share_making)
-        tool = shorten(call.tool or call.text, 80)
-        which = "the run's only step" if len(sizes) == 1 else f"one of {len(sizes)} steps"
-        yield Clue(at, "product", 1.0, f"called {tool}, {which} to attempt a change", call.tool)
+    """A change that a passing attempt made too is no suspect."""
+    suspects = {
+        at: calls
+        for at, calls in outline.changes.items()
+        if outline.steps[at].failed or not all(map(others.passed_with, calls))
+    }
+    sizes = {at: sum(len(call.values) for call in calls) for at, calls in suspects.items()}
+    largest = max(sizes.values(), default=0) or 1
+    tries = len(outline.changes)
+    which = "the run's only step" if tries == 1 else f"one of {tries} steps"
+    for at, calls in suspects.items():
+        rarest = min(calls, key=others.share_making)
+        if departure := next(filter(None, map(others.departure, calls)), None):
+            yield Clue(at, "departs", 1.0, *departure)
+        phrase = f"called {shorten(rarest.tool or rarest.text, 80)}, {which} to attempt a change"
+        yield Clue(at, "product", 1.0, "" if departure else phrase, rarest.tool)
         yield Clue(at, "product_size", sizes[at] / largest)
         if others.count:
-            yield Clue(at, "unusual", 1 - 2 * others.share_making(call))
-        for change in calls:
-            if departure := others.departure(change):
-                yield Clue(at, "departs", 1.0, *departure)
-                break
-    yield Clue(min(sizes), "first_product")
+            yield Clue(at, "unusual", 1 - 2 * others.share_making(rarest))
+    if suspects:
+        yield Clue(min(suspects), "first_product")
 
 
 def _answer(outline: Outline) -> Iterator[Clue]:
@@ -169,6 +193,3 @@ def _answer(outline: Outline) -> Iterator[Clue]:
             told[where] = phrase, value
     for at, strength in strengths.items():
         yield Clue(at, "origin", strength, *told[at])
-
-
-UNSEEN = ", and no result had shown it"

@@ -29,6 +29,15 @@ class OtherAttempts:
         """Of the attempts besides one that made this very call, the share that did too."""
         return (self._makers[change.text] - 1) / self.count if self.count else 0.0
 
+    def passed_with(self, change: Operation) -> bool:
+        """Whether a passing attempt made this very call, and it went through."""
+        return change.text in self._good_changes
+
+    def advice(self, step: int) -> str | None:
+        if not self._passing:
+            return None
+        return f"Compare step {step} with the attempt {shorten(self._passing[0].id, 80)}, which passed."
+
     def departure(self, change: Operation) -> tuple[str, str] | None:
         """Where attempts passed and none made this call: a phrase, and the text that differs."""
         if not self._passing or change.text in self._passing_changes:
@@ -61,6 +70,11 @@ class OtherAttempts:
     @cached_property
     def _passing_changes(self) -> dict[str, Operation]:
         return {change.text: change for run in self._passing for change in self._changes[run.id]}
+
+    @cached_property
+    def _good_changes(self) -> set[str]:
+        steps = (step for run in self._passing for step in facts_of(run) if not step.failed)
+        return {change.text for step in steps for change in record_changes(step)}
 
     @cached_property
     def _passing_values(self) -> dict[str, set[str]]:

@@ -39,7 +39,9 @@ def outline_of(run: Trajectory) -> Outline:
     steps = facts_of(run)
     outline = Outline(run, steps, [own_text(step) for step in steps])
     team = len({speaker(step) for step in steps} - {""}) > 1
-    _find_product(outline, with_person=not team and any(step.reply for step in steps))
+    # A harness that nudges the agent on says the same each time.
+    replies = {step.reply for step in steps if step.reply and not step.call}
+    _find_product(outline, with_person=not team and len(replies) > 1)
     if team and not outline.changes:
         outline.kind = "team"
     return outline
@@ -85,10 +87,10 @@ def _find_product(outline: Outline, with_person: bool) -> None:
         drafts += [draft for draft in products.edited_files(steps) if draft.name not in requested]
     drafts = drafts or products.written_code(steps, request)
     changes = {at: calls for at in changing if (calls := products.record_changes(steps[at]))}
-    if not drafts and (with_person or (changes and not stated)):
-        if changes or (not changing and any(step.call for step in steps)):
-            outline.kind, outline.changes = "records", changes
-            return
+    serves = with_person and not changing and any(step.call for step in steps)
+    if not drafts and not stated and (changes or serves):
+        outline.kind, outline.changes = "records", changes
+        return
     if changing and not drafts and not stated and not (answer and "?" in request):
         drafts = products.other_files(steps) or [
             Draft(at, steps[at].key, steps[at].key, False, "made a change") for at in changing

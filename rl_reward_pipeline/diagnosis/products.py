@@ -42,10 +42,12 @@ def requested_files(steps: Sequence[StepFacts], request: str) -> list[Draft]:
     named = {name.rstrip(".") for name in _FILE_NAME.findall(request)} if written else set()
     drafts = []
     for draft in written:
-        if _is_named(draft.name, named):
-            drafts.append(draft._replace(how=f"{draft.how}, which the request asks for"))
+        if file_name(draft.name) in named:
+            drafts.append(draft._replace(how=f"{draft.how}, which the request names"))
+        elif stem := _named_stem(draft.name, named):
+            drafts.append(draft._replace(how=f"{draft.how}, for the request's {stem}"))
         elif not _SCRATCH.search(draft.name.rpartition("/")[2]):
-            outputs = [path for path in files_written_by(draft.content) if _is_named(path, named)]
+            outputs = [path for path in files_written_by(draft.content) if file_name(path) in named]
             if outputs:
                 drafts.append(draft._replace(how=f"{draft.how}, a program that writes {outputs[0]}"))
     # What a command's output or a copy fills a file with was decided elsewhere.
@@ -116,8 +118,7 @@ def _written(steps: Sequence[StepFacts]) -> Iterator[Draft]:
                     yield Draft(at, write.path, write.content or "", whole, how)
 
 
-def _is_named(path: str, named: set[str]) -> bool:
+def _named_stem(path: str, named: set[str]) -> str | None:
     """`cli_tool.c` counts where `cli_tool` is asked for, but not `test.py` for the word "test"."""
-    name = file_name(path)
-    stem = name.rpartition(".")[0]
-    return name in named or (("_" in stem or "-" in stem) and stem in named)
+    stem = file_name(path).rpartition(".")[0]
+    return stem if ("_" in stem or "-" in stem) and stem in named else None

@@ -85,16 +85,16 @@ def sources_of(
     return sources
 
 
-def surviving_lines(drafts: Sequence[Draft]) -> set[str]:
-    """The lines of each file's last whole version, and of the edits made since."""
-    files: dict[str, set[str]] = {}
+def surviving_lines(drafts: Sequence[Draft]) -> dict[str, Draft]:
+    """The lines of each file's last whole version and of the edits since, with their drafts."""
+    files: dict[str, dict[str, Draft]] = {}
     for draft in drafts:
         if draft.content:
-            kept = files.setdefault(file_name(draft.name), set())
+            kept = files.setdefault(file_name(draft.name), {})
             if draft.whole:
                 kept.clear()
-            kept.update(lines_of(draft.content))
-    return set().union(*files.values())
+            kept.update((line, draft) for line in lines_of(draft.content) if line not in kept)
+    return {line: draft for kept in files.values() for line, draft in kept.items()}
 
 
 def lines_of(text: str) -> list[str]:

@@ -1,0 +1,193 @@
+"""One failed run's blame on each step, and its diagnosis."""
+
+from collections.abc import Mapping, Sequence
+from heapq import nlargest
+from math import fsum
+from typing import NamedTuple
+
+from rl_reward_pipeline.core.diagnosis import BY_SIGNALS, Candidate, Diagnosis
+from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.core.trajectory import StepScore, Trajectory
+from rl_reward_pipeline.diagnosis.clues import UNSEEN, Clue, clues_of, failure_clue
+from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
+from rl_reward_pipeline.diagnosis.outline import Outline, outline_of
+from rl_reward_pipeline.diagnosis.quotes import quote
+from rl_reward_pipeline.diagnosis.symptoms import (
+    kind_of_error,
+    recorded_failures,
+    stated_ending,
+    symptom_of,
+)
+from rl_reward_pipeline.diagnosis.weights import BlameWeights
+from rl_reward_pipeline.scorers import cues
+
+SURE_ABOVE = 0.5
+_RECORDED = 0.98  # of the blame, where the record itself names the steps that failed
+_NOTABLE = 0.1  # in log-odds
+_TOLD_FIRST = {"product": 0, "departs": 1, "length": 10}  # the others come between, by weight
+
+Reasons = dict[int, list[Clue]]
+"""By position: what can be said against a step, the weightiest first."""
+
+
+class Blame(NamedTuple):
+    """The lists have an item for each step of the run."""
+
+    chances: list[float]
+    reasons: list[str | None]
+    diagnosis: Diagnosis
+
+
+def blame_of(run: Trajectory, others: OtherAttempts, weights: BlameWeights) -> Blame:
+    """For a failed run, from the signals. `others` are the attempts at its task."""
+    outline = outline_of(run)
+    if not outline.steps:
+        return _without_steps(run)
+    clues = clues_of(outline, others)
+    chances = weights.chances(outline.kind, clues, len(outline.steps))
+    reasons = _reasons(clues, weights.kinds[outline.kind], chances)
+    recorded = recorded_failures(outline)
+    if recorded:
+        chances = [chance * (1 - _RECORDED) for chance in chances]
+        # A later failure may well follow from an earlier one.
+        parts = [1 / rank**2 for rank in range(1, len(recorded) + 1)]
+        scale = _RECORDED / fsum(parts)
+        for at, part in zip(recorded, parts, strict=True):
+            chances[at] += part * scale
+        reasons = {at: [_recorded_clue(outline, at)] for at in recorded}
+    return _blame(outline, others, chances, reasons, BY_SIGNALS)
+
+
+def scorers_blame(
+    run: Trajectory, others: OtherAttempts, scorer: str, scores: Sequence[StepScore]
+) -> Blame:
+    """For a failed run whose scorer has placed the blame itself."""
+    outline = outline_of(run)
+    own = [scores[step.index] for step in outline.steps]
+    total = fsum(score.blame or 0.0 for score in own)
+    reasons = {
+        at: [Clue(at, "scorer", 1.0, shorten(score.blame_reason or score.reason, 500))]
+        for at, score in enumerate(own)
+        if score.blame
+    }
+    return _blame(outline, others, [(s.blame or 0.0) / total for s in own], reasons, scorer)
+
+
+def _reasons(clues: list[Clue], weights: Mapping[str, float], chances: list[float]) -> Reasons:
+    """Only for steps with at least an even share: the rest are not suspected."""
+    even = 1 / len(chances) - 1e-9
+    told = [
+        (weight, clue)
+        for clue in clues
+        if clue.phrase
+        and chances[clue.at] >= even
+        and (weight := weights.get(clue.name, 0.0) * clue.strength) > _NOTABLE
+    ]
+    reasons: Reasons = {}
+    for _, clue in sorted(told, key=lambda pair: (_TOLD_FIRST.get(pair[1].name, 9), -pair[0])):
+        reasons.setdefault(clue.at, []).append(clue)
+    return reasons
+
+
+def _recorded_clue(outline: Outline, at: int) -> Clue:
+    if outline.steps[at].failed:
+        return failure_clue(outline, at, "recorded")
+    warning = shorten(outline.steps[at].logged.warnings[0], 160)
+    return Clue(at, "recorded", 1.0, f"reported success, but a check found fault: {warning}")
+
+
+def _blame(
+    outline: Outline, others: OtherAttempts, chances: list[float], reasons: Reasons, by: str
+) -> Blame:
+    count = len(outline.run.steps)
+    all_chances = [0.0] * count
+    all_reasons: list[str | None] = [None] * count
+    for step, chance in zip(outline.steps, chances, strict=True):
+        all_chances[step.index] = chance
+    for at, clues in reasons.items():
+        all_reasons[outline.steps[at].index] = "; ".join(clue.phrase for clue in clues[:3]) or None
+    return Blame(all_chances, all_reasons, _diagnosis(outline, others, chances, reasons, by))
+
+
+def _diagnosis(
+    outline: Outline, others: OtherAttempts, chances: list[float], reasons: Reasons, by: str
+) -> Diagnosis:
+    run, steps = outline.run, outline.steps
+    likeliest = [at for at in nlargest(3, range(len(steps)), chances.__getitem__) if chances[at]]
+    top, clues = likeliest[0], reasons.get(likeliest[0], [])
+    step, names = steps[top], {clue.name for clue in clues}
+    recorded = "recorded" in names
+    symptom = None if recorded and run.agent_at_fault else symptom_of(outline, others)
+    outside = symptom is not None and symptom.kind == "environment" and not recorded
+    pointed = bool(names - {"length"}) or len(steps) == 1
+    sure = chances[top] > SURE_ABOVE and pointed and not outside
+    sentences = [_step_sentence(step.index, clues, sure, by)]
+    kind, evidence = _kind(outline, top, clues), _evidence(outline, top, clues)
+    if symptom:
+        sentences.insert(0, symptom.sentence)
+        kind, evidence = symptom.kind, symptom.evidence or evidence
+    return Diagnosis(
+        trajectory_id=run.id,
+        task_id=run.task_id,
+        step=step.index,
+        confidence=min(1.0, chances[top]),
+        candidates=tuple(Candidate(steps[at].index, min(1.0, chances[at])) for at in likeliest),
+        sure=sure,
+        kind=kind,
+        cause=" ".join(sentences),
+        evidence=evidence,
+        fix=None if outside else others.advice(step.index),
+        by=by,
+    )
+
+
+def _step_sentence(index: int, clues: list[Clue], sure: bool, by: str) -> str:
+    phrases = [clue.phrase for clue in clues[:2] if clue.name != "length" or len(clues) == 1]
+    if not phrases:
+        return f"Step {index} is the only step." if sure else "Nothing points to one step."
+    if by != BY_SIGNALS:
+        said = f"Of step {index}, {by} says: {phrases[0].rstrip('.')}."
+    else:
+        said = f"Step {index} {'. It '.join(phrases)}."
+    return said if sure else f"The cause is unclear. {said}"
+
+
+def _evidence(outline: Outline, at: int, clues: list[Clue]) -> str:
+    """For the more particular of the two clues that the sentence tells."""
+    told = sorted(clues[:2], key=lambda clue: clue.name in ("product", "length"))
+    return quote(outline.steps[at], next((clue.shown_by for clue in told if clue.shown_by), ""))
+
+
+def _kind(outline: Outline, at: int, clues: list[Clue]) -> str:
+    step, last = outline.steps[at], outline.steps[-1]
+    names = {clue.name for clue in clues}
+    made = at in outline.changes or any(draft.at == at for draft in outline.drafts)
+    if step.failed and ("recorded" in names or not made):
+        return kind_of_error(step)
+    if outline.changes:
+        return "wrong_change" if made else "other"
+    unseen = any(clue.phrase.endswith(UNSEEN) for clue in clues)
+    if "origin" in names and not outline.drafts:
+        stated = outline.answer is not None and outline.answer.stated
+        if (unseen and stated and not step.call) or cues.GUESSING.search(step.action.lower()):
+            return "invented_fact"
+    if last.failed and not outline.drafts:
+        return kind_of_error(last)
+    return "other" if outline.kind == "records" else "wrong_result"
+
+
+def _without_steps(run: Trajectory) -> Blame:
+    ending = stated_ending(run)
+    cause = "None of the run's steps ran." if run.steps else "The run has no steps."
+    diagnosis = Diagnosis(
+        trajectory_id=run.id,
+        task_id=run.task_id,
+        step=None,
+        confidence=0.0,
+        candidates=(),
+        sure=False,
+        kind=ending.kind if ending else "other",
+        cause=f"{cause} {ending.sentence}" if ending else cause,
+        evidence=(run.error or "").strip()[:200],
+    )
+    return Blame([0.0] * len(run.steps), [None] * len(run.steps), diagnosis)

@@ -1,0 +1,156 @@
+"""How a run ended, and what kind of failure that makes it."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from rl_reward_pipeline.core.facts.failure import error_line
+from rl_reward_pipeline.core.facts.steps import StepFacts
+from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.core.trajectory import Trajectory
+from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
+from rl_reward_pipeline.diagnosis.outline import Outline
+from rl_reward_pipeline.diagnosis.quotes import line_around, quote
+from rl_reward_pipeline.scorers import cues
+
+_LOOP = 3  # times
+_LOOP_SHARE = 0.3  # of the steps, for a loop that the run did not end in
+
+_LIMIT = re.compile(
+    r"(?<!rate.)limit|exceed|time.?out|timed out|budget|exit_(?:cost|context)|context.(?:window|len)"
+    r"|max\w{0,4}.(?:\w{1,10}.)?(?:steps|turns|rounds|tokens|iterations)",
+    re.IGNORECASE,
+)
+_LIMIT_REACHED = re.compile(
+    r"^\W{0,5}(?:max\w{0,4} (?:number of )?(?:steps|turns|rounds|iterations|time)\b.{0,20}reached"
+    r"|reached (?:the )?max\w{0,4} (?:number of )?(?:steps|turns|rounds|iterations))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_OUTSIDE_FAULT = re.compile(
+    r"rate.?limit|too many requests|service unavailable|bad gateway|internal server error|overloaded"
+    r"|connection (?:refused|reset|timed out|error)|could not connect|network is unreachable"
+    r"|name resolution|no space left|quota|http\S{0,5} (?:429|50\d)\b"
+)
+_MISUSE = re.compile(
+    r"invalid|usage:|syntax|unknown (?:tool|option|column|command|action)|unrecognized|not defined"
+    r"|no such (?:table|column)|command not found|missing .{0,30}argument|unexpected keyword"
+)
+_HANDS_OVER = re.compile(r"(?:transfer|escalate|hand)\w{0,10}human", re.IGNORECASE)
+_CLAIMS_SUCCESS = re.compile(
+    r"\b(?:(?:is|are|was|has been|have been) (?:now )?(?:done|completed?|fixed|resolved)"
+    r"|successfully|all (?:the )?tests pass|^done\b)",
+    re.IGNORECASE,
+)
+_HEDGES = re.compile(r"\b(?:not|but|however|unable|unfortunately|error|fail\w*)\b|n't", re.I)
+
+
+class Symptom(NamedTuple):
+    kind: str
+    sentence: str
+    evidence: str
+
+
+def recorded_failures(outline: Outline) -> list[int]:
+    """The steps at which the record itself says that the run failed."""
+    run, steps = outline.run, outline.steps
+    if run.scripted:
+        failed = [at for at, step in enumerate(steps) if step.failed]
+        return failed or [at for at, step in enumerate(steps) if step.logged.warnings]
+    last = steps[-1]
+    stopped = last.index < len(run.steps) - 1 or (run.error and run.error in (last.result or ""))
+    return [len(steps) - 1] if last.failed and stopped else []
+
+
+def kind_of_error(step: StepFacts) -> str:
+    line = (error_line(step.result or "") or "").lower()
+    if _OUTSIDE_FAULT.search(line):
+        return "environment"
+    return "tool_misuse" if _MISUSE.search(line) else "failed_step"
+
+
+def stated_ending(run: Trajectory) -> Symptom | None:
+    """What the harness says of a run that it stopped, or that failed through no fault of its own."""
+    error = (run.error or "").strip()
+    told = f": “{shorten(error, 160)}”" if error else ""
+    if not run.agent_at_fault or _OUTSIDE_FAULT.search(error.lower()):
+        return Symptom("environment", f"The run failed outside the agent{told}.", error[:200])
+    if _LIMIT.search(error):
+        return Symptom("cut_off", f"The run was stopped{told}.", error[:200])
+    return None
+
+
+def symptom_of(outline: Outline, others: OtherAttempts) -> Symptom | None:
+    """A failure of the run as a whole. A loop comes before the limit that it ran into."""
+    ending = stated_ending(outline.run)
+    if ending and ending.kind == "environment":
+        return ending
+    steps = outline.steps
+    return (
+        _loop(steps)
+        or ending
+        or _limit_reached(steps[-1])
+        or _left_undone(outline, others)
+        or _gave_up(outline)
+        or _false_success(steps)
+    )
+
+
+def _loop(steps: list[StepFacts]) -> Symptom | None:
+    tries = defaultdict(list)
+    for step in steps:
+        if step.call or len(step.key) > 60:
+            tries[step.key, step.result].append(step)
+    same = max(tries.values(), key=len, default=[])
+    if len(same) < _LOOP:
+        return None
+    if same[-1].index < steps[-1].index - 1 and len(same) < _LOOP_SHARE * len(steps):
+        return None
+    first = same[0]
+    did = "made the same call" if first.call else "said the same"
+    got = " and got the same back" if first.result is not None else ""
+    sentence = f"{len(same)} steps from {first.index} to {same[-1].index} {did}{got}."
+    return Symptom("loop", sentence, quote(first))
+
+
+def _limit_reached(last: StepFacts) -> Symptom | None:
+    text = last.logged.text
+    if found := _LIMIT_REACHED.search(text):
+        said = line_around(text, *found.span())
+        return Symptom("cut_off", f"The run reached a limit at step {last.index}.", said)
+    return None
+
+
+def _left_undone(outline: Outline, others: OtherAttempts) -> Symptom | None:
+    made = [change for changes in outline.changes.values() for change in changes]
+    if outline.kind not in ("records", "answer") or any(map(others.departure, made)):
+        return None
+    if (missing := others.left_out(made)) is None or missing.sql:
+        return None
+    sentence = f"Every passing attempt called {shorten(missing.tool, 80)}, and this run never did."
+    return Symptom("gave_up", sentence, quote(outline.steps[-1]))
+
+
+def _gave_up(outline: Outline) -> Symptom | None:
+    if outline.changes or outline.drafts:
+        return None
+    for step in outline.steps[-2:]:
+        if step.call and _HANDS_OVER.search(step.call.tool):
+            sentence = f"Step {step.index} handed the task to a person, with nothing changed."
+            return Symptom("gave_up", sentence, quote(step))
+    last = outline.steps[outline.answer.at if outline.answer else -1]
+    text = last.logged.text
+    if not last.call and (found := cues.GIVING_UP.search(text.lower())):
+        said = quote(last, found[0])
+        return Symptom("gave_up", f"Step {last.index} ended the run with “{found[0]}”.", said)
+    return None
+
+
+def _false_success(steps: list[StepFacts]) -> Symptom | None:
+    """A closing message that reports success, straight after a call that failed."""
+    if len(steps) < 2 or steps[-1].call or not steps[-2].failed:
+        return None
+    text = steps[-1].logged.text
+    if (found := _CLAIMS_SUCCESS.search(text)) and not _HEDGES.search(text):
+        sentence = f"Step {steps[-1].index} reported success, though step {steps[-2].index} failed."
+        return Symptom("false_success", sentence, line_around(text, *found.span()))
+    return None
