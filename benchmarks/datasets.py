@@ -1,13 +1,16 @@
 """Public data sets as native records, with their step labels kept in a separate structure.
 
 The data folder holds clones of princeton-nlp/intercode, sierra-research/tau-bench and
-microsoft/AgentRx, as `intercode`, `tau-bench` and `agentrx`.
+microsoft/AgentRx, as `intercode`, `tau-bench` and `agentrx`. Its folder `labelled` holds native
+records and their labels, as docs/diagnosis.md describes.
 """
 
+import csv
 import json
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -145,3 +148,31 @@ DATA_SETS: dict[str, Callable[[Path], DataSet]] = {
     "retail": _retail,
 }
 """By name: a function from the data folder to the set."""
+
+
+Causes = dict[str, set[int]]
+
+
+def _labelled(name: str, data: Path) -> tuple[list[Task], Causes]:
+    """Where writes are labelled, each wrong one counts as a cause."""
+    causes: Causes = {}
+    with _found(data, f"labelled/{name}.labels.csv")[0].open(encoding="utf-8") as labels:
+        for row in csv.DictReader(labels):
+            if row["label"] != "good":
+                causes.setdefault(row["trajectory_id"], set()).add(int(row["step_index"]))
+    return group_tasks(read_runs(_found(data, f"labelled/{name}.jsonl.gz")[0])), causes
+
+
+def _with_causes(name: str, data: Path) -> tuple[list[Task], Causes]:
+    found = DATA_SETS[name](data)
+    wrong: Causes = {}
+    for run_id, index in (step for step, good in found.labels.items() if not good):
+        wrong.setdefault(run_id, set()).add(index)
+    return found.tasks(), found.causes or wrong
+
+
+CAUSE_SETS: dict[str, Callable[[Path], tuple[list[Task], Causes]]] = {
+    **{n: partial(_labelled, n) for n in ("who_and_when", "magentic", "terminal", "tau2_airline")},
+    **{name: partial(_with_causes, name) for name in ("retail", "airline")},
+}
+"""By name: a function from the data folder to a set's tasks and, by run id, their causes."""

@@ -15,7 +15,8 @@ from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.baselines import baseline_values
 from rl_reward_pipeline.evaluation.readings import read_step_mdp
 from rl_reward_pipeline.evaluation.yardstick import Reading
-from rl_reward_pipeline.model.credit import step_blames
+from rl_reward_pipeline.diagnosis.blame import blame_task
+from rl_reward_pipeline.diagnosis.weights import shipped_weights
 from rl_reward_pipeline.model.settings import AdvantageSettings
 from rl_reward_pipeline.scorers.base import Scorer
 

@@ -8,6 +8,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, cast
 
+from rl_reward_pipeline.core.diagnosis import Diagnosis
 from rl_reward_pipeline.core.errors import RewardPipelineError, UsageError
 from rl_reward_pipeline.core.hashing import fold_of
 from rl_reward_pipeline.core.settings import Settings
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = [
+    "Diagnosis",
     "ExplorationEntry",
     "LogFormat",
     "RewardModel",
@@ -115,6 +117,10 @@ class RewardModel:
     def choose(self, attempts: Runs) -> int:
         """The index of the attempt likeliest to have succeeded. It reads no outcome."""
         return self._engine.choose(ungrouped_together(self._read(attempts)))
+
+    def diagnose(self, runs: Runs) -> list[Diagnosis | None]:
+        """Why each run failed, from the signals. None for a run that did not."""
+        return [run.diagnosis for run in self._engine.score(self._read(runs))]
 
     def save(self, path: PathName) -> None:
         """Write the settings and what was learned, as JSON with no text of the runs."""

@@ -1,7 +1,7 @@
 """Labels on steps, once they have been matched to known runs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 StepLabels = Mapping[tuple[str, int], bool]
 """By trajectory id and step index: whether the step was good."""
@@ -13,3 +13,4 @@ class Labels:
     neutral: int
     unknown_steps: list[str]  # a sentence for each such row
     unreadable: list[str]
+    causes: Mapping[str, frozenset[int]] = field(default_factory=dict)  # by run; any is right

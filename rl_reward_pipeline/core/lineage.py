@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from rl_reward_pipeline.core.hashing import digest
 
 
@@ -24,7 +26,9 @@ class Lineage:
     shaping: dict[str, Any]
     advantage: dict[str, Any]
     retry: dict[str, Any]
+    diagnosis: str = ""  # covers its version and weights; format 1 had none
 
     @property
     def key(self) -> str:
-        return digest(self)
+        parts = msgspec.to_builtins(self)
+        return digest({name: part for name, part in parts.items() if part != ""})

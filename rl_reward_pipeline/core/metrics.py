@@ -1,8 +1,10 @@
 """How well step scores agree with labels and outcomes, with intervals from resampling tasks."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from statistics import fmean
 from typing import Literal
 
@@ -19,8 +21,19 @@ Matching = Literal["position", "outcome"]
 """What two steps must share to be compared: outcome, run length and index, or outcome alone."""
 
 RESAMPLES = 500
+_LEAST_BLAME = 1e-4  # so that one cause without any does not make the mean infinite
 
 Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, slots=True)
+class CauseFigures:
+    """How well the blame agrees with labelled causes."""
+
+    runs: int
+    top_step: float  # the share of runs in which the step with most blame is a cause
+    stated: float  # that step's mean blame, which should be the same
+    log_loss_saved: float  # at 0, the blame is worth no more than spreading it evenly
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,6 +141,16 @@ def root_cause_accuracy(
         steps = [(weight or 0.0, i in causes[run.id]) for i, weight in enumerate(blame[run.id])]
         hits[run.task_id].append(share_at_top(steps))
     return mean_over_tasks(hits)
+
+
+def cause_figures(runs: Sequence[tuple[Sequence[float], Sequence[bool]]]) -> CauseFigures:
+    """Of one or more failed runs, each as its steps' blame and which of them are causes."""
+    hits, saved = [], []
+    for blame, is_cause in runs:
+        hits.append(_share_at_top(list(zip(blame, is_cause, strict=True))))
+        on_causes = max(_LEAST_BLAME, sum(compress(blame, is_cause)))
+        saved.append(math.log(on_causes / fmean(is_cause)))
+    return CauseFigures(len(runs), fmean(hits), fmean(max(b) for b, _ in runs), fmean(saved))
 
 
 def mean_over_tasks(figures: Mapping[str, Sequence[float]]) -> Estimate | None:

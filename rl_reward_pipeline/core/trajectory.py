@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
+from rl_reward_pipeline.core.diagnosis import Diagnosis
+
 StepKind = Literal[
     "bash", "sql", "search_replace", "file_write", "code", "prose", "tool_call", "message"
 ]
@@ -207,6 +209,7 @@ class StepRow:
     novelty: float | None
     retry: RetryAdvice | None
     scores: dict[str, float | None]
+    blame_reason: str | None = None  # why the step is suspected
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,6 +220,7 @@ class ScoredRun:
     rows: tuple[StepRow, ...]
     advantage_reason: str = ""
     blame_reason: str = ""  # why `breaking_step` is the likeliest cause
+    diagnosis: Diagnosis | None = None  # None unless the run failed
 
     @property
     def mean_reward(self) -> float | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rl_reward_pipeline.core.diagnosis import BY_SIGNALS, Candidate, Diagnosis
 from rl_reward_pipeline.core.plain_text import shorten
-from rl_reward_pipeline.core.trajectory import StepScore, Trajectory
+from rl_reward_pipeline.core.trajectory import StepScore, Task, Trajectory
 from rl_reward_pipeline.diagnosis.clues import UNSEEN, Clue, clues_of, failure_clue
 from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import Outline, outline_of
@@ -20,6 +20,7 @@ from rl_reward_pipeline.diagnosis.symptoms import (
 )
 from rl_reward_pipeline.diagnosis.weights import BlameWeights
 from rl_reward_pipeline.scorers import cues
+from rl_reward_pipeline.scorers.base import Scores
 
 SURE_ABOVE = 0.5
 _RECORDED = 0.98  # of the blame, where the record itself names the steps that failed
@@ -38,8 +39,22 @@ class Blame(NamedTuple):
     diagnosis: Diagnosis
 
 
-def blame_of(run: Trajectory, others: OtherAttempts, weights: BlameWeights) -> Blame:
-    """For a failed run, from the signals. `others` are the attempts at its task."""
+def blame_task(
+    task: Task, weights: BlameWeights, scorer: str = "", scores: Scores | None = None
+) -> dict[str, Blame]:
+    """By id, for the attempts that failed. A scorer that has placed the blame itself keeps it."""
+    others, blames = OtherAttempts(task), {}
+    for run in task:
+        if run.succeeded is False:
+            own = scores[run.id] if scores else []
+            if any(score.blame and step.status != "not_reached" for score, step in zip(own, run.steps, strict=False)):
+                blames[run.id] = _from_scorer(run, others, scorer, own)
+            else:
+                blames[run.id] = _from_signals(run, others, weights)
+    return blames
+
+
+def _from_signals(run: Trajectory, others: OtherAttempts, weights: BlameWeights) -> Blame:
     outline = outline_of(run)
     if not outline.steps:
         return _without_steps(run)
@@ -58,10 +73,9 @@ def blame_of(run: Trajectory, others: OtherAttempts, weights: BlameWeights) -> B
     return _blame(outline, others, chances, reasons, BY_SIGNALS)
 
 
-def scorers_blame(
+def _from_scorer(
     run: Trajectory, others: OtherAttempts, scorer: str, scores: Sequence[StepScore]
 ) -> Blame:
-    """For a failed run whose scorer has placed the blame itself."""
     outline = outline_of(run)
     own = [scores[step.index] for step in outline.steps]
     total = fsum(score.blame or 0.0 for score in own)

@@ -1,13 +1,9 @@
-"""Splitting a run's outcome, and the blame for a failure, among its steps."""
+"""Splitting a run's outcome among its steps."""
 
 from collections.abc import Sequence
 from math import fsum
 
-from rl_reward_pipeline.core.trajectory import StepScore, Trajectory
-
-# Without a scorer's own blame, a step is suspected by how far its reward falls short of 1.
-# The power keeps many middling steps from outweighing one bad one.
-_SHORTFALL_POWER = 4
+from rl_reward_pipeline.core.trajectory import Trajectory
 
 
 def shares(weights: Sequence[float], eligible: Sequence[bool]) -> list[float]:
@@ -33,17 +29,6 @@ def step_credits(run: Trajectory, rewards: Sequence[float | None]) -> list[float
         return [None] * len(rewards)
     parts = shares([merit(reward, outcome) for reward in rewards], _reached(run))
     return [outcome * part or 0.0 for part in parts]  # `or` turns -0.0 into 0.0
-
-
-def step_blames(run: Trajectory, scores: Sequence[StepScore]) -> list[float | None]:
-    """The chance that each step caused the failure; None unless the run failed and was scored."""
-    if run.succeeded is not False or all(s.scaled is None and s.blame is None for s in scores):
-        return [None] * len(scores)
-    if any(score.blame for score in scores):
-        weights = [score.blame or 0.0 for score in scores]
-    else:
-        weights = [merit(score.scaled, -1) ** _SHORTFALL_POWER for score in scores]
-    return list(shares(weights, _reached(run)))
 
 
 def _reached(run: Trajectory) -> list[bool]:

@@ -14,6 +14,8 @@ from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import ScoredRun, ScoredTask, Task, Trajectory, group_tasks
 from rl_reward_pipeline.model.choice import Chooser, choose
 from rl_reward_pipeline.model.parts import PARTS
+
+from rl_reward_pipeline.diagnosis.weights import BlameWeights, shipped_weights
 from rl_reward_pipeline.model.settings import ModelSettings
 from rl_reward_pipeline.model.step_rows import assemble
 from rl_reward_pipeline.scorers.active import active_scorers
@@ -89,6 +91,10 @@ class RewardEngine:
         """What the scorer or part has learned, or its prior."""
         return self.models.get(name) or ScorerModel()
 
+    @property
+    def blame_weights(self) -> BlameWeights:
+        return shipped_weights()
+
     def shaped(self, tasks: Iterable[Task]) -> list[Task]:
         """Shaping is cheap, so it is redone on use: no task carries other settings' result."""
         shaping = self.settings.shaping
@@ -143,7 +149,7 @@ class RewardEngine:
         return [
             ScoredTask(
                 task[0].task_id,
-                assemble(task, scores, self.active, self.settings),
+                assemble(task, scores, self.active, self.settings, self.blame_weights),
                 {
                     name: {run.id: own[run.id] for run in task}
                     for name, own in fresh.items()
@@ -185,6 +191,7 @@ class RewardEngine:
             settings_record(self.settings.shaping),
             self.settings.advantage.decisive(),
             self.settings.retry.decisive(),
+            diagnosis=self.blame_weights.version,
         )
 
     def _ask(self, name: str, tasks: Sequence[Task]) -> Scores:

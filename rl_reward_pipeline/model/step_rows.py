@@ -1,10 +1,14 @@
 """From the scorers' scores for one task to its step rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from rl_reward_pipeline.core.trajectory import ScoredRun, StepRow, Task, Trajectory
+from rl_reward_pipeline.core.facts.steps import facts_of
+from rl_reward_pipeline.core.trajectory import RetryAdvice, ScoredRun, StepRow, Task, Trajectory
+from rl_reward_pipeline.diagnosis.blame import Blame, blame_task
+from rl_reward_pipeline.diagnosis.tracing import built_on
+from rl_reward_pipeline.diagnosis.weights import BlameWeights
 from rl_reward_pipeline.model.advantage import RunAdvantage, advantages
-from rl_reward_pipeline.model.credit import step_blames, step_credits
+from rl_reward_pipeline.model.credit import step_credits
 from rl_reward_pipeline.model.retry import retry_advice
 from rl_reward_pipeline.model.settings import ModelSettings
 from rl_reward_pipeline.scorers.active import ActiveScorers
@@ -13,25 +17,27 @@ from rl_reward_pipeline.shaping.shape import constant_advantage
 
 
 def assemble(
-    task: Task, scores: Mapping[str, Scores], active: ActiveScorers, settings: ModelSettings
+    task: Task, scores: Mapping[str, Scores], active: ActiveScorers, settings: ModelSettings, weights: BlameWeights
 ) -> list[ScoredRun]:
     """`scores` holds, for each scorer of the active, at least this task's runs."""
     rewards = {run.id: [score.scaled for score in scores[active.reward][run.id]] for run in task}
     advantage = advantages(task, rewards, settings.advantage)
-    return [_scored_run(run, scores, advantage[run.id], active, settings) for run in task]
+    blames = blame_task(task, weights, active.reward, scores[active.reward])
+    return [_scored_run(run, scores, advantage[run.id], blames.get(run.id), active, settings) for run in task]
 
 
 def _scored_run(
     run: Trajectory,
     scores: Mapping[str, Scores],
     advantage: RunAdvantage,
+    blame: Blame | None,
     active: ActiveScorers,
     settings: ModelSettings,
 ) -> ScoredRun:
     own = {name: scores[name][run.id] for name in active.names}
     main = own[active.reward]
     credits = step_credits(run, [score.scaled for score in main])
-    blames = step_blames(run, main)
+    advice = _retry_advice(run, [score.scaled for score in main], blame, settings)
     fixed = [constant_advantage(step, settings.shaping) for step in run.steps]
     rows = tuple(
         StepRow(
@@ -47,15 +53,32 @@ def _scored_run(
             reward=main[index].scaled,
             reason=main[index].reason,
             credit=credits[index],
-            blame=blames[index],
+            blame=blame.chances[index] if blame else None,
             advantage=advantage.values[index] if fixed[index] is None else fixed[index],
             novelty=own[active.novelty][index].scaled,
-            retry=retry_advice(step, main[index].scaled, settings.retry),
+            retry=advice[index],
             scores={name: own[name][index].value for name in active.shown},
+            blame_reason=blame.reasons[index] if blame else None,
         )
         for index, step in enumerate(run.steps)
     )
-    breaking = ScoredRun(run, rows).breaking_step
-    cause = main[breaking.step_index] if breaking else None
-    blame_reason = (cause.blame_reason or cause.reason) if cause else ""
-    return ScoredRun(run, rows, advantage.reason, blame_reason)
+    if blame is None or blame.diagnosis.step is None:
+        return ScoredRun(run, rows, advantage.reason, "", blame.diagnosis if blame else None)
+    why = blame.reasons[blame.diagnosis.step] or "nothing in particular points to it"
+    return ScoredRun(run, rows, advantage.reason, why, blame.diagnosis)
+
+
+def _retry_advice(
+    run: Trajectory, rewards: Sequence[float | None], blame: Blame | None, settings: ModelSettings
+) -> list[RetryAdvice | None]:
+    """The likeliest cause and what built on its output may be wrong, however well they ran."""
+    advice = [
+        retry_advice(step, reward, settings.retry)
+        for step, reward in zip(run.steps, rewards, strict=True)
+    ]
+    cause = blame.diagnosis.step if blame else None
+    if cause is not None and "skip" in advice[cause:]:
+        for index in built_on(facts_of(run), cause):
+            if advice[index] == "skip":
+                advice[index] = "verify_first"
+    return advice

@@ -21,7 +21,6 @@ DECLINING = re.compile(
     r"\b(?:cannot|can.t|unable|unfortunately|not (?:allowed|possible|permitted|eligible))\b"
 )
 CLAIMING_SUCCESS = re.compile(r"\b(?:done|completed?|finished|fixed|successfully)\b")
-SCRATCH_FILE = re.compile(r"test_|repro|tmp|temp\b|debug|scratch")
 GUESSING = re.compile(
     r"\b(?:(?:let.s|i(?:.ll| will)?|we(?:.ll| will| can)?) (?:assume|guess|simulate|suppose)|"
     r"assuming|hypothetical|placeholder|simulated|(?:dummy|mock|synthetic|made.up) (?:data|value)|"

@@ -13,7 +13,9 @@ from rl_reward_pipeline.sources.records import BadRecord
 from rl_reward_pipeline.sources.tables import scan_rows
 
 COLUMNS = ("trajectory_id", "step_index", "label")
+CAUSE = "cause"  # the step made its run fail
 
+_KNOWN = "good or bad, 1 or 0, true or false, or cause"
 _MEANINGS: dict[str, bool | None] = {
     **dict.fromkeys(("good", "1", "true", "yes", "y", "+", "correct", "positive", "pass"), True),
     **dict.fromkeys(("bad", "0", "-1", "false", "no", "n", "-", "incorrect", "wrong"), False),
@@ -62,9 +64,10 @@ def _label_row(place: str, run_id: str, step_index: str, label: str) -> LabelRow
 def match_labels(rows: list[LabelRow], step_counts: Mapping[str, int]) -> Labels:
     """`step_counts` gives each known run's length. Every row ends up counted somewhere."""
     meanings = _MEANINGS
-    if {row.label for row in rows} - {""} == {"-1", "0", "1"}:
+    if {row.label for row in rows} - {"", CAUSE} == {"-1", "0", "1"}:
         meanings = _MEANINGS | {"0": None}  # the three-way scale of PRM800K
     good: dict[tuple[str, int], bool] = {}
+    causes: dict[str, frozenset[int]] = {}
     disputed = set()
     neutral, unknown, unreadable = 0, [], []
     for row in rows:
@@ -72,17 +75,19 @@ def match_labels(rows: list[LabelRow], step_counts: Mapping[str, int]) -> Labels
             unreadable.append(f"{row.place}: {row.damage}")
         elif not _WHOLE_NUMBER.fullmatch(row.step_index):
             unreadable.append(f"{row.place}: step_index is not a whole number")
-        elif row.label not in meanings:
-            unreadable.append(f"{row.place}: the label is not good or bad, 1 or 0, true or false")
+        elif row.label not in meanings and row.label != CAUSE:
+            unreadable.append(f"{row.place}: the label is not {_KNOWN}")
         elif problem := _why_unknown(row, step_counts):
             unknown.append(f"{row.place}: {problem}")
+        elif row.label == CAUSE:
+            causes[row.run_id] = causes.get(row.run_id, frozenset()) | {int(row.step_index)}
         elif (meaning := meanings[row.label]) is None:
             neutral += 1
         elif good.setdefault(step := (row.run_id, int(row.step_index)), meaning) != meaning:
             disputed.add(step)
             unreadable.append(f"{row.place}: contradicts an earlier row, so neither is used")
     agreed = {step: meaning for step, meaning in good.items() if step not in disputed}
-    return Labels(agreed, neutral, unknown, unreadable)
+    return Labels(agreed, neutral, unknown, unreadable, causes)
 
 
 def _why_unknown(row: LabelRow, step_counts: Mapping[str, int]) -> str | None:

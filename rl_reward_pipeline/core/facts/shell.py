@@ -14,6 +14,7 @@ from rl_reward_pipeline.core.facts.effects import (
     changing,
     in_sequence,
 )
+from rl_reward_pipeline.core.facts.python_code import files_written_by
 from rl_reward_pipeline.core.facts.shell_syntax import Command, commands_of
 from rl_reward_pipeline.core.facts.sql import looks_like_sql, sql_effect, tables_read
 
@@ -122,6 +123,9 @@ def _by_name(name: str, arguments: list[str], stdin: str | None) -> Effect:
         return changing()
     if name in known.HARMLESS:
         return Effect()
+    code = _script(name, arguments, stdin) if name.startswith("python") else None
+    if code and (paths := files_written_by(code)):
+        return replace(changing(*(Write(path, "edit", code) for path in paths)), atomic=False)
     return replace(_OPAQUE, reads=tuple(w for w in operands if re.fullmatch(r"[\w./~-]+\.\w+", w)))
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from rl_reward_pipeline.core.facts.steps import StepFacts, clip
+from rl_reward_pipeline.core.facts.steps import clip
 from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.own_run import is_fatal
@@ -22,9 +22,8 @@ def changes(attempt: Attempt) -> Iterator[Finding]:
     if attempt.run.succeeded or any(is_fatal(attempt, step) for step in attempt.steps):
         return
     made = sum(not attempt.steps[at].failed for at in tried)
-    for rank, at in enumerate(tried):
+    for at in tried:
         step = attempt.steps[at]
-        yield at, "change", _stakes(step, rank), ()
         if step.failed:
             continue
         if attempt.run.succeeded is False:
@@ -38,13 +37,6 @@ def changes(attempt: Attempt) -> Iterator[Finding]:
             strength = min(1.0, math.log(values) / math.log(_MANY_VALUES))
             yield at, "intricate_change", strength, (values,)
     yield from _aftermath(attempt, tried)
-
-
-def _stakes(step: StepFacts, rank: int) -> float:
-    if step.structured:
-        # Later changes to the records build on the first, so it has the most ways to be the cause.
-        return (1 + 1 / (1 + rank)) / 2
-    return 0.25 if step.call and cues.SCRATCH_FILE.search(step.call.subject) else 0.75
 
 
 def _aftermath(attempt: Attempt, tried: list[int]) -> Iterator[Finding]:
@@ -62,21 +54,14 @@ def _aftermath(attempt: Attempt, tried: list[int]) -> Iterator[Finding]:
         own, theirs = (set(distinct_words(clip(each.key))) for each in (step, later))
         if later.failed:
             yield at, "blocks", 1.0, (later.index,)
-            yield position, "blocked", 1.0, (step.index,)
         elif len(own & theirs) > _REDONE * len(own | theirs):
             yield at, "redone", 1.0, (later.index,)
 
 
 def _consent(attempt: Attempt) -> Iterator[Finding]:
     """In a dialogue, a change carries out what the last exchange with the user settled."""
-    asked: int | None = None
-    proposed = False
+    said = ""
     for at, step in enumerate(attempt.steps):
-        if step.changes and asked is not None:
-            if not cues.CONSENT.search(clip(attempt.steps[asked].reply).lower()):
-                yield at, "unconfirmed", 1.0, ()
-            if not proposed:
-                yield asked, "proposal", 1.0, (step.index,)
-            proposed = True
-        if step.reply:
-            asked = at
+        if step.changes and said and not cues.CONSENT.search(clip(said).lower()):
+            yield at, "unconfirmed", 1.0, ()
+        said = step.reply or said

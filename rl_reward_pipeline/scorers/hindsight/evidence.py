@@ -81,12 +81,3 @@ def _answer(
     unseen = [word for word in claims if shown.get(word, at) >= at]
     if unseen and any(step.result for step in steps):
         yield at, "unsupported", len(unseen) / len(claims), (repr(unseen[0]),)
-    if any(step.reply for step in steps):
-        return  # a dialogue's last words sum up what was done; they are not its product
-    open_claims = dict.fromkeys(claims)
-    for origin, step in enumerate(steps[: at + 1]):
-        said = set(words(step.action))
-        if new := [word for word in open_claims if word in said or shown.get(word) == origin]:
-            yield origin, "originates", len(new) / len(claims), (repr(new[0]),)
-            for word in new:
-                del open_claims[word]

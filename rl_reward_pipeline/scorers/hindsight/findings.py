@@ -18,7 +18,6 @@ _FROM_THE_RUN = (
     own_run.results,
     own_run.repetition,
     own_run.progress,
-    own_run.errors,
     own_run.outcome,
     changes,
     evidence,

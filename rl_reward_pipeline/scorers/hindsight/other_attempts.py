@@ -25,7 +25,6 @@ class OtherAttempts:
         if not self._all.others(attempt):
             return
         winners = self._winners.others(attempt)
-        departed = not winners
         for at, step in enumerate(attempt.steps):
             if attempt.fresh[at] and not claims_false_success(attempt, step):
                 action, result = attempt.likeness[at].action, attempt.likeness[at].result
@@ -34,13 +33,8 @@ class OtherAttempts:
                 yield at, "shared_result", result.shared, ()
             if step.changes:
                 yield from self._change(attempt, at)
-            if not step.call or step.idle or not winners:
-                continue
-            if not (made := self._winners.others_making(attempt, step.key)):
-                if not departed:
-                    yield at, "departure", 1.0, ()
-                departed = True
-            elif attempt.fresh[at] and not step.changes:
+            elif step.call and winners and attempt.fresh[at]:
+                made = self._winners.others_making(attempt, step.key)
                 yield at, "winning_call", made / winners, (made, winners)
 
     def _change(self, attempt: Attempt, at: int) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from rl_reward_pipeline.core.facts.steps import StepFacts, clip
 from rl_reward_pipeline.scorers import cues
-from rl_reward_pipeline.scorers.hindsight.attempts import SAME_INTENT, Attempt
+from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
 from rl_reward_pipeline.scorers.hindsight.words import distinct_words, stems
 
@@ -104,20 +104,6 @@ def _literals(request: str) -> tuple[str, ...]:
     """The quoted words, paths and numbers of a short request."""
     found = distinct_words(" ".join(map("".join, _LITERAL.findall(request))))
     return tuple(word for word in found if len(word) > 1) if len(request) <= _SHORT_REQUEST else ()
-
-
-def errors(attempt: Attempt) -> Iterator[Finding]:
-    """An error that the run got past is seldom why it failed."""
-    repaired = {
-        likeness.action.failed_step: step.index
-        for step, likeness in zip(attempt.steps, attempt.likeness, strict=True)
-        if not step.failed and likeness.action.failed >= SAME_INTENT
-    }
-    for at, step in enumerate(attempt.steps):
-        if step.index in repaired:
-            yield at, "recovered", 1.0, (repaired[step.index],)
-        elif step.failed:
-            yield at, "unrepaired", 1.0, ()
 
 
 def claims_false_success(attempt: Attempt, step: StepFacts) -> bool:

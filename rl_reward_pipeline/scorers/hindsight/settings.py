@@ -21,7 +21,7 @@ SignalGroup = Literal[
 
 class HindsightSettings(Settings):
     ignore: tuple[SignalGroup, ...] = Field(
-        default=(), description="Groups of signals to leave out of the reward and of blame."
+        default=(), description="Groups of signals to leave out of the reward."
     )
     min_tasks: int = Field(
         default=20,

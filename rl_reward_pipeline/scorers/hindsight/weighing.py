@@ -1,4 +1,4 @@
-"""From a step's findings to its value, its blame, and the words that explain each."""
+"""From a step's findings to its value, and the words that explain it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,6 @@ from rl_reward_pipeline.scorers.hindsight.signals import SIGNALS, Finding
 _SPREAD = 4.0  # a value of this size is a reward of 0.85, or 0.15 if negative
 _NOTABLE = 0.3
 _MOST_PHRASES = 3
-_BLAME = {name: float(signal.blame) for name, signal in SIGNALS.items()}
 _PHRASES = {name: signal.phrase for name, signal in SIGNALS.items()}
 UNREACHED = StepScore.unscored(NOT_REACHED)
 
@@ -28,14 +27,10 @@ def scaled(value: float) -> float:
 def step_scores(
     attempt: Attempt, findings: Sequence[Finding], weights: Mapping[str, float]
 ) -> list[StepScore]:
-    count = len(attempt.steps)
-    values, reasons = _weigh(count, findings, weights)
-    blames: list[tuple[float | None, str]] = [(None, "")] * count
-    if not attempt.run.succeeded:
-        blames = list(map(_blame, *_weigh(count, findings, _BLAME)))
+    values, reasons = _weigh(len(attempt.steps), findings, weights)
     scores = [UNREACHED] * len(attempt.run.steps)
-    for step, value, parts, blame in zip(attempt.steps, values, reasons, blames, strict=True):
-        scores[step.index] = StepScore(value, scaled(value), _reason(value, parts), *blame)
+    for step, value, parts in zip(attempt.steps, values, reasons, strict=True):
+        scores[step.index] = StepScore(value, scaled(value), _reason(value, parts))
     return scores
 
 
@@ -63,11 +58,6 @@ def _reason(value: float, parts: list[_Part]) -> str:
     if -parts[-1][0] / parts[0][0] < 0.5:
         return main
     return f"{main}; on the other hand, {_phrases(parts[-1:], -side)}"
-
-
-def _blame(log_odds: float, parts: list[_Part]) -> tuple[float | None, str]:
-    parts.sort(key=itemgetter(0), reverse=True)
-    return math.exp(log_odds), _phrases(parts, 1) or "nothing in particular points to it"
 
 
 def _phrases(parts: list[_Part], side: int) -> str:
