@@ -80,7 +80,9 @@ def fitted(sets: Sets, keep: Callable[[str, Example], bool] = lambda *_: True) -
     return fit_weights(examples)
 
 
-def _figures(examples: Iterable[Example], weights: Callable[[Example], BlameWeights]) -> CauseFigures:
+def _figures(
+    examples: Iterable[Example], weights: Callable[[Example], BlameWeights]
+) -> CauseFigures:
     return cause_figures([(one.chances(weights(one)), one.is_cause) for one in examples])
 
 
@@ -123,9 +125,13 @@ def _tables(rows: dict[str, Row], sets: Sets) -> list[str]:
     top, stated, saved = [], [], []
     for title, row in rows.items():
         own = [row[name] for name in MEASURED]
-        top.append([title, *(f"{f.top_step:.0%}" for f in own), f"{fmean(f.top_step for f in own):.1%}"])
+        top.append(
+            [title, *(f"{f.top_step:.0%}" for f in own), f"{fmean(f.top_step for f in own):.1%}"]
+        )
         gap = fmean(abs(f.stated - f.top_step) for f in own)
-        stated.append([title, *(f"{100 * (f.stated - f.top_step):+.0f}" for f in own), f"{100 * gap:.1f}"])
+        stated.append(
+            [title, *(f"{100 * (f.stated - f.top_step):+.0f}" for f in own), f"{100 * gap:.1f}"]
+        )
         mean = fmean(f.log_loss_saved for f in own)
         saved.append([title, *(f"{f.log_loss_saved:+.2f}" for f in own), f"{mean:+.2f}"])
     top += [_rule_row(title, sets) for title in _RULES]
@@ -156,7 +162,9 @@ def _ablation(sets: Sets) -> str:
     whole, rows = means(sets), []
     for name in CLUES:
         gains = [a - b for a, b in zip(whole, means(without_clue(sets, name)), strict=True)]
-        rows.append([name, *(f"{g:+.3f}" if i % 2 else f"{100 * g:+.1f}" for i, g in enumerate(gains))])
+        rows.append(
+            [name, *(f"{g:+.3f}" if i % 2 else f"{100 * g:+.1f}" for i, g in enumerate(gains))]
+        )
     header = ["What a clue adds", "Set left out: top step", "Log loss saved"]
     return markdown_table([*header, "Tasks left out: top step", "Log loss saved"], rows)
 

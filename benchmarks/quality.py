@@ -22,6 +22,8 @@ from rl_reward_pipeline.core.errors import RewardPipelineError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.metrics import Estimate
 from rl_reward_pipeline.core.trajectory import Task
+from rl_reward_pipeline.diagnosis.blame import blame_task
+from rl_reward_pipeline.diagnosis.weights import shipped_weights
 from rl_reward_pipeline.evaluation.baselines import BASELINES
 from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.pipeline.config import Config, load_config
@@ -67,10 +69,12 @@ def _tables(results: dict[str, dict[str, Figures]]) -> Iterator[str]:
 
 def _speed(scorer: Scorer, tasks: Sequence[Task]) -> str:
     steps = sum(len(run.steps) for task in tasks for run in task)
-    start = time.perf_counter()
-    scorer.score(tasks, scorer.train(tasks))
-    rate = steps / (time.perf_counter() - start)
-    return f"{scorer.name}: {rate:,.0f} steps a second (features, training and scoring)"
+    start = time.process_time()
+    scores = scorer.score(tasks, scorer.train(tasks))
+    for task in tasks:
+        blame_task(task, shipped_weights(), scorer.name, scores)
+    rate = steps / (time.process_time() - start)
+    return f"{scorer.name}: {rate:,.0f} steps a second (features, training, scoring and blame)"
 
 
 def _ablations(settings: HindsightSettings, services: ScorerServices) -> dict[str, Rater]:

@@ -12,11 +12,11 @@ from rl_reward_pipeline.core.metrics import (
     root_cause_accuracy,
 )
 from rl_reward_pipeline.core.trajectory import Task
+from rl_reward_pipeline.diagnosis.blame import blame_task
+from rl_reward_pipeline.diagnosis.weights import shipped_weights
 from rl_reward_pipeline.evaluation.baselines import baseline_values
 from rl_reward_pipeline.evaluation.readings import read_step_mdp
 from rl_reward_pipeline.evaluation.yardstick import Reading
-from rl_reward_pipeline.diagnosis.blame import blame_task
-from rl_reward_pipeline.diagnosis.weights import shipped_weights
 from rl_reward_pipeline.model.settings import AdvantageSettings
 from rl_reward_pipeline.scorers.base import Scorer
 
@@ -39,9 +39,10 @@ def scorer_rater(scorer: Scorer) -> Rater:
 
         def rate(tasks: Sequence[Task]) -> Rating:
             scores = scorer.score(tasks, model)
+            blames = (blame_task(task, shipped_weights(), scorer.name, scores) for task in tasks)
             return Rating(
                 {key: [score.scaled for score in own] for key, own in scores.items()},
-                {run.id: step_blames(run, scores[run.id]) for task in tasks for run in task},
+                {key: blame.chances for own in blames for key, blame in own.items()},
             )
 
         return rate

@@ -6,6 +6,7 @@ import sys
 import typer
 
 from rl_reward_pipeline.cli import (
+    diagnose,
     evaluate,
     export,
     forget,
@@ -38,6 +39,7 @@ for command in (
     ui.ui,
     score.score,
     task.task,
+    diagnose.diagnose,
     evaluate.evaluate,
     survey.survey,
     export.export,

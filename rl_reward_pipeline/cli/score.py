@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rl_reward_pipeline.core.trajectory import ScoredRun
 
 _RUNS_IN_FULL = 5
+_RUNS_LISTED = 12
 
 
 def score(
@@ -67,6 +68,7 @@ def score(
 
 
 def _print_runs(runs: Sequence["ScoredRun"], *, in_full: bool) -> None:
+    from rl_reward_pipeline.cli.failures import print_kinds
     from rl_reward_pipeline.cli.timeline import print_overview, print_run
 
     console = results_console()
@@ -75,8 +77,18 @@ def _print_runs(runs: Sequence["ScoredRun"], *, in_full: bool) -> None:
             console.line(min(position, 1))
             print_run(console, run)
     else:
-        print_overview(console, runs)
+        diagnoses = [run.diagnosis for run in runs if run.diagnosis]
+        print_kinds(console, diagnoses)
+        listed = runs if len(runs) <= _RUNS_LISTED else sorted(runs, key=_worth)[:_RUNS_LISTED]
+        print_overview(console, listed)
         steps = counted(sum(len(run.rows) for run in runs), "step")
-        console.print(
-            f"{len(runs):,} runs, {steps}. --steps shows each step; --report DIR, a page."
-        )
+        shown = f"; the table has {len(listed)}" if len(listed) < len(runs) else ""
+        console.print(f"{len(runs):,} runs, {steps}, {len(diagnoses):,} failed{shown}.")
+        console.print("--steps shows each step; --report DIR, a page; `diagnose`, each failure.")
+
+
+def _worth(run: "ScoredRun") -> tuple[bool, float]:
+    """Failures first, the surest at the top; then the other runs, from the lowest reward."""
+    if run.diagnosis:
+        return False, -run.diagnosis.confidence
+    return True, run.mean_reward or 0.0

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from rl_reward_pipeline.cli.failures import candidates, print_diagnosis
 from rl_reward_pipeline.core.plain_text import counted, shorten
 from rl_reward_pipeline.core.trajectory import ScoredRun, Step, StepRow
 
@@ -23,11 +24,8 @@ def print_run(console: Console, scored: ScoredRun) -> None:
         console.print(f"Asked: {shorten(run.prompt, 260)}")
     if run.error:
         console.print(f"Error: {shorten(run.error, 260)}")
-    if breaking := scored.breaking_step:
-        headline = f"Likely broke at step {breaking.step_index} ({breaking.blame:.0%} of the blame)"
-        console.print(
-            Text.assemble((headline, "bold red"), f": {shorten(scored.blame_reason, 500)}")
-        )
+    if scored.diagnosis:
+        print_diagnosis(console, scored.diagnosis)
     if scored.rows:
         console.print(_steps(scored))
     for finding in run.findings:
@@ -37,14 +35,17 @@ def print_run(console: Console, scored: ScoredRun) -> None:
 
 
 def print_overview(console: Console, runs: Sequence[ScoredRun]) -> None:
-    """One line for each run, with its breaking step, or else its weakest."""
+    """One line for each run, with its likeliest cause, or else its weakest."""
     table = _table("Run", "Outcome", "Steps", "Mean reward", "Look at", "Why")
     for scored in runs:
         rewarded = [row for row in scored.rows if row.reward is not None]
         weakest = min(rewarded, key=lambda row: row.reward or 0.0, default=None)
-        if breaking := scored.breaking_step:
-            where = Text(f"step {breaking.step_index}, blame {breaking.blame:.0%}", style="red")
-            why = scored.blame_reason
+        if (diagnosis := scored.diagnosis) and diagnosis.sure:
+            where = Text(f"step {diagnosis.step}, blame {diagnosis.confidence:.0%}", style="red")
+            why = diagnosis.cause
+        elif diagnosis:
+            where = Text(f"unclear: {candidates(diagnosis)}".rstrip(": "), style="yellow")
+            why = diagnosis.cause
         elif weakest:
             where = Text(f"step {weakest.step_index}, reward {weakest.reward:.2f}")
             why = weakest.reason
@@ -81,7 +82,7 @@ def _table(*titles: str) -> Table:
 
 
 def _steps(scored: ScoredRun) -> Table:
-    breaking = scored.breaking_step
+    cause = scored.diagnosis.step if scored.diagnosis and scored.diagnosis.sure else None
     several_agents = len({row.agent for row in scored.rows}) > 1
     table = _table(
         "Step", "Status", "Reward", "Blame", "Retry", "What happened, and why this reward"
@@ -92,7 +93,7 @@ def _steps(scored: ScoredRun) -> Table:
     for row, step in zip(scored.rows, scored.trajectory.steps, strict=True):
         table.add_row(
             Text(f"> {row.step_index}", style="bold red")
-            if row is breaking
+            if row.step_index == cause
             else f"  {row.step_index}",
             Text(row.status, style=_STATUS_STYLES.get(row.status, "")),
             _reward(row.reward),
@@ -111,7 +112,10 @@ def _story(row: StepRow, step: Step, name_agent: bool) -> Text:
         story.append(f"\n  result: {shorten(step.result, 80) or '(empty)'}", style="dim")
     if step.reply:
         story.append(f"\n  reply: {shorten(step.reply, 80)}", style="dim")
-    return story.append(f"\n  why: {shorten(row.reason, 300)}", style="cyan")
+    story.append(f"\n  why: {shorten(row.reason, 300)}", style="cyan")
+    if row.blame_reason and row.blame_reason != row.reason:
+        story.append(f"\n  suspected: {shorten(row.blame_reason, 300)}", style="yellow")
+    return story
 
 
 def _reward(reward: float | None) -> Text:

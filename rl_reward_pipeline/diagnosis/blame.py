@@ -47,7 +47,10 @@ def blame_task(
     for run in task:
         if run.succeeded is False:
             own = scores[run.id] if scores else []
-            if any(score.blame and step.status != "not_reached" for score, step in zip(own, run.steps, strict=False)):
+            if any(
+                score.blame and step.status != "not_reached"
+                for score, step in zip(own, run.steps, strict=False)
+            ):
                 blames[run.id] = _from_scorer(run, others, scorer, own)
             else:
                 blames[run.id] = _from_signals(run, others, weights)
@@ -158,12 +161,16 @@ def _diagnosis(
 def _step_sentence(index: int, clues: list[Clue], sure: bool, by: str) -> str:
     phrases = [clue.phrase for clue in clues[:2] if clue.name != "length" or len(clues) == 1]
     if not phrases:
-        return f"Step {index} is the only step." if sure else "Nothing points to one step."
+        return (
+            f"Step {index} is the only step."
+            if sure
+            else "It is unclear which step is the cause: nothing points to one."
+        )
     if by != BY_SIGNALS:
         said = f"Of step {index}, {by} says: {phrases[0].rstrip('.')}."
     else:
         said = f"Step {index} {'. It '.join(phrases)}."
-    return said if sure else f"The cause is unclear. {said}"
+    return said if sure else f"It is unclear which step is the cause. {said}"
 
 
 def _evidence(outline: Outline, at: int, clues: list[Clue]) -> str:

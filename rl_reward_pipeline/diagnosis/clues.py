@@ -88,7 +88,9 @@ def _lengths(written: list[str]) -> Iterator[Clue]:
     mean, longest = sum(sizes) / len(sizes), max(sizes)
     spread = max(0.5, math.sqrt(sum((size - mean) ** 2 for size in sizes) / len(sizes)))
     for at, size in enumerate(sizes):
-        phrase = "wrote more than any other step" if size == longest and sizes.count(size) == 1 else ""
+        phrase = (
+            "wrote more than any other step" if size == longest and sizes.count(size) == 1 else ""
+        )
         yield Clue(at, "length", max(-2.0, min(2.0, (size - mean) / spread)), phrase)
 
 
@@ -99,7 +101,9 @@ def _first_error(outline: Outline) -> Iterator[Clue]:
 
 def failure_clue(outline: Outline, at: int, name: str) -> Clue:
     line = error_line(outline.steps[at].result or "")
-    return Clue(at, name, 1.0, f"failed with “{shorten(line, 120)}”" if line else "failed", line or "")
+    return Clue(
+        at, name, 1.0, f"failed with “{shorten(line, 120)}”" if line else "failed", line or ""
+    )
 
 
 def _drafts(outline: Outline) -> Iterator[Clue]:

@@ -49,7 +49,9 @@ def requested_files(steps: Sequence[StepFacts], request: str) -> list[Draft]:
         elif not _SCRATCH.search(draft.name.rpartition("/")[2]):
             outputs = [path for path in files_written_by(draft.content) if file_name(path) in named]
             if outputs:
-                drafts.append(draft._replace(how=f"{draft.how}, a program that writes {outputs[0]}"))
+                drafts.append(
+                    draft._replace(how=f"{draft.how}, a program that writes {outputs[0]}")
+                )
     # What a command's output or a copy fills a file with was decided elsewhere.
     return [draft for draft in drafts if draft.content] or [
         draft for draft in drafts if not _SCRATCH.search(draft.name)

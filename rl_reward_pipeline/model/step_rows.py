@@ -17,13 +17,20 @@ from rl_reward_pipeline.shaping.shape import constant_advantage
 
 
 def assemble(
-    task: Task, scores: Mapping[str, Scores], active: ActiveScorers, settings: ModelSettings, weights: BlameWeights
+    task: Task,
+    scores: Mapping[str, Scores],
+    active: ActiveScorers,
+    settings: ModelSettings,
+    weights: BlameWeights,
 ) -> list[ScoredRun]:
     """`scores` holds, for each scorer of the active, at least this task's runs."""
     rewards = {run.id: [score.scaled for score in scores[active.reward][run.id]] for run in task}
     advantage = advantages(task, rewards, settings.advantage)
     blames = blame_task(task, weights, active.reward, scores[active.reward])
-    return [_scored_run(run, scores, advantage[run.id], blames.get(run.id), active, settings) for run in task]
+    return [
+        _scored_run(run, scores, advantage[run.id], blames.get(run.id), active, settings)
+        for run in task
+    ]
 
 
 def _scored_run(

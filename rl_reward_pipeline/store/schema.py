@@ -151,6 +151,7 @@ scored_runs = sa.Table(
     sa.Column("blame_reason", sa.Text, nullable=False),
     sa.Column("advantage_reason", sa.Text, nullable=False),
     sa.Column("parts", sa.Text, nullable=False),  # what each agent did
+    sa.Column("diagnosis", sa.Text),  # null unless the run failed
 )
 
 step_rows = sa.Table(
@@ -170,6 +171,7 @@ step_rows = sa.Table(
     sa.Column("novelty", sa.Double),
     sa.Column("retry", sa.Text),
     sa.Column("scores", sa.Text, nullable=False),
+    sa.Column("blame_reason", sa.Text),
 )
 
 agent_credits = sa.Table(

@@ -13,6 +13,7 @@ from rl_reward_pipeline.core.lineage import Lineage
 from rl_reward_pipeline.core.sampling import batches
 from rl_reward_pipeline.core.trajectory import ScoredRun, StepRow, Trajectory
 from rl_reward_pipeline.store.database import Store, select_in
+from rl_reward_pipeline.store.diagnoses import decode_diagnosis
 from rl_reward_pipeline.store.schema import (
     bodies,
     lineages,
@@ -29,7 +30,12 @@ _RUNS = (
     sa.select(
         bodies.c.body,
         *scored_runs.c[
-            "label", "label_reason", "final_outcome", "advantage_reason", "blame_reason"
+            "label",
+            "label_reason",
+            "final_outcome",
+            "advantage_reason",
+            "blame_reason",
+            "diagnosis",
         ],
     )
     .join_from(trajectories, scored_runs, scored_runs.c.trajectory_id == trajectories.c.id)
@@ -80,13 +86,16 @@ def _load(
         final = row.final_outcome
         shaped = replace(run, label=row.label, label_reason=row.label_reason, shaped_outcome=final)
         rows = tuple(_step_row(shaped, step) for step in steps[run.id])
-        runs.append(ScoredRun(shaped, rows, row.advantage_reason, row.blame_reason))
+        diagnosis = decode_diagnosis(row.diagnosis) if row.diagnosis else None
+        runs.append(ScoredRun(shaped, rows, row.advantage_reason, row.blame_reason, diagnosis))
     return runs
 
 
 def _step_row(run: Trajectory, stored: Any) -> StepRow:
-    _, index, agent, kind, target, status, *rewards, scores = stored
+    _, index, agent, kind, target, status, *rewards, scores, blame_reason = stored
     reward, reason, credit, blame, advantage, novelty, retry = rewards
     place = run.id, run.task_id, index, agent, kind, target, status
     earned = reward, reason, credit, blame, advantage, novelty, retry
-    return StepRow(*place, run.outcome, run.final_outcome, *earned, _decode_values(scores))
+    return StepRow(
+        *place, run.outcome, run.final_outcome, *earned, _decode_values(scores), blame_reason
+    )

@@ -114,6 +114,7 @@ def _run_row(scored: ScoredRun, lineage_key: str) -> dict[str, Any]:
         "blame_reason": scored.blame_reason,
         "advantage_reason": scored.advantage_reason,
         "parts": to_json(teamwork(scored).parts),
+        "diagnosis": to_json(scored.diagnosis) if scored.diagnosis else None,
     }
 
 
