@@ -16,8 +16,7 @@ class ScorerLineage:
     model: str
 
 
-@dataclass(frozen=True, slots=True)
-class Lineage:
+class Lineage(msgspec.Struct, frozen=True, omit_defaults=True):
     """Step rows with one lineage may be compared. A new lineage makes every task stale."""
 
     reward_scorer: str
@@ -26,9 +25,8 @@ class Lineage:
     shaping: dict[str, Any]
     advantage: dict[str, Any]
     retry: dict[str, Any]
-    diagnosis: str = ""  # covers its version and weights; format 1 had none
+    diagnosis: str = ""  # covers its version and weights; format 1 had none, and keeps its keys
 
     @property
     def key(self) -> str:
-        parts = msgspec.to_builtins(self)
-        return digest({name: part for name, part in parts.items() if part != ""})
+        return digest(self)

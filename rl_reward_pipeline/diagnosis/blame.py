@@ -23,7 +23,7 @@ from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.scorers.base import Scores
 
 SURE_ABOVE = 0.5
-_RECORDED = 0.98  # of the blame, where the record itself names the steps that failed
+_RECORDED = 0.99  # of the blame, where the record itself names the steps that failed
 _NOTABLE = 0.1  # in log-odds
 _TOLD_FIRST = {"product": 0, "departs": 1, "length": 10}  # the others come between, by weight
 

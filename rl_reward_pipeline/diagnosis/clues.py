@@ -9,6 +9,7 @@ import msgspec
 
 from rl_reward_pipeline.core.facts.failure import error_line
 from rl_reward_pipeline.core.plain_text import counted, shorten
+from rl_reward_pipeline.core.words import words
 from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import Outline, bystanders, hands_on_request
 from rl_reward_pipeline.diagnosis.products import file_name
@@ -18,7 +19,6 @@ from rl_reward_pipeline.diagnosis.tracing import (
     surviving_lines,
     unrepaired_errors,
 )
-from rl_reward_pipeline.scorers.hindsight.words import words
 
 CLUES = (
     "product",

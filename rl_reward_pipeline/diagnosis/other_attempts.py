@@ -7,9 +7,9 @@ from rl_reward_pipeline.core.facts.operations import Operation
 from rl_reward_pipeline.core.facts.steps import facts_of
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.trajectory import Task, Trajectory
+from rl_reward_pipeline.core.words import words
 from rl_reward_pipeline.diagnosis.products import record_changes
 from rl_reward_pipeline.diagnosis.tracing import own_text
-from rl_reward_pipeline.scorers.hindsight.words import words
 
 
 class OtherAttempts:
@@ -36,7 +36,8 @@ class OtherAttempts:
     def advice(self, step: int) -> str | None:
         if not self._passing:
             return None
-        return f"Compare step {step} with the attempt {shorten(self._passing[0].id, 80)}, which passed."
+        passed = shorten(self._passing[0].id, 80)
+        return f"Compare step {step} with the attempt {passed}, which passed."
 
     def departure(self, change: Operation) -> tuple[str, str] | None:
         """Where attempts passed and none made this call: a phrase, and the text that differs."""

@@ -7,10 +7,10 @@ from typing import Literal, get_args
 from rl_reward_pipeline.core.facts.operations import Operation
 from rl_reward_pipeline.core.facts.steps import PROGRAM_OUTPUT, StepFacts, clip, facts_of
 from rl_reward_pipeline.core.trajectory import Trajectory
+from rl_reward_pipeline.core.words import words
 from rl_reward_pipeline.diagnosis import products
 from rl_reward_pipeline.diagnosis.products import Draft
 from rl_reward_pipeline.diagnosis.tracing import Answer, final_answer, own_text
-from rl_reward_pipeline.scorers.hindsight.words import words
 
 RunKind = Literal["deliverable", "records", "answer", "team"]
 RUN_KINDS: tuple[RunKind, ...] = get_args(RunKind)

@@ -17,8 +17,8 @@ _LOOP = 3  # times
 _LOOP_SHARE = 0.3  # of the steps, for a loop that the run did not end in
 
 _LIMIT = re.compile(
-    r"(?<!rate.)limit|exceed|time.?out|timed out|budget|exit_(?:cost|context)|context.(?:window|len)"
-    r"|max\w{0,4}.(?:\w{1,10}.)?(?:steps|turns|rounds|tokens|iterations)",
+    r"(?<!rate.)limit|exceed|time.?out|timed out|budget|exit_(?:cost|context)"
+    r"|context.(?:window|len)|max\w{0,4}.(?:\w{1,10}.)?(?:steps|turns|rounds|tokens|iterations)",
     re.IGNORECASE,
 )
 _LIMIT_REACHED = re.compile(
@@ -27,9 +27,9 @@ _LIMIT_REACHED = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _OUTSIDE_FAULT = re.compile(
-    r"rate.?limit|too many requests|service unavailable|bad gateway|internal server error|overloaded"
+    r"rate.?limit|too many requests|service unavailable|bad gateway|internal server error"
     r"|connection (?:refused|reset|timed out|error)|could not connect|network is unreachable"
-    r"|name resolution|no space left|quota|http\S{0,5} (?:429|50\d)\b"
+    r"|name resolution|no space left|overloaded|quota|http\S{0,5} (?:429|50\d)\b"
 )
 _MISUSE = re.compile(
     r"invalid|usage:|syntax|unknown (?:tool|option|column|command|action)|unrecognized|not defined"
@@ -69,7 +69,7 @@ def kind_of_error(step: StepFacts) -> str:
 
 
 def stated_ending(run: Trajectory) -> Symptom | None:
-    """What the harness says of a run that it stopped, or that failed through no fault of its own."""
+    """What the harness says of a run that it stopped, or that was not the agent's fault."""
     error = (run.error or "").strip()
     told = f": “{shorten(error, 160)}”" if error else ""
     if not run.agent_at_fault or _OUTSIDE_FAULT.search(error.lower()):

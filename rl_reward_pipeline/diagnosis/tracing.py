@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rl_reward_pipeline.core.facts.steps import StepFacts, clip
+from rl_reward_pipeline.core.words import distinct_words, words
 from rl_reward_pipeline.diagnosis.products import Draft, file_name
-from rl_reward_pipeline.scorers.hindsight.words import distinct_words, words
 
 _CLOSING_STEPS = 3
 _MOST_VALUES = 30  # each is sought in the whole run

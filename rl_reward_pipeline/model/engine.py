@@ -12,10 +12,9 @@ from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.core.sampling import TaskHeader, batches, training_sample
 from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import ScoredRun, ScoredTask, Task, Trajectory, group_tasks
+from rl_reward_pipeline.diagnosis.weights import BlameWeights, shipped_weights
 from rl_reward_pipeline.model.choice import Chooser, choose
 from rl_reward_pipeline.model.parts import PARTS
-
-from rl_reward_pipeline.diagnosis.weights import BlameWeights, shipped_weights
 from rl_reward_pipeline.model.settings import ModelSettings
 from rl_reward_pipeline.model.step_rows import assemble
 from rl_reward_pipeline.scorers.active import active_scorers

@@ -4,16 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rl_reward_pipeline.core.trajectory import StepScore
-from rl_reward_pipeline.model.credit import step_blames, step_credits
+from rl_reward_pipeline.model.credit import step_credits
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 
 RAN = shell_step("ls")
 NOT_REACHED = replace(RAN, status="not_reached")
-
-
-def scores(*rewards):
-    return [StepScore(reward, reward, "") for reward in rewards]
 
 
 def test_a_gain_goes_to_the_good_steps_and_a_loss_to_the_bad():
@@ -21,9 +16,9 @@ def test_a_gain_goes_to_the_good_steps_and_a_loss_to_the_bad():
     assert step_credits(make_run("a", [RAN] * 2, outcome=-2), [0.75, 0.25]) == [-0.5, -1.5]
 
 
-def test_a_missing_outcome_gives_no_credit_and_no_blame():
+def test_a_missing_outcome_gives_no_credit():
     run = make_run("a", [RAN])
-    assert step_credits(run, [0.5]) == step_blames(run, scores(0.5)) == [None]
+    assert step_credits(run, [0.5]) == [None]
 
 
 @settings(derandomize=True)
@@ -33,15 +28,3 @@ def test_credits_sum_to_the_final_outcome_and_skip_steps_never_reached(final, re
     credits = step_credits(run, [*rewards, None])
     assert sum(credits) == pytest.approx(final)
     assert credits[-1] == 0
-
-
-def test_blame_follows_the_scorer_and_else_the_lowest_reward():
-    run = make_run("a", [RAN, RAN, NOT_REACHED], outcome=0)
-    own = [StepScore(0, 0.9, "", blame=3), StepScore(0, 0.1, "", blame=1), *scores(None)]
-    assert step_blames(run, own) == [0.75, 0.25, 0]
-    assert step_blames(run, scores(0.5, 0.0, None)) == pytest.approx([1 / 17, 16 / 17, 0])
-
-
-def test_a_success_and_an_unscored_failure_have_no_blame():
-    assert step_blames(make_run("a", [RAN], outcome=1), scores(0.1)) == [None]
-    assert step_blames(make_run("a", [RAN], outcome=0), scores(None)) == [None]

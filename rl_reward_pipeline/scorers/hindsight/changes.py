@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 
 from rl_reward_pipeline.core.facts.steps import clip
+from rl_reward_pipeline.core.words import distinct_words, particulars
 from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.own_run import is_fatal
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
-from rl_reward_pipeline.scorers.hindsight.words import distinct_words, particulars
 
 _REDONE = 0.5  # of their words that two changes share, if one is a second try at the other
 _MANY_VALUES = 30

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from rl_reward_pipeline.core.facts.steps import StepFacts, clip
+from rl_reward_pipeline.core.words import particulars, words
 from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
-from rl_reward_pipeline.scorers.hindsight.words import particulars, words
 
 _READ = 30_000  # characters of one text
 _GIVEN = -1  # in place of a position: the prompt held the word

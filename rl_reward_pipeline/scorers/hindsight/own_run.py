@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from rl_reward_pipeline.core.facts.steps import StepFacts, clip
+from rl_reward_pipeline.core.words import distinct_words, stems
 from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
-from rl_reward_pipeline.scorers.hindsight.words import distinct_words, stems
 
 _FULL_RESULT = 2000
 _RECENT = 5  # steps

@@ -24,10 +24,6 @@ def rewards(run, *others):
     return [score.scaled for score in score_one(run, *others)]
 
 
-def most_blamed(scores):
-    return max(range(len(scores)), key=lambda index: scores[index].blame or 0)
-
-
 def tool(name, result, /, **arguments):
     return Step(calls=(ToolCall(name, json.dumps(arguments), result),), kind="tool_call")
 

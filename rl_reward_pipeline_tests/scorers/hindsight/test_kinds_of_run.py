@@ -7,7 +7,6 @@ import pytest
 from rl_reward_pipeline.core.trajectory import Message, QueueAttempt, Step, ToolCall
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.scorers.hindsight.runs import (
-    most_blamed,
     rewards,
     say,
     score_one,
@@ -43,10 +42,6 @@ def test_the_search_that_found_the_answer_beats_a_reworded_or_stray_one():
     assert second(FIND_TOWN).value > second(stray).value > second(reworded).value
 
 
-def test_an_invented_answer_is_blamed_rather_than_the_searches():
-    assert most_blamed(score_one(answering(FIND_AUTHOR, FIND_TOWN, say("Answer: Oslo")))) == 2
-
-
 def test_rerunning_the_tests_is_a_repeat_only_if_nothing_changed():
     failing = shell_step("pytest -q", "1 failed", failed=True)
     edit = shell_step("sed -i 's/<=/</' src/range.py", "")
@@ -55,17 +50,6 @@ def test_rerunning_the_tests_is_a_repeat_only_if_nothing_changed():
     assert "repeats" not in fixed[2].reason
     assert "gets past the error of step 0" in fixed[2].reason
     assert "repeats step 0 after the same error" in stuck[2].reason
-
-
-def test_a_failed_coding_run_blames_the_edit_not_the_reproduction():
-    steps = [
-        shell_step("cat src/range.py", "def clamp(low, high): ..."),
-        shell_step("echo 'import range' > repro.py", ""),
-        shell_step("python repro.py", "Traceback: wrong bound", failed=True),
-        shell_step("sed -i 's/low/high/' src/range.py", ""),
-        shell_step("python repro.py", "fine"),
-    ]
-    assert most_blamed(score_one(make_run("a", steps, outcome=0))) == 3
 
 
 def test_results_that_come_back_as_the_user_are_read_as_results():
@@ -85,46 +69,6 @@ def test_a_person_who_mentions_an_error_is_not_a_failed_tool():
     assert "error" not in score_one(run)[0].reason
 
 
-def team(*turns):
-    steps = [say(text, agent=agent) for agent, text in turns]
-    return make_run("team", steps, prompt="How many bridges cross the river in town?", outcome=0)
-
-
-def test_among_agents_the_one_who_made_up_the_answer_is_blamed():
-    scores = score_one(
-        team(
-            ("lead", "Our task: how many bridges cross the river in town? Please find out."),
-            ("reader", "The council's site has a list, which we should open."),
-            ("counter", "The page is slow, so let's assume that there are 14 bridges."),
-            ("checker", "That sounds plausible to me."),
-            ("lead", "FINAL ANSWER: 14"),
-        )
-    )
-    assert most_blamed(scores) == 2
-    assert "the final answer's '14' first appears" in scores[2].blame_reason
-
-
-def test_the_author_of_failing_code_is_blamed_not_the_agent_that_ran_it():
-    run = team(
-        ("planner", "Count the rows of the table."),
-        ("coder", "```python\nprint(len(bridges))\n```"),
-        ("terminal", "exitcode: 1 (execution failed)\nNameError: bridges"),
-        ("planner", "We have to stop here."),
-    )
-    assert most_blamed(score_one(run)) == 1
-
-
-def test_an_agent_that_only_directs_is_not_the_first_suspect():
-    orders = ["Open the map.", "Look north.", "Now south."]
-    reports = ["The map is open.", "Some lie north.", "A few lie south."]
-    turns = [
-        turn
-        for order, report in zip(orders, reports, strict=True)
-        for turn in (("boss (to walker)", order), ("walker", report))
-    ]
-    assert most_blamed(score_one(team(*turns))) == 1
-
-
 LOOK_UP = tool("get_order", '{"order": "W10045", "card": "card_77812"}', order_id="W10045")
 ASK = say("Shall I go ahead?", "Yes, please.")
 
@@ -138,7 +82,7 @@ def test_a_change_with_a_value_from_nowhere_scores_lower():
     assert refund("card_99999").value < refund("card_77812").value
 
 
-def test_the_change_that_the_user_objects_to_is_blamed():
+def test_the_change_that_the_user_objects_to_scores_lower():
     steps = [
         ASK,
         tool("update_address", "saved", user_id="u1"),
@@ -146,17 +90,17 @@ def test_the_change_that_the_user_objects_to_is_blamed():
         say("The order is cancelled.", "I only wanted to cancel the lamp!"),
     ]
     scores = score_one(make_run("a", steps, outcome=0))
-    assert most_blamed(scores) == 2
-    assert "objected to after step 3" in scores[2].blame_reason
+    assert scores[2].value < scores[1].value
+    assert "objected to after step 3" in scores[2].reason
 
 
-def test_a_change_that_blocks_a_later_one_is_blamed_rather_than_the_error():
+def test_a_change_that_blocks_a_later_one_is_told_so():
     steps = [
         ASK,
         tool("modify_items", "locked", order_id="W10045", item="lamp"),
         tool("modify_address", "Error: the order is locked", order_id="W10045", town="Tarnvik"),
     ]
-    assert most_blamed(score_one(make_run("a", steps, outcome=0))) == 1
+    assert "failed at step 2" in score_one(make_run("a", steps, outcome=0))[1].reason
 
 
 def test_declining_earns_only_under_rules_after_a_look_at_the_facts():
@@ -177,7 +121,7 @@ def queue_step(command, status, result=None, **details):
 
 
 @pytest.mark.parametrize("result", [None, "exit code 0"])
-def test_a_failed_queue_step_gets_the_lowest_reward_and_nearly_all_blame(result):
+def test_a_failed_queue_step_gets_the_lowest_reward(result):
     steps = [
         queue_step("mkdir out", "ok", result),
         queue_step("make check", "ok", result),
@@ -194,13 +138,11 @@ def test_a_failed_queue_step_gets_the_lowest_reward_and_nearly_all_blame(result)
     )
     *reached, unreached = score_one(run)
     assert min(reached, key=lambda score: score.scaled) is reached[3]
-    assert reached[3].blame > 0.99 * sum(score.blame for score in reached)
     assert min(reached[0].scaled, reached[1].scaled) > 0.7
     assert (unreached.scaled, unreached.reason) == (None, "the run ended before this step")
 
 
-def test_a_queue_step_that_a_check_faulted_is_the_suspect():
+def test_a_queue_step_that_a_check_faulted_scores_low():
     steps = [queue_step("mkdir out", "ok"), queue_step("touch out/a", "ok", warnings=["empty"])]
     run = make_run("a", steps, outcome=0, queue_attempt=QueueAttempt("q", 1, "failed"))
-    assert most_blamed(score_one(run)) == 1
     assert rewards(run)[1] < 0.5 < rewards(run)[0]

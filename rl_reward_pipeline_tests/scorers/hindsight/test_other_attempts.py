@@ -1,5 +1,5 @@
 from rl_reward_pipeline_tests.builders import make_run, shell_step
-from rl_reward_pipeline_tests.scorers.hindsight.runs import most_blamed, score_one, tool
+from rl_reward_pipeline_tests.scorers.hindsight.runs import score_one, tool
 
 LOOK = tool("get_seats", "rows 7 and 9 are free", flight="F1")
 
@@ -17,11 +17,10 @@ def test_the_reason_counts_the_successful_attempts_that_did_the_same():
     assert "3 of 4 successful attempts made this change" in scores[1].reason
 
 
-def test_the_change_that_no_success_made_is_lowest_and_most_blamed():
+def test_the_change_that_no_success_made_is_lowest():
     scores = score_one(booking("a", "9C", 0), *WINNERS)
     assert min(scores, key=lambda score: score.value) is scores[1]
-    assert most_blamed(scores) == 1
-    assert "no successful attempt made this change" in scores[1].blame_reason
+    assert "no successful attempt made this change" in scores[1].reason
 
 
 def test_a_success_is_not_marked_down_for_succeeding_its_own_way():

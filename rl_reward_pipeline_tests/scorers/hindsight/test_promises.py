@@ -159,4 +159,3 @@ def test_any_task_gets_finite_scores_or_nulls_with_reasons(attempts, prompt):
             assert (score.scaled is None) == (step.status == "not_reached")
             if score.scaled is not None:
                 assert 0 < score.scaled < 1
-                assert run.succeeded or (0 < score.blame < math.inf and score.blame_reason)

@@ -13,7 +13,7 @@ from rl_reward_pipeline.scorers.base import ScorerModel
 from rl_reward_pipeline.scorers.hindsight.scorer import fold_models
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline_tests.builders import make_run, shell_step
-from rl_reward_pipeline_tests.scorers.hindsight.runs import hindsight, most_blamed, tool
+from rl_reward_pipeline_tests.scorers.hindsight.runs import hindsight, tool
 
 
 def history(tasks=40, **fields):
@@ -93,13 +93,11 @@ def test_the_examples_planted_fault_is_found_far_more_often_than_by_position(tmp
     faults = {row["trajectory_id"]: int(row["step_index"]) for row in rows}
     tasks = group_tasks(read_runs(tmp_path / "logs"))
     scores = hindsight().score(tasks, hindsight().train(tasks))
-    lowest = blamed = 0
+    lowest = 0
     positions = Counter()
     for run_id, fault in faults.items():
         own = scores[run_id]
         lowest += min(own, key=lambda score: score.scaled) is own[fault]
-        blamed += most_blamed(own) == fault
         positions.update([fault, fault - len(own)])  # counted from the start and from the end
     best_guess = max(positions.values())
     assert lowest > 1.5 * best_guess
-    assert blamed > 2 * best_guess

@@ -36,3 +36,5 @@ def _identities_of_runs() -> None:
         sa.Column("key", sa.Text(), nullable=False, index=True),
         sa.Column("current", sa.Boolean(), nullable=False),
     )
+    op.add_column("scored_runs", sa.Column("diagnosis", sa.Text()))
+    op.add_column("step_rows", sa.Column("blame_reason", sa.Text()))
