@@ -147,7 +147,7 @@ def cause_figures(runs: Sequence[tuple[Sequence[float], Sequence[bool]]]) -> Cau
     """Of one or more failed runs, each as its steps' blame and which of them are causes."""
     hits, saved = [], []
     for blame, is_cause in runs:
-        hits.append(_share_at_top(list(zip(blame, is_cause, strict=True))))
+        hits.append(share_at_top(list(zip(blame, is_cause, strict=True))))
         on_causes = max(_LEAST_BLAME, sum(compress(blame, is_cause)))
         saved.append(math.log(on_causes / fmean(is_cause)))
     return CauseFigures(len(runs), fmean(hits), fmean(max(b) for b, _ in runs), fmean(saved))

@@ -9,6 +9,7 @@ down_revision = "0001"
 
 def upgrade() -> None:
     _identities_of_runs()
+    _diagnoses()
 
 
 def _identities_of_runs() -> None:
@@ -36,5 +37,8 @@ def _identities_of_runs() -> None:
         sa.Column("key", sa.Text(), nullable=False, index=True),
         sa.Column("current", sa.Boolean(), nullable=False),
     )
+
+
+def _diagnoses() -> None:
     op.add_column("scored_runs", sa.Column("diagnosis", sa.Text()))
     op.add_column("step_rows", sa.Column("blame_reason", sa.Text()))
