@@ -29,6 +29,9 @@ def failed(result, command="./job", flag=None, tool="bash"):
         "cut: option requires an argument -- 'd'",
         "curl: (7) Connection refused",
         "Order 17 not found",
+        "\x1b[31mError:\x1b[0m no seats",
+        pytest.param(LONG + "Traceback (most recent call last):\nKeyError: 1", id="late traceback"),
+        pytest.param(json.dumps({"output": LONG, "success": False}), id="late field"),
         "错误: 文件不存在",
         '{"error": "not allowed"}',
     ],
@@ -43,6 +46,9 @@ def test_the_words_of_an_error_count_unless_the_log_says_otherwise(result):
     [
         "Fixed the invalid date",
         "12 passed, 0 failed",
+        "Failed: 0\nPassed: 3",
+        "Note: you must restart the shell",
+        '{"orders": [{"id": 1, "status": "error"}]}',
         "Serving\n[Command finished with exit code -1]",
         "error.log\nmain.py",
         "[('error',)]",
@@ -72,8 +78,12 @@ def test_a_mention_of_an_error_is_none_unless_the_log_says_so(result):
         LONG + "Error: (none)\nExit Code: N\nSignal: (none)",
         "Wall time: 1 second\nProcess exited with code N\nOutput:\n" + LONG,
         "exitcode: N (execution ended)\n" + LONG,
+        LONG + "\x1b[31m[exit N]\x1b[0m",
+        f"stdout:\n{LONG}exit_code: N\nstderr:\n{LONG}",
+        '{"stdout": "", "code": N}',
+        "CompletedProcess(args=['x'], returncode=N)",
     ],
-    ids=range(9),
+    ids=lambda shape: shape.replace(LONG, "")[:30],
 )
 @pytest.mark.parametrize("flag", [None, False])
 def test_an_exit_code_counts_wherever_it_stands(shape, flag):
@@ -88,6 +98,11 @@ def test_an_exit_code_counts_wherever_it_stands(shape, flag):
         ("grep -i error app.log | sort", "ERROR: disk not found", False),
         ("cd /var && tail app.log", "Traceback (most recent call last):\n  File", False),
         ("grep error app.lg", "grep: app.lg: No such file or directory", True),
+        ("git grep -h error", "error: handle it", False),
+        ("kubectl logs app", "ERROR: no disk\nretrying", False),
+        ("cat last.log", "started\nexit code 1", False),
+        ("cat last.lg", "cat: last.lg: No such file or directory\nexit code 1", True),
+        ("./job --help", "usage: job [-h]", False),
         ("rg error .", "/bin/sh: 1: rg: not found", True),
         ("cat app.log", "Error: the command timed out", True),
         ("make | grep error", "error: a.c has no main", True),
@@ -97,8 +112,14 @@ def test_text_that_a_command_was_asked_to_show_is_not_its_failure(command, resul
     assert failed(result, command) is expected
 
 
+def test_a_record_that_was_looked_up_may_itself_have_failed():
+    payment = '{"id": 3, "status": "failed"}'
+    assert failed(payment, tool="create_payment")
+    assert not failed(payment, tool="get_payment")
+
+
 def test_a_program_may_answer_as_the_user_or_as_another_agent():
-    answered = Step("```bash\nmake\n```", replies=(Message("user", "<returncode>2</returncode>"),))
+    answered = Step("```bash\nmake\n```", replies=(Message("user", "my output\nExit code: 2"),))
     asked = Step("Which one?", replies=(Message("user", "Error: I meant the other."),))
     relayed = [Step("```python\nx\n```"), Step("exitcode: 1 (execution failed)")]
     run = make_run("a", [answered, asked, *relayed])

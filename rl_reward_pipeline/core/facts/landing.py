@@ -3,7 +3,7 @@
 import re
 
 from rl_reward_pipeline.core.facts.effects import Effect
-from rl_reward_pipeline.core.facts.failure import exit_code
+from rl_reward_pipeline.core.facts.exit_codes import exit_code, plain
 from rl_reward_pipeline.core.facts.operations import operation_of
 from rl_reward_pipeline.core.facts.steps import call_failed, clip, operation_in
 from rl_reward_pipeline.core.trajectory import Step
@@ -12,7 +12,8 @@ _CUT_OFF = re.compile(
     r"timed? ?out|deadline|connection (?:was )?(?:reset|closed|aborted|lost|dropped)|disconnect"
     r"|(?:lost|closed)(?: \w+)? connection|broken pipe|empty reply|no (?:response|reply|answer)"
     r"|hang up|econnreset|gone away|killed|interrupted|terminated|internal (?:server )?error"
-    r"|bad gateway|\b50[024]\b|curl: \((?:18|23|55|56|92)\)|outcome (?:is )?unknown"
+    r"|bad gateway|\b50[0234]\b|curl: \((?:18|23|55|56|92)\)|outcome (?:is )?unknown"
+    r"|(?:request|call|operation) (?:was )?cancel|(?:pars|decod|read)\w* (?:the )?response"
 )
 _PARTLY_DONE = re.compile(
     r"\bpartial|\bwarn|\d of \d|(?<!not )(?<!n't )(?<!be )\b(?:succeeded|successfully|charged"
@@ -46,7 +47,7 @@ def may_have_landed(step: Step) -> bool:
 
 def _refused(effect: Effect, result: str) -> bool:
     """Whether this answer to a call that failed shows that nothing was changed."""
-    text, code = clip(result).lower().replace("\\n", "\n"), exit_code(result)
+    text, code = plain(clip(result)).replace("\\n", "\n"), exit_code(result)
     if not effect.single or not text.strip() or _CUT_OFF.search(text):
         return False
     if code is not None and not (0 < code < _FIRST_SIGNAL_CODE or code in _NOT_EXECUTED):
@@ -57,4 +58,4 @@ def _refused(effect: Effect, result: str) -> bool:
         return True
     # A program that we cannot see into is taken at its word if one complaint is all that it says.
     said = [line for line in text.splitlines() if line.strip() and exit_code(line) is None]
-    return not effect.changes and len(said) <= 1 and "traceback" not in text
+    return bool(effect.programs) and not effect.changes and len(said) <= 1

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -41,6 +42,7 @@ _SHELL_WORDS = word_set("bash shell sh zsh terminal powershell")
 _SHELL_NAMES = word_set("run_command execute_command exec_command")
 _SQL_WORDS = word_set("sql sqlite psql mysql")
 _FILE_WORDS = word_set("edit editor replace write create save")
+_IN_PARTS = word_set("python code run exec execute script bulk batch all many")
 _READING_VERBS = word_set(
     """get list read search find view show fetch lookup look query check describe grep glob ls cat
     retrieve calculate calculator think count inspect"""
@@ -49,7 +51,7 @@ _WRITING_VERBS = word_set(
     """create update delete remove insert write edit set add send book cancel modify replace put
     post submit apply move copy drop alter exchange return refund pay buy purchase transfer patch
     rename save upload deploy publish merge commit install append charge debit reserve invite share
-    schedule reschedule"""
+    schedule reschedule mark"""
 )
 
 
@@ -131,13 +133,14 @@ def _tool_kind(tool: str) -> StepKind | None:
 def _effect_by_name(tool: str) -> Effect:
     """The first verb decides: `book_flight` changes something, and `get_book` does not."""
     words = _name_words(tool)
-    for at, word in enumerate(words):
+    atomic = _IN_PARTS.isdisjoint(words)
+    for word, following in pairwise([*words, ""]):
         if word in _WRITING_VERBS or tool == "search_replace":
-            return changing()
-        if word in _READING_VERBS and not {"and", "or"} & set(words[at + 1 : at + 2]):
+            return replace(changing(), atomic=atomic)
+        joined = following in ("and", "or") or (word == "check" and following in ("in", "out"))
+        if word in _READING_VERBS and not joined:
             return Effect()
-    runs_code = not {"python", "code", "run", "exec", "execute", "script"}.isdisjoint(words)
-    return Effect(may_change=True, atomic=not runs_code)
+    return Effect(may_change=True, atomic=atomic)
 
 
 def _read_call(tool: str, arguments: str) -> Operation:
@@ -194,6 +197,8 @@ def _structured(tool: str, fields: Fields, path: str | None, command: str | None
     effect = _effect_by_name(tool)
     if isinstance(method := fields.get("method"), str) and "url" in fields:
         return Effect() if method.upper() in ("GET", "HEAD", "OPTIONS") else changing()
+    if command and re.match(r"\s*mutation\b[^{]{0,500}\{", command):  # GraphQL
+        return changing()
     # An editor's `command` says whether it views or changes the file.
     if command in ("view", "read") or not effect.may_change:
         return Effect(reads=(path,) if path else ())

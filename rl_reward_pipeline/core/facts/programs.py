@@ -18,7 +18,7 @@ HARMLESS = (FILE_READERS | PRINTERS) | word_set(
     """cd pwd pushd popd true false : exit return test [ sleep wait clear which type whereis whoami
     id groups uname hostname date cal uptime df free ps pgrep top lsof ss netstat ping dig nslookup
     host env printenv set shopt read seq expr bc basename dirname find locate man help history nproc
-    lscpu yes break continue command pytest mypy flake8 pylint shellcheck jest tox
+    lscpu yes break continue pytest mypy flake8 pylint shellcheck jest tox
     open goto scroll_up scroll_down search_dir search_file find_file"""
 )
 SHELLS = word_set("bash sh zsh dash ksh eval")
@@ -30,7 +30,7 @@ WRAPPERS = {
     "xargs": word_set("-I -n -P -d -L -a"),
     "timeout": word_set("-s -k"),
     "nice": word_set("-n"),
-    **dict.fromkeys(word_set("env nohup time exec stdbuf setsid"), word_set("-u")),
+    **dict.fromkeys(word_set("env nohup time command exec stdbuf setsid"), word_set("-u")),
 }
 """They run the command that follows. With each, its options that take a value."""
 

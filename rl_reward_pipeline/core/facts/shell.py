@@ -24,6 +24,7 @@ _IDLE = ("true", ":", "pwd", "clear", "wait", "sleep", "echo")
 _IN_PLACE = re.compile(r"-[a-zA-Z]{0,3}i|--in-place")
 _SENDS_DATA = re.compile(r"-[sSLfkiv]*[dFT]|--(?:data|form|json|upload-file|post-|body-)")
 _METHOD = re.compile(r"(?:^| )(?:-[sSLfkiv]*X ?|--request[ =]|--method[ =])([A-Za-z]+)")
+_TO_STDOUT = re.compile(r"O ?(?:-|/dev/)|--spider")
 _NO_FILE = re.compile(r"/dev/|\d+$|[-+]|\{\}|$")
 _PYTHON_SAVES = re.compile(r"""\bopen\(["']([^"'\n]{1,300})["'], *["']([wa])""")
 _AWK_ACTS = re.compile(r'system\s*\(|print[^;{}]{0,200}[>|]\s*"')
@@ -49,7 +50,7 @@ def _command(command: Command, stdin: str | None, printed: str | None, depth: in
     written = [
         Write(path, "append" if appends else "whole", printed)
         for path, appends in command.outputs
-        if not _NO_FILE.match(path)
+        if not path.startswith("/dev/")
     ]
     if written or command.inputs:
         # The shell opens the file first, whatever becomes of the program.
@@ -83,7 +84,7 @@ def _program(words: list[str], stdin: str | None, depth: int) -> Effect:
 def _wrapped(name: str, arguments: list[str]) -> list[str]:
     if name.startswith("python") and arguments[:1] == ["-m"]:
         return arguments[1:]
-    if name in known.WRAPPERS:
+    if name in known.WRAPPERS and (name, *arguments[:1]) != ("command", "-v"):
         for at, (before, word) in enumerate(pairwise(["", *arguments])):
             if not (before in known.WRAPPERS[name] or re.match(r"[-\d]|\w+=", word)):
                 return arguments[at:]
@@ -103,7 +104,7 @@ def _operands(arguments: list[str]) -> list[str]:
 
 def _by_name(name: str, arguments: list[str], stdin: str | None) -> Effect:
     operands = _operands(arguments)
-    if arguments in (["--help"], ["--version"]):
+    if arguments[-1:] in (["--help"], ["--version"]) or name == "command":
         return Effect()
     if effect := _on_files(name, arguments, operands, stdin):
         return effect
@@ -111,7 +112,7 @@ def _by_name(name: str, arguments: list[str], stdin: str | None) -> Effect:
         return _request(name, arguments)
     if name in known.SQL_CLIENTS and (query := next(filter(looks_like_sql, arguments), stdin)):
         return replace(sql_effect(query), reads=tables_read(query))
-    if name in known.WITH_SUBCOMMANDS:
+    if name in known.WITH_SUBCOMMANDS and not {"exec", "run"} & set(operands[:2]):
         verbs = (word for word in operands[:3] if word in known.LOOKING or word in known.CHANGING)
         if verb := next(verbs, None):
             atomic = name not in known.DEPLOYERS
@@ -134,7 +135,7 @@ def _on_files(
 ) -> Effect | None:
     if name in known.TAKE_A_PATTERN:
         pattern, files = "".join(files[:1]), files[1:]
-        if name in ("sed", "perl") and any(map(_IN_PLACE.match, arguments)):
+        if name in ("sed", "perl", "yq") and any(map(_IN_PLACE.match, arguments)):
             return changing(*(Write(path, "edit", pattern) for path in files), reads=files)
         if name.endswith("awk") and _AWK_ACTS.search(pattern):
             return _OPAQUE
@@ -171,7 +172,8 @@ def _find(arguments: list[str], depth: int) -> Effect:
 
 
 def _request(name: str, arguments: list[str]) -> Effect:
-    stated = _METHOD.search(" ".join(arguments))
+    line = " ".join(arguments)
+    stated = _METHOD.search(line)
     if stated:
         sends = stated[1].upper() not in ("GET", "HEAD", "OPTIONS")
     elif name.startswith("http"):
@@ -184,4 +186,7 @@ def _request(name: str, arguments: list[str]) -> Effect:
         for option, path in pairwise(arguments)
         if re.fullmatch(rf"-[a-zA-Z]*{flag}|--output", option) and not _NO_FILE.match(path)
     ]
-    return changing(*saved) if sends or saved else Effect()
+    downloads = (
+        "-O" in arguments if name == "curl" else name == "wget" and not _TO_STDOUT.search(line)
+    )
+    return changing(*saved) if sends or saved or downloads else Effect()

@@ -23,7 +23,7 @@ _MODES: dict[str, WriteMode] = {
     **dict.fromkeys(("grant", "revoke"), "other"),
     "create": "whole",
 }
-_PROCEDURES = word_set("call exec execute do commit vacuum")
+_PROCEDURES = word_set("call exec execute do commit vacuum refresh reindex comment")
 _BEFORE_TABLE = word_set("from join into table update view truncate copy describe desc")
 _NOT_A_TABLE = word_set("if not exists only table select set lateral ( ) , ?")
 _STARTS_AS_SQL = re.compile(

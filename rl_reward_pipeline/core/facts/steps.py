@@ -8,6 +8,7 @@ from functools import partial
 import msgspec
 
 from rl_reward_pipeline.core.facts.effects import Write
+from rl_reward_pipeline.core.facts.exit_codes import exit_code
 from rl_reward_pipeline.core.facts.failure import reports_failure
 from rl_reward_pipeline.core.facts.operations import (
     Operation,
@@ -97,13 +98,18 @@ def _status(steps: Sequence[Step], index: int, dialogue: bool) -> StepStatus:
     results = [reply.content for reply in step.replies if reply.role == "tool"]
     if not failures and not results:
         answer = _answer(steps, index)
-        from_program = PROGRAM_OUTPUT.match(answer or "") or not dialogue
-        results = [answer] if answer is not None and from_program else []
+        if answer is not None and (not dialogue or _is_from_program(answer, step)):
+            results = [answer]
     if results:
         flag = False if step.status == "ok" else None
         asked = partial(_asked, step)
         failures += [reports_failure(result, flag, asked) for result in results]
     return "failed" if any(failures) else "ok" if failures else step.status
+
+
+def _is_from_program(answer: str, step: Step) -> bool:
+    asked_to_run = step.calls or "```" in step.text
+    return bool(PROGRAM_OUTPUT.match(answer) or (asked_to_run and exit_code(answer) is not None))
 
 
 def _asked(step: Step) -> Operation:
