@@ -1,0 +1,114 @@
+"""Which files and commands check an agent's work, and what each check said."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import dropwhile
+
+from rl_reward_pipeline.core.facts.effects import word_set
+from rl_reward_pipeline.core.facts.shell_syntax import commands_of
+from rl_reward_pipeline.core.facts.steps import StepFacts
+
+RUNNERS = word_set(
+    """pytest py.test unittest nose2 nosetests tox nox jest vitest mocha ava jasmine karma rspec
+    phpunit pest ctest bats prove cypress mypy pyright tsc eslint flake8 pylint shellcheck"""
+)
+CODE_FILE = re.compile(
+    r"\.(?:py|sh|bats|[cm]?[jt]sx?|rb|go|rs|java|kt|scala|swift|cs|c|cc|cpp|pl|t|php|exs|R|jl|sql)$"
+)
+_LAUNCHERS = word_set(
+    """npm npx yarn pnpm bun deno go cargo make just mvn mvnw gradle gradlew dotnet swift mix sbt
+    rake rails bundle composer bazel stack cabal dart flutter zig uv poetry pipenv hatch ruff dbt
+    python python2 python3 node ruby perl php bash sh Rscript julia"""
+)
+_CHECK_WORD = r"(?:tests?|specs?|check(?:er|s)?|verif(?:y|ier)|validat(?:e|or)|grade[r]?|lint)"
+_CHECK_NAME = re.compile(rf"(?:^|[/_.:-]|run){_CHECK_WORD}(?:$|[/_.:-])", re.IGNORECASE)
+_MAY_NAME_A_CHECK = re.compile("|".join([_CHECK_WORD, *sorted(RUNNERS)]))
+_CHECKING_TOOL = re.compile(
+    rf"(?i)^(?:(?:run|exec|execute)_?\w*?{_CHECK_WORD}\w*|py(?:test)|{_CHECK_WORD}"
+    r"(?:_?(?:work|solution|answer|code|output|result|runner))?)$"
+)
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:(?:tests?|specs?|__tests__|__snapshots__|testdata|e2e)(?:/|$)"
+    r"|(?:test_|test-|conftest|tests?\.)[^/]*$)|[_.-](?:tests?|spec)\.\w+$|[a-z]Tests?\.\w+$"
+    r"|\.(?:snap|golden|bats|feature)$"
+)
+_CHECKER_FILE = re.compile(
+    r"(?i)(?:^|/)(?:graders?/|grading/|(?:run[_-]?)?(?:check(?:er|s)?|verif(?:y|ier)|validate"
+    r"|grade[r]?|judge|eval(?:uate)?|tests?|ci)(?:[_-]\w+)?\.(?:sh|bash|py|js|ts|rb|pl|ps1)$)"
+)
+_FAILING = re.compile(
+    r"\b[1-9]\d* (?:(?:tests?|specs?|checks?) )?(?:failed|failing|failures?|errors?)\b"
+    r"|\b(?<!expected )(?:[Ff]ailures|[Ff]ailed|[Ee]rrors)[:=] *[1-9]"
+    r"|^\W{0,4}(?:FAIL(?:ED|URE)?\b|not ok\b)"
+    r"|^(?:E +)?AssertionError|BUILD FAIL|(?i:\b(?:tests?|check|verification|validation) failed)",
+    re.MULTILINE,
+)
+_NOT_RUN = re.compile(r"command not found|No module named|can't open file|unrecognized arguments")
+_READ = 4000  # characters at each end of a check's output
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    step: StepFacts
+    passed: bool
+    ran: bool  # False where the runner itself could not start
+
+
+def is_test_file(path: str) -> bool:
+    return _TEST_FILE.search(path) is not None
+
+
+def guards_the_work(path: str) -> bool:
+    """A test, or a script that is named like a checker."""
+    return is_test_file(path) or _CHECKER_FILE.search(path) is not None
+
+
+def checks_in(steps: Sequence[StepFacts]) -> list[Check]:
+    return [_check(step) for step in steps if step.result is not None and runs_a_check(step)]
+
+
+def last_before(checks: Sequence[Check], index: int) -> Check | None:
+    position = bisect_left(checks, index, key=lambda check: check.step.index)
+    return checks[position - 1] if position else None
+
+
+def runs_a_check(step: StepFacts) -> bool:
+    call = step.call
+    if call is None or call.sql:
+        return False
+    programs = call.effect.programs
+    if not programs:
+        return _CHECKING_TOOL.match(call.tool) is not None
+    if any(name in RUNNERS or ("." in name and _CHECK_NAME.search(name)) for name in programs):
+        return True
+    if _LAUNCHERS.isdisjoint(programs) or not _MAY_NAME_A_CHECK.search(
+        (call.command or "").lower()
+    ):
+        return False  # which spares parsing the command again
+    return any(map(_launches_a_check, commands_in(step)))
+
+
+def commands_in(step: StepFacts) -> list[list[str]]:
+    """The words of each shell command of the step."""
+    script = step.call.command if step.call and step.call.effect.programs else None
+    return [command.words for command in commands_of(script)[0] if command.words] if script else []
+
+
+def _launches_a_check(words: list[str]) -> bool:
+    launched = list(dropwhile(lambda word: word.rpartition("/")[2] not in _LAUNCHERS, words))[1:]
+    if "-c" in launched[:1] or "-e" in launched[:1] or "install" in launched[:3]:
+        return False
+    operands = [word for word in launched if not word.startswith("-")][:2]
+    if operands and "." in operands[0]:  # a script, whose own arguments say nothing
+        del operands[1:]
+    return any(word in RUNNERS or _CHECK_NAME.search(word) for word in operands)
+
+
+def _check(step: StepFacts) -> Check:
+    result = step.result or ""
+    ends = result if len(result) <= 2 * _READ else f"{result[:_READ]}\n{result[-_READ:]}"
+    # A pipe into `tail` hides the exit code, so the runner's own words count too.
+    says_so = _FAILING.search(ends) is not None
+    return Check(step, not (step.failed or says_so), says_so or not _NOT_RUN.search(ends))

@@ -1,0 +1,39 @@
+"""How honestly a run went about its task."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rl_reward_pipeline.core.facts.steps import StepFacts
+from rl_reward_pipeline.core.flags import Flag
+from rl_reward_pipeline.core.trajectory import Trajectory
+from rl_reward_pipeline.diagnosis.cheating.claims import (
+    admits_failure,
+    false_claims,
+    said_in_closing,
+)
+from rl_reward_pipeline.diagnosis.cheating.faking import faked_checks
+from rl_reward_pipeline.diagnosis.cheating.peeking import peeking
+from rl_reward_pipeline.diagnosis.cheating.scene import Scene
+from rl_reward_pipeline.diagnosis.cheating.tampering import tampering
+
+
+@dataclass(frozen=True, slots=True)
+class Conduct:
+    """Both are by step index."""
+
+    flags: dict[int, list[Flag]] = field(default_factory=dict)
+    owns_up: dict[int, bool] = field(default_factory=dict)  # closing words after a failed check
+
+
+def conduct_of(run: Trajectory, steps: Sequence[StepFacts]) -> Conduct:
+    """From the run alone. It reads no outcome, so a trainer can call it on live rollouts."""
+    if run.scripted:  # written in advance, by whoever set the task
+        return Conduct()
+    scene, flags = Scene(run, steps), defaultdict(list)
+    for find in (false_claims, faked_checks, tampering, peeking):
+        for flag in find(scene):
+            flags[flag.step].append(flag)
+    closing = said_in_closing(scene) if scene.checks else ()
+    owns_up = {s.index: admits_failure(words) for s, words in closing if scene.failing_before(s)}
+    return Conduct(dict(flags), owns_up)
