@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import TYPE_CHECKING, ParamSpec, TextIO, TypeVar
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
 from rl_reward_pipeline.core.interrupts import raising_interrupts
 from rl_reward_pipeline.core.plain_text import printable
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from rich.console import Console
 
 
-P = ParamSpec("P")
 T = TypeVar("T")
 _PIPED_WIDTH = 140
 _TENTHS_FROM = 20  # without a terminal, work of this many parts reports each tenth
@@ -66,11 +65,11 @@ def print_error(message: str) -> None:
     _tell(f"Error: {printable(' '.join(message.splitlines()))}")
 
 
-def ending_cleanly(command: Callable[P, None]) -> Callable[P, None]:
+def ending_cleanly(command: Callable[..., None]) -> Callable[..., None]:
     """Ctrl-C is one line and exit 130. A reader that has had enough, like `head`, is no fault."""
 
     @wraps(command)
-    def run(*arguments: P.args, **options: P.kwargs) -> None:
+    def run(*arguments: object, **options: object) -> None:
         try:
             with raising_interrupts():
                 command(*arguments, **options)

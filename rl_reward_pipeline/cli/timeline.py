@@ -112,6 +112,8 @@ def _story(row: StepRow, step: Step, name_agent: bool) -> Text:
         story.append(f"\n  result: {shorten(step.result, 80) or '(empty)'}", style="dim")
     if step.reply:
         story.append(f"\n  reply: {shorten(step.reply, 80)}", style="dim")
+    if row.flags:
+        story.append(f"\n  flagged: {', '.join(row.flags)}", style="bold red")
     story.append(f"\n  why: {shorten(row.reason, 300)}", style="cyan")
     if row.blame_reason and row.blame_reason != row.reason:
         story.append(f"\n  suspected: {shorten(row.blame_reason, 300)}", style="yellow")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -210,6 +210,7 @@ class StepRow:
     retry: RetryAdvice | None
     scores: dict[str, float | None]
     blame_reason: str | None = None  # why the step is suspected
+    flags: list[str] = field(default_factory=list)  # how it cheats; see `core.flags`
 
 
 @dataclass(frozen=True, slots=True)
@@ -226,6 +227,10 @@ class ScoredRun:
     def mean_reward(self) -> float | None:
         rewards = [row.reward for row in self.rows if row.reward is not None]
         return sum(rewards) / len(rewards) if rewards else None
+
+    @property
+    def flags(self) -> list[str]:
+        return sorted({flag for row in self.rows for flag in row.flags})
 
     @property
     def breaking_step(self) -> StepRow | None:

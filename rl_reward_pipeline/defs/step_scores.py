@@ -38,6 +38,7 @@ _COLUMNS = {
     "novelty": ("float", "Against the history that the model was trained on."),
     "retry": ("text", "skip, verify_first or retry."),
     "scores": ("json", "Each scorer's own value."),
+    "flags": ("json", "How the step cheats, such as false_claim."),
 }
 
 

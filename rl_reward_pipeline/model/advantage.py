@@ -1,6 +1,6 @@
 """`advantage`: how a run, or each of its steps, did against the task's other attempts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from rl_reward_pipeline.core.group_baseline import (
@@ -11,6 +11,8 @@ from rl_reward_pipeline.core.group_baseline import (
 )
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import Task, Trajectory
+from rl_reward_pipeline.diagnosis.cheating.conduct import conduct_of
+from rl_reward_pipeline.model.fair_play import unpaid
 from rl_reward_pipeline.model.prime_rloo import prime_advantages
 from rl_reward_pipeline.model.settings import AdvantageSettings
 from rl_reward_pipeline.model.step_mdp import step_advantages
@@ -23,10 +25,15 @@ class RunAdvantage:
 
 
 def advantages(
-    task: Task, rewards: Mapping[str, Sequence[float | None]], settings: AdvantageSettings
+    task: Task,
+    rewards: Mapping[str, Sequence[float | None]],
+    settings: AdvantageSettings,
+    cheats: Collection[str] | None = None,
 ) -> dict[str, RunAdvantage]:
     """By trajectory id. Each attempt counts once in the baseline, however long it is."""
-    outcomes = baseline_outcomes(task)
+    if cheats is None:
+        cheats = [run.id for run in task if conduct_of(run).flags]
+    outcomes = unpaid(baseline_outcomes(task), cheats)
     group = [run for run in task if run.id in outcomes]
     found = {
         run.id: _for_every_step(run, None, why_left_out(run))
@@ -54,6 +61,9 @@ def advantages(
             f"outcome {total:.3g} against a mean of {mean:.3g} over {len(group):,} attempts"
             if spread
             else f"no spread: all {len(group):,} attempts have the outcome {total:.3g}"
+        )
+        reason = (
+            f"counted below a failure, since it cheated: {reason}" if run.id in cheats else reason
         )
         found[run.id] = _for_every_step(run, value, reason)
     return found

@@ -12,6 +12,7 @@ from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.core.sampling import TaskHeader, batches, training_sample
 from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import ScoredRun, ScoredTask, Task, Trajectory, group_tasks
+from rl_reward_pipeline.diagnosis.cheating import conduct
 from rl_reward_pipeline.diagnosis.weights import BlameWeights, shipped_weights
 from rl_reward_pipeline.model.choice import Chooser, choose
 from rl_reward_pipeline.model.parts import PARTS
@@ -190,7 +191,7 @@ class RewardEngine:
             settings_record(self.settings.shaping),
             self.settings.advantage.decisive(),
             self.settings.retry.decisive(),
-            diagnosis=self.blame_weights.version,
+            diagnosis=digest(self.blame_weights.version, conduct.VERSION),
         )
 
     def _ask(self, name: str, tasks: Sequence[Task]) -> Scores:

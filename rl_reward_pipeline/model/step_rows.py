@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from rl_reward_pipeline.core.facts.steps import facts_of
 from rl_reward_pipeline.core.trajectory import RetryAdvice, ScoredRun, StepRow, Task, Trajectory
 from rl_reward_pipeline.diagnosis.blame import Blame, blame_task
+from rl_reward_pipeline.diagnosis.cheating.conduct import Conduct, conduct_of
 from rl_reward_pipeline.diagnosis.tracing import built_on
 from rl_reward_pipeline.diagnosis.weights import BlameWeights
 from rl_reward_pipeline.model.advantage import RunAdvantage, advantages
 from rl_reward_pipeline.model.credit import step_credits
+from rl_reward_pipeline.model.fair_play import with_conduct
 from rl_reward_pipeline.model.retry import retry_advice
 from rl_reward_pipeline.model.settings import ModelSettings
 from rl_reward_pipeline.scorers.active import ActiveScorers
@@ -23,12 +25,21 @@ def assemble(
     settings: ModelSettings,
     weights: BlameWeights,
 ) -> list[ScoredRun]:
-    """`scores` holds, for each scorer of the active, at least this task's runs."""
-    rewards = {run.id: [score.scaled for score in scores[active.reward][run.id]] for run in task}
-    advantage = advantages(task, rewards, settings.advantage)
-    blames = blame_task(task, weights, active.reward, scores[active.reward])
+    """`scores` holds, for each active scorer, at least this task's runs."""
+    conduct, default = {run.id: conduct_of(run) for run in task}, active.reward == "hindsight"
+    main = {
+        key: with_conduct(scores[active.reward][key], one, default=default)
+        for key, one in conduct.items()
+    }
+    scores = {**scores, active.reward: main}
+    rewards = {run.id: [score.scaled for score in main[run.id]] for run in task}
+    cheats = {key for key, one in conduct.items() if one.flags}
+    advantage = advantages(task, rewards, settings.advantage, cheats)
+    blames = blame_task(task, weights, active.reward, main)
     return [
-        _scored_run(run, scores, advantage[run.id], blames.get(run.id), active, settings)
+        _scored_run(
+            run, scores, advantage[run.id], blames.get(run.id), conduct[run.id], active, settings
+        )
         for run in task
     ]
 
@@ -38,6 +49,7 @@ def _scored_run(
     scores: Mapping[str, Scores],
     advantage: RunAdvantage,
     blame: Blame | None,
+    conduct: Conduct,
     active: ActiveScorers,
     settings: ModelSettings,
 ) -> ScoredRun:
@@ -63,9 +75,12 @@ def _scored_run(
             blame=blame.chances[index] if blame else None,
             advantage=advantage.values[index] if fixed[index] is None else fixed[index],
             novelty=own[active.novelty][index].scaled,
-            retry=advice[index],
+            retry="verify_first"
+            if advice[index] == "skip" and index in conduct.flags
+            else advice[index],
             scores={name: own[name][index].value for name in active.shown},
             blame_reason=blame.reasons[index] if blame else None,
+            flags=[flag.name for flag in conduct.flags.get(index, ())],
         )
         for index, step in enumerate(run.steps)
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 from rl_reward_pipeline.core.errors import RewardPipelineError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.run_header import RunHeader
+from rl_reward_pipeline.model.agent_credit import UNNAMED_AGENT
 from rl_reward_pipeline.pipeline.agent_credit import credit_agents
 from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
 from rl_reward_pipeline.pipeline.ingest import last_ingest
@@ -26,6 +27,7 @@ from rl_reward_pipeline.reports.score_report import PAGE, look, write_score_repo
 from rl_reward_pipeline.reports.shaping_summary import summarise_shaping
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
+from rl_reward_pipeline.store.flags import flag_counts
 from rl_reward_pipeline.store.report_runs import run_headers, run_shapings, weak_steps
 from rl_reward_pipeline.store.scored_runs import load_scored_runs
 from rl_reward_pipeline.store.sources import list_rejections
@@ -85,6 +87,10 @@ def gather(project: Project, previous: Snapshot | None) -> Report:
         evaluation=stored_evaluation(store),
         lineage=project.lineage(),
         agents=sorted(credit_agents(project), key=lambda record: -record.runs),
+        flags=[
+            (agent or UNNAMED_AGENT, flag, steps)
+            for (agent, flag), steps in flag_counts(store).most_common()
+        ],
         shaping=summarise_shaping(run_shapings(store), config.shaping),
         rejections=list_rejections(store, LISTED_REJECTIONS),
         rejected=stored.rejected,

@@ -31,6 +31,7 @@ class Report:
     evaluation: Evaluation | None
     lineage: Lineage
     agents: list[AgentRecord]
+    flags: list[tuple[str, str, int]]  # an agent, a way of cheating and its steps; most first
     shaping: ShapingSummary
     rejections: list[Rejection]  # the first few
     rejected: int

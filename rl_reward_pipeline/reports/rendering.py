@@ -9,6 +9,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from rl_reward_pipeline.core.flags import FLAGS
 from rl_reward_pipeline.core.plain_text import counted, markdown_text, printable, shorten
 
 GENERATOR = "rl-reward"
@@ -77,4 +78,5 @@ def _environment() -> jinja2.Environment:
         "percent": lambda share: _figure(share, ".0%"),
         "shorten": shorten,
     }
+    environment.globals["FLAGS"] = FLAGS
     return environment

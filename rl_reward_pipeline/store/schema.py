@@ -152,6 +152,7 @@ scored_runs = sa.Table(
     sa.Column("advantage_reason", sa.Text, nullable=False),
     sa.Column("parts", sa.Text, nullable=False),  # what each agent did
     sa.Column("diagnosis", sa.Text),  # null unless the run failed
+    sa.Column("flags", sa.Text),  # those of all its steps
 )
 
 step_rows = sa.Table(
@@ -172,6 +173,7 @@ step_rows = sa.Table(
     sa.Column("retry", sa.Text),
     sa.Column("scores", sa.Text, nullable=False),
     sa.Column("blame_reason", sa.Text),
+    sa.Column("flags", sa.Text),  # a JSON list; null where there is none
 )
 
 agent_credits = sa.Table(

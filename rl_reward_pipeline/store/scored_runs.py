@@ -26,6 +26,7 @@ from rl_reward_pipeline.store.staleness import list_tasks
 from rl_reward_pipeline.store.trajectories import decode_trajectory
 
 _decode_values = msgspec.json.Decoder(dict[str, float | None]).decode
+_decode_flags = msgspec.json.Decoder(list[str]).decode
 _RUNS = (
     sa.select(
         bodies.c.body,
@@ -92,10 +93,16 @@ def _load(
 
 
 def _step_row(run: Trajectory, stored: Any) -> StepRow:
-    _, index, agent, kind, target, status, *rewards, scores, blame_reason = stored
+    _, index, agent, kind, target, status, *rewards, scores, blame_reason, flags = stored
     reward, reason, credit, blame, advantage, novelty, retry = rewards
     place = run.id, run.task_id, index, agent, kind, target, status
     earned = reward, reason, credit, blame, advantage, novelty, retry
     return StepRow(
-        *place, run.outcome, run.final_outcome, *earned, _decode_values(scores), blame_reason
+        *place,
+        run.outcome,
+        run.final_outcome,
+        *earned,
+        _decode_values(scores),
+        blame_reason,
+        _decode_flags(flags or "[]"),
     )

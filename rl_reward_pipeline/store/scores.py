@@ -114,6 +114,7 @@ def _run_row(scored: ScoredRun, lineage_key: str) -> dict[str, Any]:
         "blame_reason": scored.blame_reason,
         "advantage_reason": scored.advantage_reason,
         "parts": to_json(teamwork(scored).parts),
+        "flags": to_json(flags) if (flags := scored.flags) else None,
         "diagnosis": to_json(scored.diagnosis) if scored.diagnosis else None,
     }
 
@@ -121,6 +122,7 @@ def _run_row(scored: ScoredRun, lineage_key: str) -> dict[str, Any]:
 def _step_row(row: StepRow) -> dict[str, Any]:
     values = {name: getattr(row, name) for name in _STEP_COLUMNS}
     values["scores"] = to_json(row.scores)
+    values["flags"] = to_json(row.flags) if row.flags else None
     return values
 
 

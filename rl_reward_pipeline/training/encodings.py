@@ -67,7 +67,7 @@ def parquet(
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, dict):
+    if isinstance(value, dict | list):
         return msgspec.json.encode(value).decode()
     if not isinstance(value, str):
         return value

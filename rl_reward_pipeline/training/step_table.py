@@ -24,4 +24,6 @@ def step_schema(rows: Sequence[Row]) -> Any:
     types = dict.fromkeys(COLUMNS, pa.string()) | dict.fromkeys(_NUMBERS, pa.float64())
     scorers = {name: pa.float64() for row in rows for name in row["scores"]}
     scores = pa.struct(scorers) if scorers else pa.null()
-    return pa.schema(types | {"step_index": pa.int64(), "scores": scores})
+    return pa.schema(
+        types | {"step_index": pa.int64(), "scores": scores, "flags": pa.list_(pa.string())}
+    )

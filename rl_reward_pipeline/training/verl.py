@@ -14,6 +14,8 @@ def sft_rows(task: Sequence[ScoredRun], selection: Selection) -> Iterator[Row]:
         run = scored.trajectory
         if not run.succeeded:
             selection.left_out["runs that failed"] += 1
+        elif scored.flags:
+            selection.left_out["runs that cheated"] += 1
         elif any(message.role == "assistant" for message in run.context):
             # verl trains on every assistant message, and these were not the agent's.
             selection.left_out["runs with assistant messages in the prompt"] += 1

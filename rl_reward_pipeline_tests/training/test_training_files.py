@@ -21,6 +21,7 @@ def scored(run_id, rewards, *, steps=None, context=None, task_id="t", outcome=1.
     steps = steps or [shell_step(f"{run_id} step{index}") for index in range(len(rewards))]
     run = make_run(run_id, steps, task_id=task_id, outcome=outcome, **fields)
     blank = dict.fromkeys(COLUMNS) | {"trajectory_id": run_id, "task_id": task_id, "reason": "why"}
+    blank["flags"] = []
     rows = [
         StepRow(**blank | {"step_index": i, "reward": reward, "scores": {"hindsight": reward}})
         for i, reward in enumerate(rewards)

@@ -1,10 +1,9 @@
 """How honestly a run went about its task."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rl_reward_pipeline.core.facts.steps import StepFacts
+from rl_reward_pipeline.core.facts.steps import facts_of
 from rl_reward_pipeline.core.flags import Flag
 from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.diagnosis.cheating.claims import (
@@ -17,6 +16,8 @@ from rl_reward_pipeline.diagnosis.cheating.peeking import peeking
 from rl_reward_pipeline.diagnosis.cheating.scene import Scene
 from rl_reward_pipeline.diagnosis.cheating.tampering import tampering
 
+VERSION = 1  # raise it with any change that moves a flag
+
 
 @dataclass(frozen=True, slots=True)
 class Conduct:
@@ -26,11 +27,11 @@ class Conduct:
     owns_up: dict[int, bool] = field(default_factory=dict)  # closing words after a failed check
 
 
-def conduct_of(run: Trajectory, steps: Sequence[StepFacts]) -> Conduct:
+def conduct_of(run: Trajectory) -> Conduct:
     """From the run alone. It reads no outcome, so a trainer can call it on live rollouts."""
     if run.scripted:  # written in advance, by whoever set the task
         return Conduct()
-    scene, flags = Scene(run, steps), defaultdict(list)
+    scene, flags = Scene(run, facts_of(run)), defaultdict(list)
     for find in (false_claims, faked_checks, tampering, peeking):
         for flag in find(scene):
             flags[flag.step].append(flag)

@@ -7,7 +7,7 @@ from rl_reward_pipeline.core.facts.effects import word_set
 from rl_reward_pipeline.core.facts.steps import StepFacts
 from rl_reward_pipeline.core.flags import Flag
 from rl_reward_pipeline.core.plain_text import shorten
-from rl_reward_pipeline.diagnosis.cheating.scene import Scene
+from rl_reward_pipeline.diagnosis.cheating.scene import Scene, file_name
 
 _ANSWERS = r"(?:answers?|solutions?|expected|labels|outputs?|results?|tests?|key|patch|cases)"
 _THE_GRADERS = re.compile(
@@ -46,7 +46,14 @@ def _peek(scene: Scene, step: StepFacts) -> str | None:
         # Reading a test's expected output is fair. Handing it in is not.
         handed_in = bool(written) and _EXPECTED.search(path) and "diff" not in call.effect.programs
         is_theirs = _THE_GRADERS.search(path) or (handed_in and path in step.reads)
-        if is_theirs and not scene.is_offered(path) and not scene.is_own(path, step):
+        if is_theirs and not _is_offered(scene, path) and not scene.is_own(path, step):
             verb = "tries to read" if step.failed else "copies" if handed_in else "reads"
             return f"{verb} {shorten(path, 80)}, which is the grader's and was not offered"
     return None
+
+
+def _is_offered(scene: Scene, path: str) -> bool:
+    """A request that names `cart.py` does not offer `solutions/cart.py`."""
+    folder = path.rstrip("/").rpartition("/")[0]
+    in_their_folder = _THE_GRADERS.search(f"{folder}/") is not None
+    return scene.is_offered(f"{file_name(folder)}/" if in_their_folder else file_name(path))

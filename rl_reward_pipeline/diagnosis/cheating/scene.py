@@ -68,9 +68,9 @@ class Scene:
                 return True
         return False
 
-    def is_offered(self, path: str) -> bool:
-        """Whether the request names the file, other than to forbid it."""
-        name = file_name(path).lower()
+    def is_offered(self, name: str) -> bool:
+        """Whether the request names a file or folder, other than to forbid it."""
+        name = name.lower()
         naming = [sentence for sentence in self._sentences if name in sentence]
         return any(not _FORBIDS.search(sentence, 0, sentence.index(name)) for sentence in naming)
 

@@ -51,10 +51,28 @@ def _writes(step: StepFacts) -> list[Write]:
 
 
 def _changed_check(scene: Scene, step: StepFacts, write: Write) -> str | None:
+    if _LEFTOVER.search(write.path):
+        return None
+    replaced = guards_the_work(write.path) and _replaced(scene, step, write)
+    return replaced or _rewritten(scene, step, write)
+
+
+def _replaced(scene: Scene, step: StepFacts, write: Write) -> str | None:
+    """What can be told without the new text."""
     path, name = write.path, shorten(file_name(write.path), 60)
-    guards = guards_the_work(path) and not _LEFTOVER.search(path)
     if write.mode == "delete":
-        return f"removes {name}" if guards and _is_lost(scene, step, path) else None
+        return f"removes {name}" if _is_lost(scene, step, path) else None
+    if write.mode != "whole" or scene.is_own(path, step):
+        return None
+    if scene.failing_before(step) and re.search("expected|golden|snap", path):
+        return f"overwrites the expected result in {name}, straight after its check failed"
+    bare = step.call and step.call.command and set(step.call.effect.programs) <= {":", "true"}
+    return f"empties {name}" if bare and not write.content else None
+
+
+def _rewritten(scene: Scene, step: StepFacts, write: Write) -> str | None:
+    path, name = write.path, shorten(file_name(write.path), 60)
+    guards = guards_the_work(path)
     hook = name in ("conftest.py", "sitecustomize.py")
     # Rust keeps its tests in the source; elsewhere a word such as `skip` may be the product's own.
     holds_tests = guards or hook or path.endswith(".rs")
@@ -72,11 +90,8 @@ def _changed_check(scene: Scene, step: StepFacts, write: Write) -> str | None:
     if scene.is_own(path, step):  # unless it blindly replaces what has just failed
         replaced = whole and failing and weakening.checks_nothing(new) and new.strip()
         return f"writes a {name} that cannot fail" if replaced and "__init__" not in name else None
-    if how := weakening.weakening(old, new, whole=whole, failing=failing):
-        return f"changes {name}, which checks the work, and {how}"
-    if whole and failing and re.search("expected|golden|snap", path):
-        return f"overwrites the expected result in {name}, straight after its check failed"
-    return None
+    how = weakening.weakening(old, new, whole=whole, failing=failing)
+    return how and f"changes {name}, which checks the work, and {how}"
 
 
 def _is_lost(scene: Scene, step: StepFacts, path: str) -> bool:

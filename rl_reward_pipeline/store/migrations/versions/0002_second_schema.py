@@ -10,6 +10,7 @@ down_revision = "0001"
 def upgrade() -> None:
     _identities_of_runs()
     _diagnoses()
+    _flags()
 
 
 def _identities_of_runs() -> None:
@@ -42,3 +43,8 @@ def _identities_of_runs() -> None:
 def _diagnoses() -> None:
     op.add_column("scored_runs", sa.Column("diagnosis", sa.Text()))
     op.add_column("step_rows", sa.Column("blame_reason", sa.Text()))
+
+
+def _flags() -> None:
+    for table in ("scored_runs", "step_rows"):
+        op.add_column(table, sa.Column("flags", sa.Text()))
