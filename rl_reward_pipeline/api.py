@@ -32,6 +32,7 @@ from rl_reward_pipeline.pipeline.given_values import (
     as_runs,
     ungrouped_together,
 )
+from rl_reward_pipeline.pipeline.outputs import check_output
 from rl_reward_pipeline.scorers.base import Scorer, ScorerModel
 from rl_reward_pipeline.scorers.registry import ScorerCatalog, is_scorer
 from rl_reward_pipeline.sources.formats.plugin import LogFormat
@@ -124,6 +125,7 @@ class RewardModel:
 
     def save(self, path: PathName) -> None:
         """Write the settings and what was learned, as JSON with no text of the runs."""
+        check_output(Path(path), self._config)
         save_engine(self._engine, Path(path))
 
     @classmethod

@@ -31,6 +31,10 @@ def write_text(destination: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
+def manifest_of(export: Path) -> Path:
+    return export.with_name(f"{export.name}.manifest.json")
+
+
 def _remove_abandoned(destination: Path) -> None:
     """A killed writer leaves its partial file behind."""
     for partial in destination.parent.glob(f".{glob.escape(destination.name)}.*.partial"):

@@ -1,7 +1,5 @@
 """The `trajectories` asset and its checks."""
 
-from dataclasses import asdict
-
 import dagster as dg
 
 from rl_reward_pipeline.core.plain_text import counted
@@ -63,7 +61,10 @@ def few_records_rejected(project: ProjectResource) -> dg.AssetCheckResult:
         description=f"{share:.1%} of the records were rejected.{advice if share else ''}",
         metadata={
             "share": share,
-            "first rejected": table(map(asdict, list_rejections(project.store, limit=20))),
+            "first rejected": table(
+                {"origin": one.origin, "line": one.line, "cause": one.cause}
+                for one in list_rejections(project.store, limit=20)
+            ),
         },
     )
 

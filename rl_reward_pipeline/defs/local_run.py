@@ -10,7 +10,7 @@ import dagster as dg
 from rl_reward_pipeline.core.interrupts import raising_interrupts
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.defs import jobs
-from rl_reward_pipeline.defs.event_log import delete_previews_of
+from rl_reward_pipeline.defs.event_log import erase_mentions
 from rl_reward_pipeline.defs.graph import build_definitions
 from rl_reward_pipeline.defs.history import sources_are_fresh
 from rl_reward_pipeline.defs.instance import dagster_environment
@@ -88,13 +88,13 @@ class LocalRun:
     def forget(self, selection: Selection) -> list[str]:
         """Remove runs, and make anew all that they went into. No source is read."""
         removed = forget(self.project, selection)
-        delete_previews_of(self.instance, removed)
+        erase_mentions(self.instance, removed.run_ids, removed.agents)
         shape_outcomes(self.project)
         train(self.project)
         self.score()
         self.report()
         self.project.store.compact()
-        return removed
+        return removed.run_ids
 
 
 @contextmanager

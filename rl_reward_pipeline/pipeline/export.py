@@ -13,6 +13,7 @@ from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.sampling import batches
 from rl_reward_pipeline.core.trajectory import ScoredRun
 from rl_reward_pipeline.model.settings import AdvantageSettings
+from rl_reward_pipeline.pipeline.outputs import check_output
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.shaping.record import require_compatible
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
@@ -74,6 +75,8 @@ def _key(made_from: str, targets: Sequence[Target]) -> str:
 
 
 def _export(project: Project, targets: Sequence[Target]) -> list[Written]:
+    for target in targets:
+        check_output(target.path, project.config)
     lineage = _stored_lineage(project)
     provenance = Provenance(
         scorer=lineage.reward_scorer,

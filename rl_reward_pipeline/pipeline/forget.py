@@ -1,22 +1,44 @@
 """Forgetting runs: in the store, and in the training checkpoints beside it."""
 
 import shutil
+from contextlib import suppress
 
+from rl_reward_pipeline.core.errors import DataError, SourceError, UsageError
 from rl_reward_pipeline.pipeline.ingest import INGEST_DOCUMENT
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.store.forget import Selection, forget_runs, select_runs
+from rl_reward_pipeline.pipeline.queue import live_attempt
+from rl_reward_pipeline.store.forget import Forgotten, Selection, forget_runs, select_runs
+from rl_reward_pipeline.store.log_tasks import LOG_PREFIX, logged_tasks, meaning_of, queue_tasks
 
 
 def would_forget(project: Project, selection: Selection) -> list[str]:
+    """Says what a task's id means, where a queue row and a log's task both have it."""
     with project.require_store().read() as connection:
-        return sorted(select_runs(connection, selection))
+        logged = logged_tasks(connection, selection.task_ids)
+        rows = queue_tasks(connection, logged)
+        found = select_runs(connection, selection)
+    for task_id in sorted(logged):
+        if task_id in rows:
+            project.progress.warn(meaning_of(task_id))
+        elif task_id in found.values() and _is_queue_row(project, task_id):
+            raise UsageError(
+                f"Task {task_id} means the queue's row, which is not stored. Nothing was removed. "
+                f"The log's task is {LOG_PREFIX}{task_id}."
+            )
+    return sorted(found)
 
 
-def forget(project: Project, selection: Selection) -> list[str]:
+def forget(project: Project, selection: Selection) -> Forgotten:
     """Remove the runs and keep them out. The models are gone too, until they are trained again."""
     store = project.require_store()
-    with store.lock("training"):
+    with store.lock("ingest"), store.lock("training"):
         removed = forget_runs(store, selection, kept_documents=[INGEST_DOCUMENT])
-        if removed:
+        if removed.run_ids:
             shutil.rmtree(project.checkpoint_dir, ignore_errors=True)
     return removed
+
+
+def _is_queue_row(project: Project, task_id: str) -> bool:
+    with suppress(SourceError, DataError):
+        return live_attempt(project, task_id) is not None
+    return False

@@ -25,6 +25,7 @@ from rl_reward_pipeline.store.identities import (
 _LINE_BREAK = re.compile(r"\n|\\+[nrt]")  # also as JSON spells it in a call's arguments
 _WORD = re.compile(r"\w+")
 _WORDS_IN_A_SECRET = 4
+_MOSTLY, _NEARLY = 0.6, 0.95  # shares of the words in common
 _MOST_COMPARED = 100
 
 
@@ -52,14 +53,18 @@ class _Text:
         )
 
     def may_be(self, other: "_Text") -> bool:
+        """Masking hides a few words, and a reader drops markup or finds more. Neither rewrites."""
         pairs = (self.task_id, other.task_id), (self.finished_at, other.finished_at)
-        agree = all(None in pair or pair[0] == pair[1] for pair in pairs)
-        return agree and (self._lies_in(other) or other._lies_in(self))
+        if not all(None in pair or pair[0] == pair[1] for pair in pairs):
+            return False
+        shared = len(self.words & other.words) / max(1, len(self.words | other.words))
+        hidden = self._rest_is_masked_in(other), other._rest_is_masked_in(self)
+        is_part = self.words <= other.words or other.words <= self.words
+        return shared >= _MOSTLY and (all(hidden) or is_part or (any(hidden) and shared >= _NEARLY))
 
-    def _lies_in(self, other: "_Text") -> bool:
-        """A reader drops markup or finds more, and masking hides a few words. Neither rewrites."""
+    def _rest_is_masked_in(self, other: "_Text") -> bool:
         hidden = _WORDS_IN_A_SECRET * len(other.masked_lines - self.masked_lines)
-        return bool(self.words) and len(self.words - other.words) <= hidden
+        return len(self.words - other.words) <= hidden
 
 
 class FormerReadings:

@@ -7,6 +7,7 @@ from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.scorers.base import ScorerModel
 from rl_reward_pipeline.sources.queue.attempts import latest_that_ran
 from rl_reward_pipeline.store import staleness
+from rl_reward_pipeline.store.log_tasks import logged_tasks, meaning_of, queue_tasks
 from rl_reward_pipeline.store.scored_runs import load_scored_tasks
 from rl_reward_pipeline.store.trajectories import find_task, load_tasks, sample_runs
 
@@ -39,6 +40,12 @@ class Lookup:
                 raise
             project.progress.warn(f"{error} Showing what is stored.")
             live = None
+        if project.has_store and project.config.queue_sources:
+            with project.store.read() as connection:
+                if logged_tasks(connection, [wanted]) and (
+                    live or queue_tasks(connection, [wanted])
+                ):
+                    project.progress.warn(meaning_of(wanted))
         if live is not None:
             return [run for run in self._scored(live.task_id, live) if run.trajectory.id == live.id]
         if task_id is None:
@@ -80,6 +87,8 @@ class Lookup:
         if project.has_store:
             with project.store.read() as connection:
                 stored = next(iter(load_tasks(connection, [task_id])), ())
+            if live:  # a log's task gives way to the row only on the next run
+                stored = tuple(run for run in stored if run.queue_attempt is not None)
             unchanged = live is None or live in stored
             if unchanged and staleness.is_current(project.store, task_id, project.lineage().key):
                 return load_scored_tasks(project.store, [task_id])[0]

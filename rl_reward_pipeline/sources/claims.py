@@ -43,8 +43,13 @@ def claim_of(found: Found, earlier: Counter[str]) -> Claim:
     version = digest(name, mark, trail, task, run.agent, run.outcome, run.finished_at)
     earlier[version] += 1
     if earlier[version] > 1:
-        version = digest(version, earlier[version])
+        version += f"#{earlier[version]}"
     return Claim(name, mark, trail, version)
+
+
+def content_of(version: str) -> str:
+    """The same for a record and its repeats."""
+    return version.partition("#")[0]
 
 
 def trail_of(run: Trajectory) -> str:

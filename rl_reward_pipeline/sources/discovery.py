@@ -20,7 +20,7 @@ _OTHER_NAMES = re.compile(
 )
 _MARKDOWN = "Markdown files, which beside logs are read only as a source of their own"
 _OTHER_FOLDERS = ("__pycache__", "__MACOSX", "node_modules", "LICENSES")
-_OUR_FOLDERS = ("reports", "exports")
+OUR_FOLDERS = ("reports", "exports")
 _HARBOR_JOB_FILES = ("result.json", "config.json", "job.log", "lock.json")
 
 
@@ -65,7 +65,7 @@ def _expand(pattern: Path, root: Path, skipped: Skipped) -> tuple[Path, list[Pat
     if not matches:
         raise NoMatchError(f"no file matches {pattern}; check the glob")
     files: list[Path] = []
-    ours = [root / name for name in _OUR_FOLDERS if not folder.is_relative_to(root / name)]
+    ours = [root / name for name in OUR_FOLDERS if not folder.is_relative_to(root / name)]
     for match in (folder / name for name in matches):
         if any(map(match.is_relative_to, ours)):
             continue
@@ -90,7 +90,7 @@ def _walk(folder: Path, root: Path, skipped: Skipped) -> Iterator[Path]:
             continue
         if any(_is_harbor_result(here / name / "result.json") for name in folders):
             names = [name for name in names if name not in _HARBOR_JOB_FILES]
-        ours = _OUR_FOLDERS if here == root or "rl_reward.toml" in names else ()
+        ours = OUR_FOLDERS if here == root or "rl_reward.toml" in names else ()
         folders[:] = [
             name
             for name in folders

@@ -12,7 +12,13 @@ from typing import Literal
 
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.trajectory import Trajectory
-from rl_reward_pipeline.sources.claims import Claim, Found, has_same_prompt, is_one_conversation
+from rl_reward_pipeline.sources.claims import (
+    Claim,
+    Found,
+    content_of,
+    has_same_prompt,
+    is_one_conversation,
+)
 
 Clash = Literal["", "kept", "replaced"]
 _LOOK_BACK = 200  # namesakes compared with a record, so that one id on every line stays cheap
@@ -59,7 +65,7 @@ class Identities:
         self.sighted: dict[tuple[str, str], Sighting] = {}  # in this reading
         self._namesakes: dict[str, list[str]] = defaultdict(list)
         self._owners: dict[str, str] = {}  # by version: the key of its run
-        self._in_sources: dict[str, set[str]] = defaultdict(set)  # by key: versions
+        self._in_sources: dict[str, set[str]] = defaultdict(set)  # by key: contents
         self._taken: dict[tuple[str, str], str] = {}  # by file and key: the version
 
     def recall(self, runs: Iterable[KnownRun], sightings: Iterable[Sighting]) -> None:
@@ -76,7 +82,6 @@ class Identities:
         After a change of reader, `formerly` has the keys of the runs that records were read as.
         """
         if known := self._same_run(entry):
-            self._sight(entry, known.key)
             return self._supersede(entry, known, final)
         if formerly is not None and entry.found.basis != "id":
             if not final:
@@ -94,7 +99,9 @@ class Identities:
     def _same_run(self, entry: Entry) -> KnownRun | None:
         exact = self.runs.get(self._owners.get(entry.claim.version, ""))
         if exact and self._is_free(entry, exact):
-            return exact
+            was_replaced = not is_one_conversation(entry.claim.trail, exact.claim.trail)
+            if not (was_replaced and entry.keep_both):
+                return exact
         own_key = digest(entry.found.run.id)
         keys = [own_key, *self._namesakes[entry.claim.name][-_LOOK_BACK:]]
         same = (run for key in keys if (run := self.runs.get(key)) and self._is_same(entry, run))
@@ -125,20 +132,24 @@ class Identities:
     def _supersede(
         self, entry: Entry, known: KnownRun, final: bool
     ) -> Trajectory | Literal["passed", "later"]:
-        """The fuller record stands; of two as full, the one that is new to us."""
+        """A record that is new to us stands, unless it says less than one that is still there."""
         claim, stored = entry.claim, known.claim
-        same_text = claim.trail == stored.trail
-        loses_outcome = same_text and entry.found.run.outcome is None and known.outcome is not None
-        extends = not same_text and claim.trail.startswith(stored.trail)
-        is_news = same_text and not loses_outcome and claim.version not in self._owners
-        if claim.version == stored.version or extends or is_news:
+        loses_outcome = (
+            claim.trail == stored.trail
+            and entry.found.run.outcome is None
+            and known.outcome is not None
+        )
+        says_as_much = claim.trail.startswith(stored.trail) and not loses_outcome
+        is_news = says_as_much and claim.version not in self._owners
+        self._sight(entry, known.key)
+        if content_of(claim.version) == content_of(stored.version) or is_news:
             return self._take(entry, known)
-        self._owners[claim.version] = known.key
         if not is_one_conversation(claim.trail, stored.trail):
             known = self._update(replace(known, clash="replaced"))
         # A side table may know a run by the name that its file had.
         is_renamed = entry.found.basis != "id" and known.id != entry.found.run.id
-        if stored.version in self._in_sources[known.key] or (loses_outcome and is_renamed):
+        is_still_there = content_of(stored.version) in self._in_sources[known.key]
+        if is_still_there or (loses_outcome and is_renamed):
             return "passed"
         return self._take(entry, known) if final else "later"
 
@@ -153,7 +164,7 @@ class Identities:
         run, claim = entry.found.run, entry.claim
         run_id, task_id = run.id, run.task_id
         if holders:
-            run_id = f"{run.id}~{claim.version[:8]}"
+            run_id = f"{run.id}~{digest(claim.version)[:8]}"
             while digest(run_id) in self.runs:
                 run_id += "~"
         if holders and entry.found.task_is_local and task_id.endswith(run.id):
@@ -203,13 +214,12 @@ class Identities:
     def _sight(self, entry: Entry, key: str) -> None:
         sighting = Sighting(entry.file, entry.claim.version, key)
         self.sighted[entry.file, sighting.version] = sighting
-        self._in_sources[key].add(sighting.version)
-        self._taken[entry.file, key] = sighting.version
+        self._note(sighting)
 
     def _note(self, sighting: Sighting) -> None:
         self._owners.setdefault(sighting.version, sighting.key)
         if sighting.current:
-            self._in_sources[sighting.key].add(sighting.version)
+            self._in_sources[sighting.key].add(content_of(sighting.version))
             self._taken[sighting.file, sighting.key] = sighting.version
 
 

@@ -14,7 +14,7 @@ from rl_reward_pipeline.store.forgotten import TASK_KINDS, already_barred, bar, 
 from rl_reward_pipeline.store.identities import forget_identities
 from rl_reward_pipeline.store.log_tasks import LOG_PREFIX, QUEUE
 from rl_reward_pipeline.store.schema import trajectories
-from rl_reward_pipeline.store.sources import drop_notes_on
+from rl_reward_pipeline.store.sources import drop_mentions
 from rl_reward_pipeline.store.trajectories import delete_runs
 
 _RUNS = sa.select(*trajectories.c["id", "task_id", "format"])
@@ -25,6 +25,12 @@ class Selection:
     run_ids: frozenset[str] = frozenset()
     task_ids: frozenset[str] = frozenset()
     before: date | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Forgotten:
+    run_ids: list[str]
+    agents: set[str]  # that have no run left
 
 
 def select_runs(connection: sa.Connection, selection: Selection) -> dict[str, str]:
@@ -65,17 +71,18 @@ def agents_of(connection: sa.Connection, run_ids: Collection[str] | None = None)
     return agents
 
 
-def forget_runs(store: Store, selection: Selection, kept_documents: Collection[str]) -> list[str]:
-    """Returns the ids of the runs that were removed."""
+def forget_runs(store: Store, selection: Selection, kept_documents: Collection[str]) -> Forgotten:
     with store.write() as connection:
         found = select_runs(connection, selection)
         attempts = (row for one in selection.task_ids for row in _attempts_at(connection, one))
         tasks = {task_bar(row.task_id, row.format) for row in attempts}
         bar(store, connection, found, tasks, selection.before)
+        agents = agents_of(connection, found)
         if found:
-            drop_notes_on(connection, agents_of(connection, found))
             forget_identities(connection, found)
             delete_runs(store, connection, found)
+            agents -= agents_of(connection)
+            drop_mentions(connection, agents)
             delete_in(connection, schema.cache.c.task_id, found.values())
             # Models and summaries mix all runs, so they are made anew.
             connection.execute(schema.models.delete())
@@ -83,4 +90,4 @@ def forget_runs(store: Store, selection: Selection, kept_documents: Collection[s
             connection.execute(
                 schema.documents.delete().where(schema.documents.c.name.not_in(kept_documents))
             )
-    return sorted(found)
+    return Forgotten(sorted(found), agents)

@@ -1,6 +1,6 @@
 """A log's task and a queue row are never one task. Where their ids clash, the log's gives way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -11,6 +11,20 @@ from rl_reward_pipeline.store.schema import tasks, trajectories
 
 QUEUE = "queue"  # the format of a queue row's attempts
 LOG_PREFIX = "log:"
+
+
+def meaning_of(task_id: str) -> str:
+    return (
+        f"Task {task_id} means the queue's row. A log has a task of that id too, "
+        f"which is {LOG_PREFIX}{task_id}."
+    )
+
+
+def logged_tasks(connection: sa.Connection, task_ids: Collection[str]) -> set[str]:
+    """Those of the ids that a log gave to a stored task."""
+    query = sa.select(trajectories.c.task_id).where(trajectories.c.format != QUEUE)
+    rows = select_in(connection, query, trajectories.c.task_id, task_ids)
+    return {row.task_id for row in rows} | renamed_tasks(connection, task_ids)
 
 
 def queue_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> set[str]:

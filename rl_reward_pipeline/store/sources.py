@@ -45,8 +45,11 @@ def file_notes(connection: sa.Connection, source: str) -> dict[str, FileNotes]:
     return {row.name: _decode_notes(row.notes) for row in rows}
 
 
-def drop_notes_on(connection: sa.Connection, names: Collection[str]) -> None:
-    """Notes may quote an agent's name, where a log has it as a role."""
+def drop_mentions(connection: sa.Connection, names: Collection[str]) -> None:
+    """A rejected record's excerpt may hold an agent's name, and a note may quote it as a role."""
+    for name in names:
+        own = rejections.update().where(rejections.c.excerpt.contains(name, autoescape=True))
+        connection.execute(own.values(excerpt=""))
     quoting = sa.select(source_files).where(source_files.c.notes.contains('\\"', autoescape=True))
     for row in connection.execute(quoting).all():
         notes = to_json(_decode_notes(row.notes).without(names))

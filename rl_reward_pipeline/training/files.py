@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import msgspec
 
-from rl_reward_pipeline.core.files import atomic_path, write_text
+from rl_reward_pipeline.core.files import atomic_path, manifest_of, write_text
 from rl_reward_pipeline.core.trajectory import ScoredRun
 from rl_reward_pipeline.training.encodings import WriteRow
 from rl_reward_pipeline.training.formats import FORMATS
@@ -39,7 +39,7 @@ class Target:
 
     @property
     def manifest_path(self) -> Path:
-        return self.path.with_name(f"{self.path.name}.manifest.json")
+        return manifest_of(self.path)
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,7 @@ ODD = record(
     "odd",
     [(f"PGPASSWORD={SECRET} psql", "\x1b[2J[bold]cleared[/bold] zebra-crossing")],
     outcome=None,
+    agent="okapi-bot",
 )
 
 
@@ -115,8 +116,9 @@ def test_another_scorer_gives_the_reward_but_a_novelty_scorer_does_not(cli, fold
 def test_forget_leaves_no_trace_and_the_run_stays_out(cli, own_copy):
     assert cli("forget", "--run", "odd", "--dry-run", cwd=own_copy).stdout.startswith("odd\n")
     assert files_holding(own_copy, "zebra-crossing")
+    assert "index.db" in files_holding(own_copy, "okapi-bot")
     assert cli("forget", "--run", "odd", "--json", cwd=own_copy).json["forgotten"] == ["odd"]
-    assert not files_holding(own_copy, "zebra-crossing")
+    assert files_holding(own_copy, "zebra-crossing") == files_holding(own_copy, "okapi-bot") == []
     write_log(own_copy, [*history(), ODD])
     summary = cli("run", "--json", cwd=own_copy).json
     assert (summary["trajectories"], summary["scored"]) == (18, 0)

@@ -6,7 +6,7 @@ import dagster as dg
 import pytest
 
 from rl_reward_pipeline.defs import instance as instance_files
-from rl_reward_pipeline.defs.event_log import delete_previews_of
+from rl_reward_pipeline.defs.event_log import erase_mentions
 from rl_reward_pipeline.defs.graph import build_definitions
 from rl_reward_pipeline.defs.step_scores import range_tags
 from rl_reward_pipeline.pipeline.config import load_config
@@ -116,7 +116,7 @@ def test_checks_turn_red_on_rejections_and_on_a_quiet_source(execute, tmp_path, 
 
 def test_previews_of_a_forgotten_run_leave_the_event_log(execute):
     ingested, scored = execute("ingest_job"), execute("scoring_job", tags=DAYS)
-    delete_previews_of(execute.instance, ["never shown"])
+    erase_mentions(execute.instance, ["never shown"])
     assert execute.instance.has_run(scored.run_id)
-    delete_previews_of(execute.instance, [run["id"] for run in history() if not run["outcome"]])
+    erase_mentions(execute.instance, [run["id"] for run in history() if not run["outcome"]])
     assert [run.run_id for run in execute.instance.get_runs()] == [ingested.run_id]

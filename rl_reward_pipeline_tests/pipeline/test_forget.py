@@ -41,8 +41,9 @@ def folder(tmp_path, store_url):
 )
 def test_the_store_is_as_if_the_forgotten_had_never_been_logged(folder, selection, goes):
     with open_project(folder) as project:
-        assert forget(project, selection) == sorted(run["id"] for run in history() if goes(run))
-        assert forget(project, selection) == []
+        gone = sorted(run["id"] for run in history() if goes(run))
+        assert forget(project, selection).run_ids == gone
+        assert forget(project, selection).run_ids == []
     write_log(folder, [*history(), *LATER])
     run_stages(folder)
     clean = folder.with_name("clean")

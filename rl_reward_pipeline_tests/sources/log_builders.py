@@ -2,6 +2,7 @@
 
 import json
 
+from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
 from rl_reward_pipeline.sources.logs import log_files, read_log
 from rl_reward_pipeline.sources.settings import LogSource
@@ -60,3 +61,20 @@ def only_run(folder, *records, name="log.jsonl", **settings):
 def statuses(run):
     """One letter a step: ok, failed or unknown."""
     return "".join(step.status[0] for step in run.steps)
+
+
+class Listener(Progress):
+    """Keeps what a stage says."""
+
+    def __init__(self):
+        self.said, self.warnings = [], []
+
+    def say(self, message):
+        self.said.append(message)
+
+    def warn(self, message):
+        self.warnings.append(message)
+
+    @property
+    def text(self):
+        return "\n".join([*self.said, *self.warnings])

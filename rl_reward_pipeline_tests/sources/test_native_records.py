@@ -44,10 +44,10 @@ def test_a_bare_list_of_messages_is_one_run(tmp_path):
 @pytest.mark.parametrize(
     ("stated", "outcome", "label"),
     [
-        *((one, 1, "success") for one in (True, "true", "TRUE", "1", 1)),
-        *((one, 0, "failure") for one in (False, "false", "0")),
-        *((one, None, "unknown") for one in (None, "")),
-        ("0,5", 0.5, "failure"),
+        *((one, 1, "success") for one in (True, "true", "TRUE", "1", 1, "Solved.", "WAHR", "100%")),
+        *((one, 0, "failure") for one in (False, "false", "0", "NOT_RESOLVED", "0/3", "❌")),
+        *((one, None, "unknown") for one in (None, "", "#N/A", "error")),
+        *((one, 0.5, "failure") for one in ("0,5", "50,0 %", "5 out of 10", {"value": 0.5})),
         (-2, -2, "failure"),
         (0.9999999999999998, 0.9999999999999998, "success"),
     ],
@@ -72,12 +72,21 @@ def test_a_run_without_steps_is_kept(tmp_path):
         *("2026-03-25T09:30:00Z", "2026-03-25 09:30", "2026-03-25T11:30:00+02:00"),
         *("2026/03/25 09:30:00 UTC", "25.03.2026 09:30", "3/25/2026 9:30 AM", "20260325093000"),
         *("Wed, 25 Mar 2026 09:30:00 GMT", "March 25, 2026 5:30am EDT"),
+        *("2026-03-25 11:30 UTC+2", "2026-03-25 04:30 GMT-05:00", "2026-03-25 01:30 PST"),
+        *("2026-03-25T15:00UTC+5:30", "25-Mar-2026 09:30", "2026-03-25T10:30+01:00[Europe/Oslo]"),
+        "Wed Mar 25 2026 11:30:00 GMT+0200 (Eastern European Standard Time)",
         *(1774431000, 1774431000000, "1774431000.0"),
     ],
 )
 def test_times_as_people_write_them(tmp_path, stated):
     run = only_run(tmp_path, record(finished_at=stated))
     assert run.finished_at == datetime(2026, 3, 25, 9, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("zone", ["CET+1", "EST-5", "IST", "CST"])
+def test_an_ambiguous_zone_is_refused(tmp_path, zone):
+    path = write_lines(tmp_path / "log.jsonl", record(finished_at=f"2026-03-25 09:30 {zone}"))
+    assert "ambiguous" in read(path)[1][0].cause
 
 
 def test_an_ambiguous_date_is_never_guessed(tmp_path):

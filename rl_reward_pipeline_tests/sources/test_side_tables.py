@@ -23,6 +23,8 @@ def read_with(folder, table, **settings):
         "id,outcome\na,1\nb,0.5\n",
         "\ufeffResults, March\r\n\r\nRun ID;Note;Outcome\r\na;x, y;TRUE\r\n;;\r\nb;;0,5\r\nc;;\r\n",
         'sep=\t\ntrajectoryId\treward\n"a"\t 1.0\nb\t.5',
+        ",outcome\na,100%\nb,1/2\nc,nan\n",
+        ",run_id,Passed,\n0,a,correct,\n1,b,partial,\n2,c,<NA>,\n",
         '{"id": "a", "outcome": true}\n\n{"id": "b", "outcome": "0.5"}\n',
         '[\n {"id": "a", "score": 1},\n {"id": "b", "score": 0.5}\n]',
     ],

@@ -203,3 +203,12 @@ def test_any_result_gives_a_run_that_can_be_stored(status, result, other):
     source = QueueSource(url="sqlite:///queue.db")
     run = trajectory_of(QueueRow.of(1, values), None, Families({1: values}), source)
     assert decode_trajectory(EncodedRun.of(run, "queue").body) == run
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["2026-03-25 01:30 PST", "2026-03-25 11:30 UTC+2", 1774431000000, b"2026-03-25 09:30"],
+)
+def test_a_rows_times_are_read_as_a_logs_are(written):
+    read_as = QueueRow.of(1, {"completed_at": written}).completed_at
+    assert read_as.isoformat() == "2026-03-25T09:30:00+00:00"
