@@ -120,8 +120,19 @@ class RewardModel:
         return self._engine.choose(ungrouped_together(self._read(attempts)))
 
     def diagnose(self, runs: Runs) -> list[Diagnosis | None]:
-        """Why each run failed, from the signals. None for a run that did not."""
-        return [run.diagnosis for run in self._engine.score(self._read(runs))]
+        """Why each run failed; None for a run that did not.
+
+        From the signals, unless `config` names a language model under `[diagnosis]`.
+        """
+        scored = self._engine.for_blame().score(self._read(runs))
+        if not self._config.diagnosis.name:
+            return [run.diagnosis for run in scored]
+        from rl_reward_pipeline.pipeline.diagnoser import Diagnoser
+        from rl_reward_pipeline.pipeline.project import Project
+
+        with Project(self._config) as project, Diagnoser(project, scored) as diagnoser:
+            diagnoser.ask()
+        return [diagnoser.diagnoses.get(run.trajectory.id) for run in scored]
 
     def save(self, path: PathName) -> None:
         """Write the settings and what was learned, as JSON with no text of the runs."""

@@ -1,5 +1,6 @@
 """`rl-reward diagnose`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,10 +8,14 @@ import typer
 
 from rl_reward_pipeline.cli.options import ConfigOption, JsonOption
 from rl_reward_pipeline.cli.terminal import TerminalProgress, print_json, results_console
-from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.core.errors import DataError, UsageError
+from rl_reward_pipeline.core.plain_text import counted, printable
 
 if TYPE_CHECKING:
     from rl_reward_pipeline.core.diagnosis import Diagnosis
+    from rl_reward_pipeline.diagnosis.asking.explainer import Plan
+    from rl_reward_pipeline.pipeline.diagnoser import Diagnoser
+    from rl_reward_pipeline.pipeline.project import Project
 
 
 def diagnose(
@@ -20,44 +25,107 @@ def diagnose(
             metavar="[PATH...]", help="Logs or folders; - for standard input. Else the store."
         ),
     ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Ask this language model about each failed run."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count the requests, tokens and cost; send nothing.")
+    ] = False,
+    batch_out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the requests as an OpenAI batch.")
+    ] = None,
+    batch_in: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Read a batch's replies. May be repeated."),
+    ] = None,
+    causes: Annotated[
+        bool, typer.Option("--causes", help="Show only what to mend first, not each run.")
+    ] = False,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Fail if a record is rejected or an answer is unused.")
+    ] = False,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Say why each failed run failed: the step, how sure that is, and the kind of failure."""
-    progress = TerminalProgress()
-    diagnoses = _of_files(paths, config, progress) if paths else _of_store(config, progress)
-    if not diagnoses:
-        progress.say("No run is known to have failed, so there is nothing to diagnose.")
-    elif as_json:
-        for diagnosis in diagnoses:
-            print_json(diagnosis)
-    else:
-        from rl_reward_pipeline.cli.failures import print_diagnoses
-
-        print_diagnoses(results_console(), diagnoses)
-
-
-def _of_files(
-    paths: list[Path], config: Path | None, progress: TerminalProgress
-) -> list["Diagnosis"]:
-    from rl_reward_pipeline.model.engine import RewardEngine
-    from rl_reward_pipeline.pipeline.config import load_config
-    from rl_reward_pipeline.pipeline.given_files import read_given
-
-    settings = load_config(config, required=False)
-    runs = read_given(paths, settings, progress).runs
-    scored = RewardEngine(settings, progress=progress).fit(runs).score(runs)
-    return [run.diagnosis for run in scored if run.diagnosis]
-
-
-def _of_store(config: Path | None, progress: TerminalProgress) -> list["Diagnosis"]:
+    """Say why each failed run failed, and what to mend first. A language model is optional."""
     from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.project import Project
-    from rl_reward_pipeline.store.diagnoses import count_undiagnosed, load_diagnoses
 
-    with Project(load_config(config), progress) as project:
-        store = project.require_store()
-        if waiting := count_undiagnosed(store):
-            left_out = counted(waiting, "failed run")
-            progress.warn(f"Left out {left_out} with no diagnosis yet. Run `rl-reward run`.")
-        return load_diagnoses(store)
+    if batch_in and (batch_out or dry_run):
+        raise UsageError("--batch-in goes with neither --batch-out nor --dry-run.")
+    if model is not None and not model.strip():
+        raise UsageError("--model needs the name of a model.")
+    with Project(load_config(config, required=not paths), TerminalProgress()) as project:
+        diagnoser, rejected = _diagnoser(project, paths, model)
+        with diagnoser:
+            if dry_run:
+                _print_plan(diagnoser.plan(batch=bool(batch_out)), [], as_json)
+            elif batch_out:
+                files, plan = diagnoser.write_batch(batch_out)
+                _print_plan(plan, files, as_json)
+            else:
+                diagnoser.read_batch(batch_in) if batch_in else diagnoser.ask()
+                _print(list(diagnoser.diagnoses.values()), causes, as_json)
+    if strict and (rejected or diagnoser.problems):
+        unused = counted(len(diagnoser.problems), "answer")
+        raise DataError(f"--strict: rejected {counted(rejected, 'record')}; {unused} not used.")
+
+
+def _diagnoser(
+    project: "Project", paths: list[Path] | None, model: str | None
+) -> tuple["Diagnoser", int]:
+    """With the number of records that were rejected."""
+    from rl_reward_pipeline.model.engine import RewardEngine
+    from rl_reward_pipeline.pipeline.diagnoser import Diagnoser
+    from rl_reward_pipeline.pipeline.given_files import read_given
+    from rl_reward_pipeline.store.diagnoses import count_undiagnosed
+
+    if paths:
+        given = read_given(paths, project.config, project.progress)
+        engine = RewardEngine(project.config, progress=project.progress).for_blame()
+        scored = engine.fit(given.runs, names=engine.row_learners).score(given.runs)
+        return Diagnoser(project, scored, model), len(given.rejected)
+    if waiting := count_undiagnosed(project.require_store()):
+        left_out = counted(waiting, "failed run")
+        project.progress.warn(f"Left out {left_out} with no diagnosis yet. Run `rl-reward run`.")
+    return Diagnoser(project, model=model), 0
+
+
+def _print(diagnoses: Sequence["Diagnosis"], causes: bool, as_json: bool) -> None:
+    from rl_reward_pipeline.cli.failures import print_diagnoses, print_kinds
+    from rl_reward_pipeline.diagnosis.ranking import rank_kinds
+
+    if not diagnoses:
+        TerminalProgress().say("No run is known to have failed, so there is nothing to diagnose.")
+    elif as_json:
+        for line in [kind.summary() for kind in rank_kinds(diagnoses)] if causes else diagnoses:
+            print_json(line)
+    else:
+        (print_kinds if causes else print_diagnoses)(results_console(), diagnoses)
+
+
+def _print_plan(plan: "Plan", files: Sequence[Path], as_json: bool) -> None:
+    from dataclasses import asdict
+
+    if as_json:
+        tokens = plan.prompt_tokens + plan.reply_tokens
+        print_json({**asdict(plan), "tokens": tokens, "files": list(map(str, files))})
+        return
+    print(
+        f"{counted(plan.requests, 'request')}: about {plan.prompt_tokens:,} prompt tokens and "
+        f"{plan.reply_tokens:,} reply tokens."
+    )
+    if plan.cost is None:
+        print("For the cost, set prompt_price and reply_price under [diagnosis].")
+    else:
+        print(f"Cost: about {plan.cost:,.4f}; {plan.highest_cost:,.4f} with the longest replies.")
+    for count, what in (
+        (plan.answered, "Already answered"),
+        (plan.over_budget, "Beyond max_calls or max_tokens"),
+        (plan.cut, "Cut to fit context_tokens"),
+    ):
+        if count:
+            print(f"{what}: {counted(count, 'run')}.")
+    for file in files:
+        print(printable(f"Wrote {file}"))

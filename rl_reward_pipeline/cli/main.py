@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -32,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     init.init,
     run.run,
     status.status,
@@ -45,7 +46,8 @@ for command in (
     export.export,
     forget.forget,
     worker.worker,
-):
+)
+for command in _COMMANDS:
     app.command()(ending_cleanly(command))
 
 

@@ -77,3 +77,7 @@ class Diagnosis:
     evidence: str  # text from the masked run; empty if it holds none
     fix: str | None = None
     by: str = BY_SIGNALS  # or the name of the model or scorer that placed the blame
+    agent: str | None = None  # who took the step
+    target: str | None = None  # the step's file or tool
+    mistake: str | None = None  # a model's few words for the habit behind it
+    note: str | None = None  # what a model was not shown, or why its answer was not used

@@ -155,6 +155,8 @@ def _diagnosis(
         evidence=evidence,
         fix=None if outside else others.advice(step.index),
         by=by,
+        agent=step.logged.agent or run.agent,
+        target=step.logged.target,
     )
 
 

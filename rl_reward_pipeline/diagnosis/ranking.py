@@ -1,13 +1,15 @@
 """Diagnoses grouped into kinds of failure, the commonest first."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from rl_reward_pipeline.core.diagnosis import FAILURE_KINDS, Diagnosis, FailureKind
+from rl_reward_pipeline.diagnosis.habits import Habit, habits_of
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RankedKind:
     name: str
     diagnoses: tuple[Diagnosis, ...]  # the surest first
@@ -25,6 +27,39 @@ class RankedKind:
         """In how many of the runs the step is unclear."""
         return sum(not diagnosis.sure for diagnosis in self.diagnoses)
 
+    @property
+    def agents(self) -> dict[str, int]:
+        """Whose steps are blamed, the commonest first."""
+        return dict(Counter(one.agent for one in self.diagnoses if one.agent).most_common())
+
+    @property
+    def targets(self) -> dict[str, int]:
+        """The files and tools of those steps, likewise."""
+        return dict(Counter(one.target for one in self.diagnoses if one.target).most_common())
+
+    @cached_property
+    def habits(self) -> list[Habit]:
+        """Empty unless a language model was asked."""
+        return habits_of(self.diagnoses)
+
+    @property
+    def fix(self) -> str:
+        return self.habits[0].fix if self.habits else self.kind.mend
+
+    def summary(self) -> dict[str, object]:
+        return {
+            "kind": self.name,
+            "title": self.kind.title,
+            "harness": self.kind.harness,
+            "count": len(self.diagnoses),
+            "tasks": self.tasks,
+            "agents": self.agents,
+            "targets": self.targets,
+            "examples": [diagnosis.trajectory_id for diagnosis in self.examples()],
+            "fix": self.fix,
+            "habits": self.habits,
+        }
+
     def examples(self, count: int = 3) -> list[Diagnosis]:
         """The surest of each task, since attempts at one task tend to fail alike."""
         surest: dict[str, Diagnosis] = {}
@@ -39,4 +74,7 @@ def rank_kinds(diagnoses: Iterable[Diagnosis | None]) -> list[RankedKind]:
     for one in sorted(filter(None, diagnoses), key=lambda d: (-d.confidence, d.trajectory_id)):
         groups[one.kind if one.kind in FAILURE_KINDS else "other"].append(one)
     kinds = [RankedKind(name, tuple(members)) for name, members in groups.items()]
-    return sorted(kinds, key=lambda one: (one.kind.harness, -len(one.diagnoses), one.name))
+    # "No known kind" names nothing to mend, however common it is.
+    return sorted(
+        kinds, key=lambda k: (k.kind.harness, k.name == "other", -len(k.diagnoses), k.name)
+    )

@@ -1,10 +1,12 @@
 """The calls and tokens that one run may spend."""
 
+import sys
 from collections.abc import Mapping
 from threading import Lock
 
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.llm.prompts import NoAnswerError
+from rl_reward_pipeline.llm.settings import LanguageModelSettings
 
 
 class Budget:
@@ -12,6 +14,16 @@ class Budget:
         self.calls_left = calls
         self.tokens_left = tokens
         self._lock = Lock()
+
+    @classmethod
+    def of(cls, settings: LanguageModelSettings) -> "Budget":
+        return cls(settings.max_calls, settings.max_tokens)
+
+    @classmethod
+    def as_set(cls, settings: LanguageModelSettings) -> "Budget":
+        """Without the defaults, which are there to stop spending that nobody has looked at."""
+        limits = settings.model_dump(exclude_unset=True)
+        return cls(limits.get("max_calls", sys.maxsize), limits.get("max_tokens", sys.maxsize))
 
     def __str__(self) -> str:
         tokens = counted(max(0, self.tokens_left), "token")

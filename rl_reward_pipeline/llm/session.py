@@ -1,6 +1,5 @@
 """One run's questions to a model: answered from the cache, else asked within the budget."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,17 +32,23 @@ class Session:
         cache: Cache,
         notify: Callable[[str], None],
     ) -> None:
-        self.budget = Budget(settings.max_calls, settings.max_tokens)
+        self.budget = Budget.of(settings)
         self._reply_tokens = settings.reply_tokens
         self._cache = cache
         self._purpose = purpose
         self._notify = notify
-        self._reported: set[str] = set()
 
     def answers(
-        self, model: LanguageModel, requests: Mapping[str, Request[Answer]], kind: type[Answer]
+        self,
+        model: LanguageModel,
+        requests: Mapping[str, Request[Answer]],
+        kind: type[Answer],
+        known: int = 0,
     ) -> dict[str, Answer | NoAnswerError]:
-        """By the requests' cache keys. A failure is never cached."""
+        """By the requests' cache keys. A failure is never cached.
+
+        `known` counts the answers that the caller has found by itself, for the notice.
+        """
         cached = self._cache.get(requests.keys())
         answers: dict[str, Answer | NoAnswerError] = {
             key: msgspec.json.decode(cached[key], type=kind) for key in cached
@@ -52,11 +57,10 @@ class Session:
             tokens = sum(request.prompt_tokens for request in unknown.values())
             self._notify(
                 f"{self._purpose}: {counted(len(unknown), 'call')} and about {tokens:,} prompt "
-                f"tokens to {model.description} ({len(cached):,} cached); this run's budget has "
-                f"{self.budget} left"
+                f"tokens to {model.description} ({known + len(cached):,} cached); this run's "
+                f"budget has {self.budget} left"
             )
             answers |= self._fetch(model, unknown)
-            self._report_failures(answers)
         return answers
 
     def _fetch(
@@ -76,14 +80,6 @@ class Session:
                     answers[key] = answer
                     del waiting[key]
         return answers | dict.fromkeys(waiting, self.budget.exhausted())
-
-    def _report_failures(self, answers: Mapping[str, object]) -> None:
-        failed = Counter(str(each) for each in answers.values() if isinstance(each, NoAnswerError))
-        for reason, _ in failed.most_common(1):
-            if reason not in self._reported:
-                self._reported.add(reason)
-                unanswered = counted(failed.total(), "question")
-                self._notify(f"{self._purpose}: no answer to {unanswered}; {reason}")
 
 
 def _ask(keyed: tuple[str, Request[Answer]]) -> tuple[str, Answer | NoAnswerError]:

@@ -59,6 +59,13 @@ class LanguageModelSettings(Settings):
         elif not all(text.isascii() and text.isprintable() for text in self.headers().values()):
             raise UsageError("the server's key holds a character that no key has: copy it again")
 
+    def cost(self, prompt_tokens: int, reply_tokens: int) -> float | None:
+        """In the currency of the prices; None where none is set."""
+        if self.prompt_price is None and self.reply_price is None:
+            return None
+        millions = prompt_tokens * (self.prompt_price or 0) + reply_tokens * (self.reply_price or 0)
+        return round(millions / 1e6, 6)
+
     def headers(self) -> dict[str, str]:
         """Only what was configured for this server. The usual key goes with the usual address."""
         headers = {}

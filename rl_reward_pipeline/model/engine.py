@@ -18,9 +18,9 @@ from rl_reward_pipeline.model.choice import Chooser, choose
 from rl_reward_pipeline.model.parts import PARTS
 from rl_reward_pipeline.model.settings import ModelSettings
 from rl_reward_pipeline.model.step_rows import assemble
-from rl_reward_pipeline.scorers.active import active_scorers
+from rl_reward_pipeline.scorers.active import ActiveScorers, active_scorers
 from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
-from rl_reward_pipeline.scorers.registry import SCORER_NAMES, ScorerCatalog
+from rl_reward_pipeline.scorers.registry import FALLBACK_NOVELTY, SCORER_NAMES, ScorerCatalog
 from rl_reward_pipeline.shaping.record import settings_record
 from rl_reward_pipeline.shaping.shape import shape, with_shaping
 
@@ -158,6 +158,12 @@ class RewardEngine:
             )
             for task in tasks
         ]
+
+    def for_blame(self) -> Self:
+        """With only the scorer that may place the blame, so that no judge is paid in vain."""
+        other = copy(self)
+        other.active = ActiveScorers((self.active.reward,), self.active.reward, FALLBACK_NOVELTY)
+        return other
 
     def advantages(self, runs: Sequence[Trajectory]) -> list[list[float]]:
         """The step rows' `advantage`, with 0 where there is no signal."""

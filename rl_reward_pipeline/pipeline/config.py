@@ -8,6 +8,7 @@ from pydantic import Discriminator, Field, PrivateAttr, Tag, ValidationError, mo
 
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.settings import describe_problems
+from rl_reward_pipeline.diagnosis.settings import DiagnosisSettings
 from rl_reward_pipeline.evaluation.settings import EvaluationSettings
 from rl_reward_pipeline.model.settings import (
     AgentCreditSettings,
@@ -43,6 +44,7 @@ class Config(ModelSettings):
     repositories: Repositories = Field(DEFAULT_REPOSITORIES, validate_default=True)
     exploration: ExplorationSettings = Field(default_factory=ExplorationSettings)
     agent_credit: AgentCreditSettings = Field(default_factory=AgentCreditSettings)
+    diagnosis: DiagnosisSettings = Field(default_factory=DiagnosisSettings)
     evaluation: EvaluationSettings = Field(default_factory=EvaluationSettings)
     exports: ExportSettings = Field(default_factory=ExportSettings)
     write_back: WriteBackSettings = Field(default_factory=WriteBackSettings)

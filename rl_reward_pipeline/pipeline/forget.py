@@ -1,12 +1,13 @@
 """Forgetting runs: in the store, and in the training checkpoints beside it."""
 
 import shutil
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from rl_reward_pipeline.core.errors import DataError, SourceError, UsageError
 from rl_reward_pipeline.pipeline.ingest import INGEST_DOCUMENT
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.queue import live_attempt
+from rl_reward_pipeline.pipeline.reply_cache import ReplyCache
 from rl_reward_pipeline.store.forget import Forgotten, Selection, forget_runs, select_runs
 from rl_reward_pipeline.store.log_tasks import LOG_PREFIX, logged_tasks, meaning_of, queue_tasks
 
@@ -32,6 +33,10 @@ def forget(project: Project, selection: Selection) -> Forgotten:
     """Remove the runs and keep them out. The models are gone too, until they are trained again."""
     store = project.require_store()
     with store.lock("ingest"), store.lock("training"):
+        with store.read() as connection:
+            task_ids = set(select_runs(connection, selection).values())
+        with closing(ReplyCache(project, for_stored_runs=True)) as cache:
+            cache.forget(task_ids)
         removed = forget_runs(store, selection, kept_documents=[INGEST_DOCUMENT])
         if removed.run_ids:
             shutil.rmtree(project.checkpoint_dir, ignore_errors=True)

@@ -8,6 +8,7 @@ from rl_reward_pipeline.scorers.base import ScorerModel
 from rl_reward_pipeline.sources.queue.attempts import latest_that_ran
 from rl_reward_pipeline.store import staleness
 from rl_reward_pipeline.store.log_tasks import logged_tasks, meaning_of, queue_tasks
+from rl_reward_pipeline.store.model_diagnoses import with_model_diagnoses
 from rl_reward_pipeline.store.scored_runs import load_scored_tasks
 from rl_reward_pipeline.store.trajectories import find_task, load_tasks, sample_runs
 
@@ -93,4 +94,11 @@ class Lookup:
             if unchanged and staleness.is_current(project.store, task_id, project.lineage().key):
                 return load_scored_tasks(project.store, [task_id])[0]
         runs = {run.id: run for run in (*stored, *filter(None, [live]))}
-        return self.engine().score_tasks(group_tasks(runs.values()))[0].runs
+        scored = self.engine().score_tasks(group_tasks(runs.values()))[0].runs
+        if not stored:
+            return scored
+        with project.store.read() as connection:
+            answered = with_model_diagnoses(connection, scored)
+        # An answer is about the stored run, which the live one may have left behind.
+        pairs = zip(scored, answered, strict=True)
+        return [new if runs[old.trajectory.id] in stored else old for old, new in pairs]

@@ -158,13 +158,17 @@ class Store:
         path = Path(self._copy.name, "store.db")
         with self._connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
-        Store(sa.URL.create("sqlite", database=str(path))).close()
+        Store(sqlite_url(path)).close()
         self._engine = _read_only_engine(path)
+
+
+def sqlite_url(path: Path) -> sa.URL:
+    return sa.URL.create("sqlite", database=str(path))
 
 
 def store_url(configured: str | None, root: Path, state_dir: Path) -> sa.URL:
     if configured is None:
-        return sa.URL.create("sqlite", database=str(state_dir / "store.db"))
+        return sqlite_url(state_dir / "store.db")
     try:
         url = sa.make_url(configured)
     except (sa.exc.ArgumentError, ValueError):

@@ -9,6 +9,7 @@ from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.core.trajectory import Step
 from rl_reward_pipeline.shaping.outcome import Shaping
 from rl_reward_pipeline.store.database import Store, select_in
+from rl_reward_pipeline.store.diagnoses import as_overridden
 from rl_reward_pipeline.store.schema import (
     bodies,
     scored_runs,
@@ -27,7 +28,8 @@ def run_headers(store: Store) -> list[RunHeader]:
         *trajectories.c["id", "task_id", "day", "day_basis", "sequence", "agent"],
         scored_runs.c.label,
         trajectories.c.step_count,
-        *scored_runs.c["rewarded_steps", "mean_reward", "min_reward", "novelty", "blame"],
+        *scored_runs.c["rewarded_steps", "mean_reward", "min_reward", "novelty"],
+        as_overridden("blame"),
     ).join_from(trajectories, scored_runs, scored_runs.c.trajectory_id == trajectories.c.id)
     with store.read() as connection:
         return list(map(RunHeader._make, connection.execute(query)))
@@ -58,10 +60,12 @@ def weak_steps(
     scored, steps, ids = scored_runs.c, step_rows.c, [run.id for run in runs]
     is_weakest = sa.case(
         (scored.breaking_step.is_(None), steps.reward == scored.min_reward),
-        else_=steps.step_index == scored.breaking_step,
+        else_=steps.step_index == as_overridden("breaking_step"),
     )
     weakest = (
-        sa.select(*steps["trajectory_id", "step_index", "reward", "reason"], scored.blame_reason)
+        sa.select(
+            *steps["trajectory_id", "step_index", "reward", "reason"], as_overridden("blame_reason")
+        )
         .join_from(scored_runs, step_rows, steps.trajectory_id == scored.trajectory_id)
         .where(is_weakest)
         .order_by(steps.step_index.desc())

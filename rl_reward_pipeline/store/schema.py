@@ -155,6 +155,18 @@ scored_runs = sa.Table(
     sa.Column("flags", sa.Text),  # those of all its steps
 )
 
+# The last four columns stand in for those of `scored_runs` when they are read.
+model_diagnoses = sa.Table(
+    "model_diagnoses",
+    metadata,
+    sa.Column("trajectory_id", sa.Text, primary_key=True),
+    sa.Column("asker", sa.Text, nullable=False),  # a hash of the model's name and the prompt
+    sa.Column("diagnosis", sa.Text, nullable=False),
+    sa.Column("breaking_step", sa.Integer, nullable=False),
+    sa.Column("blame", sa.Double, nullable=False),
+    sa.Column("blame_reason", sa.Text, nullable=False),
+)
+
 step_rows = sa.Table(
     "step_rows",
     metadata,

@@ -14,6 +14,7 @@ from rl_reward_pipeline.core.sampling import batches
 from rl_reward_pipeline.core.trajectory import ScoredRun, StepRow, Trajectory
 from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.diagnoses import decode_diagnosis
+from rl_reward_pipeline.store.model_diagnoses import with_model_diagnoses
 from rl_reward_pipeline.store.schema import (
     bodies,
     lineages,
@@ -89,7 +90,7 @@ def _load(
         rows = tuple(_step_row(shaped, step) for step in steps[run.id])
         diagnosis = decode_diagnosis(row.diagnosis) if row.diagnosis else None
         runs.append(ScoredRun(shaped, rows, row.advantage_reason, row.blame_reason, diagnosis))
-    return runs
+    return with_model_diagnoses(connection, runs)
 
 
 def _step_row(run: Trajectory, stored: Any) -> StepRow:

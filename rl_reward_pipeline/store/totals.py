@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rl_reward_pipeline.store.database import Store
+from rl_reward_pipeline.store.diagnoses import as_overridden
 from rl_reward_pipeline.store.schema import rejections, scored_runs, step_rows, tasks, trajectories
 from rl_reward_pipeline.store.staleness import Days
 
@@ -113,13 +114,14 @@ def likeliest_breaks(
     """By day, the failed runs whose breaking step is the most certain."""
     scored, day = scored_runs.c, _partition(first_day)
     place = sa.func.row_number().over(
-        partition_by=day, order_by=(scored.blame.desc(), scored.trajectory_id)
+        partition_by=day, order_by=(as_overridden("blame").desc(), scored.trajectory_id)
     )
     ranked = (
         sa.select(
             day.label("day"),
             place.label("place"),
-            *scored["trajectory_id", "breaking_step", "blame", "blame_reason"],
+            scored.trajectory_id,
+            *map(as_overridden, ("breaking_step", "blame", "blame_reason")),
         )
         .join_from(trajectories, scored_runs, scored.trajectory_id == trajectories.c.id)
         .where(trajectories.c.day.between(days.first, days.last), scored.blame.is_not(None))

@@ -162,7 +162,8 @@ def _row(entry: EncodedRun, sequence: int, day: tuple[date, str], now: datetime)
 
 def _delete_rows(connection: sa.Connection, run_ids: Collection[str]) -> None:
     delete_in(connection, trajectories.c.id, run_ids)
-    for table in (bodies, schema.shaped_outcomes, schema.scored_runs, schema.step_rows):
+    scores = (schema.scored_runs, schema.step_rows, schema.model_diagnoses)
+    for table in (bodies, schema.shaped_outcomes, *scores):
         delete_in(connection, table.c.trajectory_id, run_ids)
 
 

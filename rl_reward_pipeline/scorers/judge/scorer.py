@@ -1,6 +1,7 @@
 """The `judge` scorer: questions about each task, answered from the cache or by the judge."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -42,6 +43,8 @@ class JudgeScorer(Scorer):
         settings.check()
         self._settings = settings
         self._session = Session("judge", settings, services.cache, services.notify)
+        self._notify = services.notify
+        self._reported: set[str] = set()
         rubric, self._cases_of = _MODES[settings.mode]
         self._room = rubric.room(settings.context_tokens - settings.reply_tokens, settings.guidance)
         if self._room < _LEAST_ROOM:
@@ -68,6 +71,7 @@ class JudgeScorer(Scorer):
         ]
         requests = {key: self._request(case) for key, case in cases}
         answers = self._session.answers(self._judge, requests, Grades)
+        self._report_failures(answers.values())
         runs = {run.id: run for task in tasks for run in task}
         scores = {key: [StepScore.unscored(NOT_REACHED)] * len(runs[key].steps) for key in runs}
         for key, case in cases:
@@ -86,6 +90,13 @@ class JudgeScorer(Scorer):
     def _request(self, case: Case) -> Request[Grades]:
         tokens = case.question.prompt.estimated_tokens
         return Request(case.task_id, tokens, partial(self._judge.grade, case.question))
+
+    def _report_failures(self, answers: Iterable[object]) -> None:
+        failed = Counter(str(each) for each in answers if isinstance(each, NoAnswerError))
+        for reason, _ in failed.most_common(1):
+            if reason not in self._reported:
+                self._reported.add(reason)
+                self._notify(f"judge: no answer to {counted(failed.total(), 'question')}; {reason}")
 
     def _step_score(self, grade: Grade, case: Case) -> StepScore:
         cut = f"{counted(case.left_out, 'character')} left out to fit" if case.left_out else ""

@@ -43,6 +43,15 @@ def _identities_of_runs() -> None:
 def _diagnoses() -> None:
     op.add_column("scored_runs", sa.Column("diagnosis", sa.Text()))
     op.add_column("step_rows", sa.Column("blame_reason", sa.Text()))
+    op.create_table(
+        "model_diagnoses",
+        sa.Column("trajectory_id", sa.Text(), primary_key=True),
+        sa.Column("asker", sa.Text(), nullable=False),
+        sa.Column("diagnosis", sa.Text(), nullable=False),
+        sa.Column("breaking_step", sa.Integer(), nullable=False),
+        sa.Column("blame", sa.Double(), nullable=False),
+        sa.Column("blame_reason", sa.Text(), nullable=False),
+    )
 
 
 def _flags() -> None:

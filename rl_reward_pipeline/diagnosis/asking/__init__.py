@@ -1,0 +1,1 @@
+"""Asking a language model, once for each failed run, which step caused the failure."""
