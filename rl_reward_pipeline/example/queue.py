@@ -21,12 +21,15 @@ def write_example_queue(folder: Path) -> None:
     """Write `queue.db`, and in `tasks/` the instruction files that its rows name."""
     write_text(folder / "tasks" / "overdue-report.md", _OVERDUE_REPORT)
     write_text(folder / "tasks" / "holds.md", _HOLDS)
-    rows = [*_finished_tasks(), *_split_task(), *_doubtful_tasks()]
     sent_at = _START + timedelta(hours=12 * 12, minutes=3)
     reason = f"{_STEP_FAILED} [BLOCKED: PERMISSION_DENIED]"
     letter = {"original_task_id": 12, "failure_reason": reason, "created_at": sent_at}
     with atomic_path(folder / "queue.db") as partial:
-        create_queue(sa.URL.create("sqlite", database=str(partial)), rows, [letter])
+        create_queue(sa.URL.create("sqlite", database=str(partial)), example_rows(), [letter])
+
+
+def example_rows() -> list[Row]:
+    return [*_finished_tasks(), *_split_task(), *_doubtful_tasks()]
 
 
 def _fence(language: str, body: str) -> str:

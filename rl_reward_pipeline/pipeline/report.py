@@ -14,6 +14,7 @@ from rl_reward_pipeline.pipeline.agent_credit import credit_agents
 from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
 from rl_reward_pipeline.pipeline.ingest import last_ingest
 from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.pipeline.synthetic import stored_synthetic_note
 from rl_reward_pipeline.reports.changes import Snapshot
 from rl_reward_pipeline.reports.content import LISTED_REJECTIONS, Report
 from rl_reward_pipeline.reports.failure_kinds import (
@@ -97,6 +98,7 @@ def gather(project: Project, previous: Snapshot | None) -> Report:
         unreachable=last_ingest(project).unreachable,
         has_survey=bool(config.repositories),
         previous=previous,
+        synthetic=stored_synthetic_note(store),
     )
 
 

@@ -38,6 +38,7 @@ class Report:
     unreachable: tuple[str, ...]
     has_survey: bool
     previous: Snapshot | None
+    synthetic: str = ""  # says how much of the history is the bundled example, if any is
 
     @cached_property
     def tally(self) -> Tally:
