@@ -19,6 +19,7 @@ from rl_reward_pipeline.core.trajectory import (
     StepScore,
     Trajectory,
 )
+from rl_reward_pipeline.llm.settings import LanguageModelSettings
 from rl_reward_pipeline.model.agent_credit import agent_shares, teamwork
 from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.model.exploration import ExplorationEntry, exploration_entry
@@ -170,13 +171,18 @@ class Rewards:
     It stores no score. Every error that a caller can mend is a `RewardPipelineError`.
     """
 
-    def __init__(self, config: Path | str | None = None, *, scorer: str | None = None) -> None:
-        """`config` defaults to `./rl_reward.toml`, and `scorer` to the one that it names."""
+    def __init__(
+        self, config: Path | str | None = None, *, scorer: str | None = None, strict: bool = False
+    ) -> None:
+        """`config` defaults to `./rl_reward.toml`, and `scorer` to the one that it names.
+
+        While the queue is down the answers come from the store, unless `strict` makes that raise.
+        """
         from rl_reward_pipeline.pipeline.lookup import Lookup
         from rl_reward_pipeline.pipeline.project import Project
 
         self._project = Project(load_config(config), scorer=scorer)
-        self._lookup = Lookup(self._project)
+        self._lookup = Lookup(self._project, strict=strict)
 
     def __enter__(self) -> Self:
         return self
@@ -194,6 +200,12 @@ class Rewards:
         model._config = self._project.config
         model._engine = RewardEngine(model._config, stored.chosen).with_models(stored.models)
         return model
+
+    @property
+    def judge_model(self) -> str | None:
+        """The language model that the scorer `judge` would ask. None if none is configured."""
+        judge = cast(LanguageModelSettings, self._project.prior.settings_of("judge"))
+        return judge.local_model or judge.model
 
     def step_rewards(self, task: int | str) -> list[StepRow]:
         """One row for each step, in the order that they ran."""

@@ -16,8 +16,8 @@ from rl_reward_pipeline.store.trajectories import find_task, load_tasks, sample_
 class Lookup:
     """It stores no score and no model."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
+    def __init__(self, project: Project, *, strict: bool = False) -> None:
+        self._project, self._strict = project, strict
         self._trained_here: dict[str, ScorerModel] = {}
 
     def engine(self) -> RewardEngine:
@@ -37,7 +37,7 @@ class Lookup:
         try:
             live = self._live(wanted)
         except SourceError as error:
-            if task_id is None:
+            if task_id is None or self._strict:
                 raise
             project.progress.warn(f"{error} Showing what is stored.")
             live = None
