@@ -9,7 +9,7 @@ from textwrap import dedent
 
 from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.pipeline.config import Config
-from rl_reward_pipeline.pipeline.survey import Survey
+from rl_reward_pipeline.pipeline.survey import Survey, write_report
 
 RND = """
 import torch
@@ -22,6 +22,8 @@ STEP_REWARDS = """
 def compute_step_rewards(trajectory):
     return [1.0 - step.failed for step in trajectory.steps]
 """
+IMPLICIT = "def implicit_reward(logp, ref_logp, steps):\n    return logp - ref_logp"
+METHODS = {"rnd.py": RND, "steps.py": STEP_REWARDS, "prm.py": IMPLICIT}
 PLAIN = "def add(a, b):\n    return a + b\n"
 
 
@@ -67,6 +69,13 @@ def survey_of(root, *repositories, **settings):
     }
     config = Config.model_validate(values, context={"file": root / "rl_reward.toml", "root": root})
     return Survey(config, Transcript())
+
+
+def documents_of(survey):
+    """Writes them to `out`, beside the survey's state, and gives the Markdown by its path."""
+    survey.refresh()
+    write_report(survey, out := survey.folder.parent / "out", beside_score_report=False)
+    return {str(path.relative_to(out)): path.read_text() for path in out.rglob("*.md")}
 
 
 def surveyed(root, files, **settings):

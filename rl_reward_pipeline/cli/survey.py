@@ -80,13 +80,12 @@ def _survey_given(
         given = Survey(config, TerminalProgress(), repositories, Path(folder))
         findings = given.refresh()
         if output:
-            write_report(given, output, None, beside_score_report=False)
+            write_report(given, output, beside_score_report=False)
             given.progress.say(f"Wrote the documents to {output}.")
     return findings
 
 
 def _survey_configured(config: "Config", output: Path) -> "list[Surveyed]":
-    from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
     from rl_reward_pipeline.pipeline.project import Project
     from rl_reward_pipeline.pipeline.survey import Survey, write_report
 
@@ -97,10 +96,9 @@ def _survey_configured(config: "Config", output: Path) -> "list[Surveyed]":
         )
         return []
     findings = configured.refresh()
-    with Project(config) as project:
-        evaluation = stored_evaluation(project.store) if project.has_store else None
     has_scores = (output / "index.html").exists()
-    write_report(configured, output, evaluation, beside_score_report=has_scores)
+    with Project(config, configured.progress) as project:
+        write_report(configured, output, project, beside_score_report=has_scores)
     configured.progress.say(f"Wrote the documents to {output}.")
     return findings
 
@@ -118,7 +116,8 @@ def _print_matrix(findings: "Sequence[Surveyed]") -> None:
         if (analysis := each.analysis) and (needs := each.dependencies):
             cells = [analysis.features[row].verdict for row in ROWS]
             cells += [needs.specifier(package) or "not stated" for package in ("python", "torch")]
-            cells.append(f"{len(needs.conflicts)}{', some not checked' * bool(needs.not_checked)}")
+            found = str(len(needs.conflicts) or "none found")
+            cells.append(f"some not checked; {found}" if needs.not_checked else found)
         columns.append(cells)
     for row in zip((*ROWS, "Python", "torch", "Conflicts"), *columns, strict=True):
         table.add_row(*map(printable, row))

@@ -1,6 +1,6 @@
 """The survey lane: its assets, the citation check, its jobs and what starts them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,14 +12,9 @@ from rl_reward_pipeline.defs.lost_runs import UNFINISHED
 from rl_reward_pipeline.defs.metadata import table
 from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.pipeline.config import Config
-from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
-from rl_reward_pipeline.pipeline.survey import (
-    Survey,
-    measurements_of,
-    write_documents,
-    write_report,
-)
-from rl_reward_pipeline.survey.documents.writer import MATRIX, REPORT, ROADMAP
+from rl_reward_pipeline.pipeline.survey import Survey, write_documents, write_report
+from rl_reward_pipeline.pipeline.survey_history import stored_history
+from rl_reward_pipeline.survey.documents.writer import MATRIX, REPORT, ROADMAP, SCRIPT
 from rl_reward_pipeline.survey.plan import Option
 
 _GROUP = "survey"
@@ -107,7 +102,7 @@ def dependency_check(context: dg.AssetExecutionContext, project: ProjectResource
                 "python": needs.specifier("python") or "not stated",
                 "torch": needs.specifier("torch") or "not stated",
                 "gpu": needs.gpu,
-                "conflicts": table({"conflict": each} for each in needs.conflicts[:50]),
+                "conflicts": table({"conflict": str(each)} for each in needs.conflicts[:50]),
                 "not checked": table({"what": each} for each in needs.not_checked),
             },
         )
@@ -126,8 +121,10 @@ def _observe_failure(context: dg.AssetExecutionContext, survey: Survey) -> None:
 @dg.asset(deps=_FINDINGS, group_name=_GROUP, kinds={"markdown"})
 def comparison_matrix(project: ProjectResource) -> dg.MaterializeResult[None]:
     """COMPARISON_MATRIX.md and a page for each repository, with cited verdicts and dependencies."""
-    rendered = Survey(project.config).documents()
-    write_documents(project.config.reports_dir, documents := rendered.matrix())
+    rendered = Survey(project.config).documents(stored_history(project))
+    write_documents(
+        project.config.reports_dir, documents := rendered.matrix() | rendered.cited_lines()
+    )
     unread = table(
         {"repository": each.name, "cause": each.error}
         for each in rendered.repositories
@@ -139,32 +136,31 @@ def comparison_matrix(project: ProjectResource) -> dg.MaterializeResult[None]:
 @dg.asset(deps=_FINDINGS, group_name=_GROUP, kinds={"markdown"})
 def integration_roadmap(project: ProjectResource) -> dg.MaterializeResult[None]:
     """INTEGRATION_ROADMAP.md: order, effort and risks, and the minimum viable integration."""
-    rendered = Survey(project.config).documents()
+    rendered = Survey(project.config).documents(stored_history(project))
     write_documents(project.config.reports_dir, documents := rendered.roadmap())
-    return _written(project, ROADMAP, documents, {"techniques": _ranking(rendered.options())})
+    return _written(project, ROADMAP, documents, {"techniques": _ranking(rendered.plan.ranking)})
 
 
 @dg.asset(
     deps=[*_COMPARISONS, "scorer_evaluation"], group_name="results", kinds={"markdown", "html"}
 )
 def research_report(project: ProjectResource) -> dg.MaterializeResult[None]:
-    """RESEARCH_REPORT.md: what each technique costs to adopt, and gains on your own history."""
-    survey, evaluation = Survey(project.config), stored_evaluation(project.store)
-    documents = write_report(
-        survey, project.config.reports_dir, evaluation, beside_score_report=True
-    )
-    top_three = _ranking(survey.documents().options(measurements_of(evaluation))[:3])
-    return _written(project, REPORT, documents, {"top three": top_three})
+    """RESEARCH_REPORT.md: what each technique costs to adopt, and what it was measured to gain."""
+    folder = project.config.reports_dir
+    rendered = write_report(Survey(project.config), folder, project, beside_score_report=True)
+    script = dg.MetadataValue.path(folder / SCRIPT)
+    metadata = {"top three": _ranking(rendered.plan.top), "prototype script": script}
+    return _written(project, REPORT, rendered.report(), metadata)
 
 
-def _ranking(options: list[Option]) -> dg.MetadataValue:
+def _ranking(options: Sequence[Option]) -> dg.MetadataValue:
     return table(
         {
             "technique": each.technique.title,
             "impact": each.impact,
-            "impact is": each.basis,
+            "impact is": each.result,
             "days": each.days,
-            "from": each.source.repository.name,
+            "from": ", ".join(found.repository.name for found in each.implementations),
         }
         for each in options
     )

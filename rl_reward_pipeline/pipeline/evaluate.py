@@ -1,6 +1,7 @@
 """Measuring how far the rewards can be trusted, on the store or on given runs."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from rl_reward_pipeline.core.errors import DataError, SourceError, UsageError
@@ -50,20 +51,31 @@ def update_evaluation(project: Project) -> Evaluation:
     return evaluation
 
 
-def evaluate_store(project: Project, rows: list[LabelRow]) -> Evaluation:
-    """The enabled scorers with their stored models, on a sample of the stored tasks."""
+def evaluate_methods(project: Project, rewards: str, others: Sequence[str]) -> Evaluation:
+    """These scorers, enabled or not, and GAE on `rewards`, on the evaluation's sample."""
+    rows, labels = [], project.config.evaluation.labels
+    with suppress(DataError, SourceError, UsageError):  # the evaluation has said so
+        rows = read_label_rows(labels) if labels else []
+    return evaluate_store(project, rows, [rewards, RULES, *others])
+
+
+def evaluate_store(project: Project, rows: list[LabelRow], only: Sequence[str] = ()) -> Evaluation:
+    """The enabled scorers with their stored models, on a sample of the stored tasks.
+
+    With `only`, those scorers in their place, and GAE on the first.
+    """
     config, store = project.config, project.require_store()
     located = locate_runs(store, {row.run_id for row in rows})
     step_counts = {run_id: steps for run_id, (_, steps) in located.items()}
-    headers, engine = list_tasks(store), project.engine([RULES])
+    headers, engine = list_tasks(store), project.engine([RULES, *only])
     sample = _sample(project, headers, {run_id: task for run_id, (task, _) in located.items()})
     return compare(
         engine.shaped(sample),
-        {name: _candidate(project, engine, name) for name in engine.active.names},
-        engine.active.reward,
+        {name: _candidate(project, engine, name) for name in only or engine.active.names},
+        only[0] if only else engine.active.reward,
         config.evaluation,
         match_labels(rows, step_counts) if rows else None,
-        config.advantage if config.advantage.method == "gae" else None,
+        config.advantage if only or config.advantage.method == "gae" else None,
         total_tasks=len(headers),
         chooser=engine.model(Chooser.name),
     )

@@ -11,17 +11,19 @@ from rl_reward_pipeline.core.errors import SourceError
 from rl_reward_pipeline.core.files import write_text
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.progress import Progress
-from rl_reward_pipeline.evaluation.results import MEASURES, RULES, VERDICTS, Evaluation
 from rl_reward_pipeline.pipeline.config import Config
+from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.pipeline.survey_history import update_history
 from rl_reward_pipeline.reports.documents import write_document_pages
 from rl_reward_pipeline.survey.analysis import analyse, analysis_key
 from rl_reward_pipeline.survey.clone import check_out
 from rl_reward_pipeline.survey.dependencies.check import check_dependencies, dependencies_key
 from rl_reward_pipeline.survey.dependencies.package_index import PackageIndex
+from rl_reward_pipeline.survey.documents.citations import cited_page
 from rl_reward_pipeline.survey.documents.markup import page_path
-from rl_reward_pipeline.survey.documents.writer import SurveyDocuments
+from rl_reward_pipeline.survey.documents.writer import SCRIPT, SurveyDocuments, prototype_script
 from rl_reward_pipeline.survey.findings import Analysis, Checkout, Dependencies, Surveyed
-from rl_reward_pipeline.survey.measurements import Measured, Measurements
+from rl_reward_pipeline.survey.measurements import History, Trial
 from rl_reward_pipeline.survey.rulebook import Rulebook, load_rulebook
 from rl_reward_pipeline.survey.settings import Repository
 from rl_reward_pipeline.survey.snapshot import read_snapshot
@@ -41,6 +43,7 @@ class Survey:
         folder: Path | None = None,
     ) -> None:
         self.settings, self.progress = config.survey, progress or Progress()
+        self.config_file = config.file
         self.folder = folder or config.state_dir / "survey"
         self.states = {
             repository.name: RepositoryState(self.folder, repository)
@@ -118,8 +121,8 @@ class Survey:
     def findings(self) -> list[Surveyed]:
         return [state.surveyed() for state in self.states.values()]
 
-    def documents(self) -> SurveyDocuments:
-        return SurveyDocuments(self.findings(), self.rulebook, self.settings)
+    def documents(self, history: History | None = None) -> SurveyDocuments:
+        return SurveyDocuments(self.findings(), self.rulebook, self.settings, history or History())
 
     def check_citations(self) -> tuple[int, list[str]]:
         """How many citations were looked up afresh in their checkouts, and the dead ones."""
@@ -142,47 +145,30 @@ class Survey:
         return checked, dead
 
 
-def measurements_of(evaluation: Evaluation | None) -> Measurements | None:
-    if evaluation is None:
-        return None
-    by_scorer = {
-        one.name: Measured(
-            one.auroc,
-            one.verdict != "too_little_data",
-            one.baseline,
-            None if one.name == RULES else one.gain,
-            VERDICTS[one.verdict],
-        )
-        if one.auroc
-        else None
-        for one in evaluation.scorers
-    } | {
-        one.name: Measured(one.auroc, withheld_kind=one.withheld_kind) if one.auroc else None
-        for one in evaluation.novelty
-    }
-    better = evaluation.scorer if evaluation.verdict == "better" else None
-    return Measurements(evaluation.summary, MEASURES[evaluation.measure], by_scorer, better)
-
-
 def write_documents(folder: Path, documents: Mapping[str, str]) -> None:
     for name, text in documents.items():
         write_text(folder / name, text)
 
 
 def write_report(
-    survey: Survey, folder: Path, evaluation: Evaluation | None, *, beside_score_report: bool
-) -> dict[str, str]:
-    """Writes the report and, so that all agree, the documents it links to; also as web pages."""
-    rendered = survey.documents()
-    documents = (
-        rendered.report(measurements_of(evaluation)) | rendered.roadmap() | rendered.matrix()
-    )
-    for name in surveyed_before(survey.folder) - survey.states.keys():
-        (page := folder / page_path(name)).unlink(missing_ok=True)
-        page.with_suffix(".html").unlink(missing_ok=True)
+    survey: Survey, folder: Path, project: Project | None = None, *, beside_score_report: bool
+) -> SurveyDocuments:
+    """Writes the script, the report and, so that all agree, the documents that it links to.
+
+    With a `project`, they say what was measured on its history.
+    """
+    write_text(folder / SCRIPT, prototype_script(survey.config_file))
+    untried = History(trial=Trial("these repositories were surveyed apart from any project"))
+    rendered = survey.documents(update_history(project, folder / SCRIPT) if project else untried)
+    cited = rendered.cited_lines()
+    documents = rendered.report() | rendered.roadmap() | rendered.matrix() | cited
+    for name in surveyed_before(survey.folder):
+        for page in {page_path(name), cited_page(name)} - documents.keys():
+            (folder / page).unlink(missing_ok=True)
+            (folder / page).with_suffix(".html").unlink(missing_ok=True)
     write_documents(folder, documents)
-    write_document_pages(folder, documents, beside_score_report=beside_score_report)
-    return documents
+    write_document_pages(folder, documents, beside_score_report=beside_score_report, unlisted=cited)
+    return rendered
 
 
 def unreached(config: Config) -> list[str]:

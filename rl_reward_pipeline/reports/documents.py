@@ -1,6 +1,7 @@
 """Markdown documents as pages in the report's look."""
 
 import posixpath
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,10 +12,13 @@ from markdown_it.token import Token
 from markupsafe import Markup
 
 from rl_reward_pipeline.core.files import write_text
+from rl_reward_pipeline.core.plain_text import heading_anchor
 from rl_reward_pipeline.reports.rendering import render_page
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 _SCROLLER = '<div class="scroll" tabindex="0"><table>'
+# A citation may wrap after a folder or a word, and the style sheet lets it wrap nowhere else.
+_LINKED_CODE = re.compile(r"(?<=<code>)[^<]*(?=</code></a>)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,14 +29,19 @@ class _Page:
 
 
 def write_document_pages(
-    folder: Path, documents: Mapping[str, str], *, beside_score_report: bool
+    folder: Path,
+    documents: Mapping[str, str],
+    *,
+    beside_score_report: bool,
+    unlisted: Collection[str] = (),
 ) -> list[Path]:
     """Write `X.html` for each `X.md`, given by its path under `folder`, in the menu's order."""
     pages = [_page(name, text, documents.keys()) for name, text in documents.items()]
+    listed = [page for name, page in zip(documents, pages, strict=True) if name not in unlisted]
     for page in pages:
         root = "../" * page.name.count("/")
         html = render_page(
-            "document.html", page=page, pages=pages, root=root, has_rewards=beside_score_report
+            "document.html", page=page, pages=listed, root=root, has_rewards=beside_score_report
         )
         write_text(folder / page.name, html)
     return [folder / page.name for page in pages]
@@ -44,7 +53,7 @@ def _page(name: str, text: str, siblings: Collection[str]) -> _Page:
     for position, token in enumerate(tokens):
         if token.type == "heading_open":
             titles.append(_words(tokens[position + 1]))
-            token.attrSet("id", _anchor(titles[-1]))
+            token.attrSet("id", heading_anchor(titles[-1]))
         # The page's policy allows no `style` attribute.
         if alignment := token.attrs.pop("style", None):
             token.attrSet("class", "number" if "right" in str(alignment) else "")
@@ -52,6 +61,7 @@ def _page(name: str, text: str, siblings: Collection[str]) -> _Page:
             link.attrSet("href", _rewritten(str(link.attrs["href"]), name, siblings))
     html = _markdown.renderer.render(tokens, _markdown.options, {})
     html = html.replace("<table>", _SCROLLER).replace("</table>", "</table></div>")
+    html = _LINKED_CODE.sub(lambda code: re.sub(r"(?<=[/_])(?=\w)", "<wbr>", code[0]), html)
     return _Page(_html_name(name), titles[0] if titles else name, Markup(html))
 
 
@@ -67,9 +77,3 @@ def _html_name(name: str) -> str:
 
 def _words(inline: Token) -> str:
     return "".join(child.content for child in inline.children or ())
-
-
-def _anchor(title: str) -> str:
-    """As GitHub names a heading, so that one link works in both forms."""
-    kept = (letter for letter in title.lower() if letter.isalnum() or letter in " -_")
-    return "".join(kept).replace(" ", "-")

@@ -1,26 +1,35 @@
 """The matrix's last two rows, from stated signs."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.survey.findings import AdaptableCode, Cell, Evidence
 from rl_reward_pipeline.survey.index import CodeIndex
 from rl_reward_pipeline.survey.rulebook import Layout
 
-_LICENCE_FILE = r"^(licen[sc]e|copying)[^/]*$"
-# For each sign, the paths to look in and what must be written there.
+LICENCE = "licence"
+PERMISSIVE_LICENCES = ("Apache-2.0", "MIT", "BSD")
+_TEST = r"^[ \t]*(?:async )?def (test\w*)"
+_TEST_FOLDER = re.compile(r"(^|/)([\w-]+[_-])?(tests?|testing|unittests?)/", re.IGNORECASE)
+_FEWEST_LOOSE_TESTS = 3
+_NOT_A_TITLE = r"^(?![ \t-]*name:)[^#\n]*?\b"
+# For each sign but tests, the paths to look in and what must be written there, the surest first.
 _SIGNS = {
-    "tests": (r"\.py$", r"^[ \t]*(?:async )?def (test\w*)"),
     "CI": (
-        r"^(\.github/workflows/|\.circleci/|\.buildkite/|\.?(gitlab-ci|travis|azure-pipelines)|\.ci/|jenkinsfile)",
-        r"^[^#\n]*?\b(pytest|unittest|tox|nox|ruff|flake8|mypy|pre-commit|tests?)\b",
+        r"^(\.github/workflows/|\.circleci/|\.buildkite/|\.?(gitlab-ci|travis|azure-pipelines)|\.ci/"
+        r"|jenkinsfile)(?!.*\.md$)",
+        _NOT_A_TITLE + r"(pytest|unittest|tox|nox)\b",
+        _NOT_A_TITLE + r"(ruff|flake8|mypy|pre-commit(?= run|/action)|tests?)\b",
     ),
     "packaging": (
         r"^([^/]+/)?(pyproject\.toml|setup\.py|setup\.cfg)$",
         r"^(?:\[|[ \t]*(?:setuptools\.)?)(project(?=\])|tool\.poetry|metadata(?=\])|setup(?=\())",
     ),
-    "a licence": (_LICENCE_FILE, r"\b(licen[sc]e|copyright|permission|redistribution|\AMIT)\b"),
+    LICENCE: (
+        r"^(licen[sc]e|copying)[^/]*$",
+        r"\b(licen[sc]e|copyright|permission|redistribution|\AMIT)\b",
+    ),
 }
 _LICENCES = {
     "Apache-2.0": r"Apache License",
@@ -33,24 +42,45 @@ LARGE_CODE_LINES = 1000
 
 
 def find_signs(index: CodeIndex) -> dict[str, Evidence]:
-    signs = {}
-    for sign, (where, what) in _SIGNS.items():
-        roles = ("test",) if sign == "tests" else ("own",)
-        paths = [
-            path
-            for path in sorted(index.snapshot.texts, key=lambda path: path.count("/"))
-            if index.roles[path] in roles and re.search(where, path, re.IGNORECASE)
+    paths = sorted(index.snapshot.texts, key=lambda path: path.count("/"))
+    signs = {"tests": _test_suite(index, paths)}
+    for sign, (where, *patterns) in _SIGNS.items():
+        own = [
+            path for path in paths if index.roles[path] == "own" and re.search(where, path, re.I)
         ]
-        found = (index.snapshot.find(path, what, f"has {sign}") for path in paths)
-        if evidence := next(filter(None, found), None):
-            signs[sign] = evidence
-    return signs
+        found = (
+            index.snapshot.find(path, what, f"has {sign}") for what in patterns for path in own
+        )
+        signs[sign] = next(filter(None, found), None)
+    return {sign: evidence for sign, evidence in signs.items() if evidence}
+
+
+def _test_suite(index: CodeIndex, paths: list[str]) -> Evidence | None:
+    """A test in a test folder, or one of several that assert. A lone `test_x` is a helper."""
+    texts = index.snapshot.texts
+    files = [path for path in paths if index.roles[path] == "test" and path.endswith(".py")]
+    suite = [path for path in files if _TEST_FOLDER.search(path)]
+    loose = [path for path in files if re.search(r"^\s*(self\.)?assert", texts[path], re.M)]
+    if sum(len(re.findall(_TEST, texts[path], re.M)) for path in loose) >= _FEWEST_LOOSE_TESTS:
+        suite += loose
+    return next(
+        filter(None, (index.snapshot.find(path, _TEST, "has tests") for path in suite)), None
+    )
+
+
+def missing(signs: dict[str, Evidence]) -> list[str]:
+    return [sign for sign in ("tests", *_SIGNS) if sign not in signs]
+
+
+def listed(names: Sequence[str], last: str) -> str:
+    """`a, b and c`."""
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def licence_name(index: CodeIndex, signs: dict[str, Evidence]) -> str | None:
-    if "a licence" not in signs:
+    if LICENCE not in signs:
         return None
-    text = index.snapshot.texts[signs["a licence"].file][:2000]
+    text = index.snapshot.texts[signs[LICENCE].file][:2000]
     return next(
         (name for name, mark in _LICENCES.items() if re.search(mark, text)), "its own terms"
     )
@@ -58,11 +88,12 @@ def licence_name(index: CodeIndex, signs: dict[str, Evidence]) -> str | None:
 
 def readiness(signs: dict[str, Evidence]) -> Cell:
     """Yes with all four signs, partial with two or three."""
-    missing = [sign for sign in _SIGNS if sign not in signs]
-    verdict = "yes" if not missing else "partial" if len(signs) >= 2 else "no"
-    has = f"Has {', '.join(signs)}. " if signs else ""
-    lacks = f"Not found: {', '.join(missing)}." if missing else ""
-    return Cell(verdict, (has + lacks).strip(), tuple(signs.values()))
+    lacking = missing(signs)
+    verdict = "yes" if not lacking else "partial" if len(signs) >= 2 else "no"
+    has = [sign.replace(LICENCE, f"a {LICENCE}") for sign in signs]
+    parts = [has and listed(has, "and"), lacking and f"no {listed(lacking, 'or')}"]
+    reason = f"This checkout has {', but '.join(part for part in parts if part)}."
+    return Cell(verdict, reason, tuple(signs.values()))
 
 
 def effort(
@@ -71,7 +102,14 @@ def effort(
     """Low up to one point, medium up to three, then high."""
     to_adapt = {item.evidence.file: item.evidence for item in code}
     lines = sum(len(index.snapshot.lines(path)) for path in to_adapt if path.endswith(".py"))
-    gpu_only, distributed = index.imported(layout.gpu_only), index.imported(layout.distributed)
+    gpu_only, distributed = (
+        # A copy of a framework imports itself, which shows less than what it imports in turn.
+        sorted(
+            index.imported(packages, near=list(to_adapt)),
+            key=lambda each: each.role == "vendored" and each.symbol in layout.vendored_packages,
+        )
+        for packages in (layout.gpu_only, layout.distributed)
+    )
     vendored = [evidence for evidence in to_adapt.values() if evidence.role == "vendored"]
     size = f"{counted(lines, 'line')} in the {counted(len(to_adapt), 'file')} to adapt"
     costs = [
@@ -87,7 +125,10 @@ def effort(
     verdict = "low" if total <= 1 else "medium" if total <= 3 else "high"
     reason = "; ".join(f"{what} +{points}" for points, what in met) or "installs, and needs no GPU"
     cited = [item for *_, evidence in costs for item in evidence]
-    cited = list(dict.fromkeys(cited)) or [*to_adapt.values(), *signs.values()][:1]
+    cited = (
+        list(dict.fromkeys(cited))
+        or [*filter(None, [signs.get("packaging")]), *to_adapt.values(), *signs.values()][:1]
+    )
     return Cell(verdict, f"{counted(total, 'point')}: {reason}.", tuple(cited))
 
 

@@ -1,5 +1,7 @@
 """Everything that the code of one checkout shows."""
 
+from dataclasses import replace
+
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.survey import adoption, notes
 from rl_reward_pipeline.survey.architecture import describe
@@ -18,7 +20,7 @@ from rl_reward_pipeline.survey.rulebook import Rulebook
 from rl_reward_pipeline.survey.settings import SurveySettings
 from rl_reward_pipeline.survey.snapshot import read_snapshot
 
-VERSION = 1
+VERSION = 2
 
 
 def analysis_key(checkout: Checkout, settings: SurveySettings, rulebook: Rulebook) -> str:
@@ -38,19 +40,23 @@ def analyse(checkout: Checkout, settings: SurveySettings, rulebook: Rulebook) ->
     features[EFFORT] = adoption.effort(index, rulebook.layout, signs, to_adapt)
     readings = notes.readings_of(index, rulebook)
     no_code = [] if index.modules else ["no Python code to read, so the first five rows are no"]
-    return Analysis(
+    analysis = Analysis(
         key=analysis_key(checkout, settings, rulebook),
         checkout=checkout,
         features=features,
         architecture=describe(index, hits_by_rule, rulebook.layout),
         techniques=techniques,
         candidates={
-            target.name: code_for_target(target, hits, index) for target in settings.targets
+            target.name: code_for_target(target, hits, index, rulebook)
+            for target in settings.targets
         },
         notes=tuple(notes.attach(note, each, index) for each in readings for note in each.notes),
         expectations=tuple(
             notes.look_for(item, index) for each in readings for item in each.expected
         ),
         licence=adoption.licence_name(index, signs),
+        missing_signs=tuple(adoption.missing(signs)),
         problems=(*index.snapshot.problems, *index.problems, *no_code),
     )
+    cited = () if checkout.is_hosted else analysis.citations()
+    return replace(analysis, excerpts=index.snapshot.excerpts(cited))

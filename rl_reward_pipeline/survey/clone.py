@@ -31,7 +31,7 @@ def check_out(repository: Repository, settings: SurveySettings, clone: Path) -> 
     except SourceError as error:
         raise SourceError(_cause_without_secrets(str(error), url)) from None
     commit = _commit(clone, _FETCHED)
-    return Checkout(str(clone), commit, commit, web_url(url))
+    return Checkout(str(clone), commit, commit, web_url(url), is_hosted=bool(web_url(url)))
 
 
 def web_url(url: str) -> str | None:
@@ -73,10 +73,10 @@ def _read_in_place(folder: Path, ref: str | None, url: str) -> Checkout:
         return Checkout(str(folder), None, folder_version(folder))
     git_dir = folder if is_bare else folder / ".git"
     commit = _commit(git_dir, ref or "HEAD")
-    if not web_url(url):
+    if not (is_hosted := bool(web_url(url))):  # a clone's own commits may not be pushed
         with open_repository(git_dir) as repo:
             url = str(repo.config_reader("repository").get_value('remote "origin"', "url", ""))
-    return Checkout(str(git_dir), commit, commit, web_url(url))
+    return Checkout(str(git_dir), commit, commit, web_url(url), is_hosted)
 
 
 def _commit(git_dir: Path, ref: str) -> str:

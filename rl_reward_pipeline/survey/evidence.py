@@ -55,9 +55,11 @@ def _holds(rule: Rule, unit: Unit) -> bool:
 
 
 def own_code_first(hits: Iterable[Hit]) -> list[Hit]:
-    return sorted(
-        hits, key=lambda hit: (COUNTED_ROLES.index(hit.evidence.role), not hit.unit.computes)
-    )
+    def rank(hit: Hit) -> tuple[int, bool, bool]:
+        is_trial = "/experimental/" in f"/{hit.unit.file}"
+        return COUNTED_ROLES.index(hit.evidence.role), not hit.unit.computes, is_trial
+
+    return sorted(hits, key=rank)
 
 
 def decide(feature: Feature, hits: dict[str, list[Hit]], rulebook: Rulebook) -> Cell:
@@ -76,7 +78,11 @@ def decide(feature: Feature, hits: dict[str, list[Hit]], rulebook: Rulebook) -> 
             for found in hits.values()
         ]
         firsts = own_code_first(found[0] for found in by_rule if found)
-        if live := [hit for hit in firsts if hit.evidence.role != "retired"] or firsts:
+        live = [hit for hit in firsts if hit.evidence.role != "retired"]
+        # A script's body only calls the method. Its own code comes first, even if that is retired.
+        live += [hit for hit in firsts if hit not in live and (hit.rule.technique or not live)]
+        live.sort(key=lambda hit: not hit.unit.name)
+        if live:
             cited = {(hit.unit.file, hit.unit.name): hit.evidence for hit in reversed(live)}
             evidence = [hit.evidence for hit in live if hit.evidence in cited.values()]
             return Cell(verdict, _reason(evidence[0]), tuple(evidence[:_CITED]))

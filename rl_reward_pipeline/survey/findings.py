@@ -24,6 +24,7 @@ class Checkout:
     commit: str | None
     version: str
     web_url: str | None = None
+    is_hosted: bool = False  # the commit is known to be at `web_url`, so citations can lead there
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,15 @@ class Evidence:
     says: str = ""
     scope: str = ""
     role: Role = "own"
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The numbered lines around a cited one."""
+
+    file: str
+    line: int
+    text: str
 
 
 @dataclass(frozen=True)
@@ -107,7 +117,9 @@ class Analysis:
     notes: tuple[NoteFinding, ...]
     expectations: tuple[Expectation, ...]
     licence: str | None
+    missing_signs: tuple[str, ...]  # of production readiness
     problems: tuple[str, ...]
+    excerpts: tuple[Excerpt, ...] = ()  # none of a hosted checkout
 
     def citations(self) -> list[Evidence]:
         shape = self.architecture
@@ -136,6 +148,19 @@ class Pin:
 
 
 @dataclass(frozen=True)
+class Conflict:
+    """`is_likely`: the version is only suggested, as by a README, and others may work."""
+
+    subject: str
+    text: str
+    evidence: Evidence
+    is_likely: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.subject}: {self.text} ({self.evidence.file}:{self.evidence.line})"
+
+
+@dataclass(frozen=True)
 class Dependencies:
     """What a checkout needs, and where that clashes with the user's environment."""
 
@@ -144,9 +169,10 @@ class Dependencies:
     pins: dict[str, tuple[Pin, ...]]
     gpu: str
     gpu_evidence: tuple[Evidence, ...]
-    conflicts: tuple[str, ...]
+    conflicts: tuple[Conflict, ...]
     not_checked: tuple[str, ...]
     problems: tuple[str, ...]
+    excerpts: tuple[Excerpt, ...] = ()
 
     def specifier(self, package: str) -> str | None:
         """All that is asked of a package, in short: None if nothing is, `any` if no version."""
@@ -155,7 +181,13 @@ class Dependencies:
         return shortest_form(pin.specifier for pin in self.pins[package]) or "any"
 
     def citations(self) -> list[Evidence]:
-        return [*(pin.evidence for pins in self.pins.values() for pin in pins), *self.gpu_evidence]
+        """Those that the documents show."""
+        pins = (pin for package in ("python", "torch") for pin in self.pins.get(package, ()))
+        return [
+            *(each.evidence for each in pins),
+            *(each.evidence for each in self.conflicts),
+            *self.gpu_evidence,
+        ]
 
 
 @dataclass(frozen=True)
@@ -171,6 +203,10 @@ class Surveyed:
     @property
     def records(self) -> list[Analysis | Dependencies]:
         return [each for each in (self.analysis, self.dependencies) if each]
+
+    def checkout_of(self, evidence: Evidence) -> Checkout:
+        """Its two records are of different commits if a refresh failed between them."""
+        return next(each.checkout for each in self.records if evidence in each.citations())
 
     @property
     def stale(self) -> bool:

@@ -1,7 +1,8 @@
 """The symbols, imports and calls of a whole checkout, ready to be searched."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.survey.findings import COUNTED_ROLES, Evidence
@@ -57,13 +58,22 @@ class CodeIndex:
                 return evidence
         return None
 
-    def imported(self, packages: tuple[str, ...]) -> list[Evidence]:
-        """Where each of the packages is first imported, by the repository's own code if it is."""
+    def imported(self, packages: tuple[str, ...], near: Sequence[str] = ()) -> list[Evidence]:
+        """Where each package is imported, nearest first: in the files `near`, then beside them."""
+
+        def distance(path: str) -> tuple[bool, bool, int]:
+            folders = set(PurePosixPath(path).parents)
+            shared = (len(folders.intersection(PurePosixPath(each).parents)) for each in near)
+            is_aside = self.roles[path] in ("example", "retired")
+            return path not in near, is_aside, -max(shared, default=0)
+
+        by_role = sorted(self.imports, key=lambda path: COUNTED_ROLES.index(self.roles[path]))
         found: dict[str, Evidence] = {}
-        for path in sorted(self.imports, key=lambda path: COUNTED_ROLES.index(self.roles[path])):
-            for name, place in self.imports[path].items():
-                is_wanted = place.symbol in packages and not name.startswith(".")
-                if is_wanted and place.symbol not in found:
-                    evidence = self.cite(self.modules[path], f"imports {place.symbol}", place)
-                    found |= {place.symbol: evidence} if evidence else {}
-        return [found[package] for package in packages if package in found]
+        for path in sorted(by_role, key=distance):
+            places = {
+                at.symbol: at for name, at in reversed(self.imports[path].items()) if name[0] != "."
+            }
+            for package in (each for each in packages if each in places and each not in found):
+                if evidence := self.cite(self.modules[path], f"imports {package}", places[package]):
+                    found[package] = evidence
+        return list(found.values())

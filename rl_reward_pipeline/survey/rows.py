@@ -30,7 +30,7 @@ def _dependencies(needs: Dependencies, others: Sequence[Surveyed]) -> dict[str, 
         "python": needs.specifier("python"),
         "torch": needs.specifier("torch"),
         "gpu": needs.gpu,
-        "conflicts": needs.conflicts,
+        "conflicts": list(map(str, needs.conflicts)),
         "not_checked": needs.not_checked,
         "cannot_share_with": {
             other.name: packages

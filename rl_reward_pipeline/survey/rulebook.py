@@ -68,6 +68,7 @@ class Rule(Settings):
     verdict: Literal["yes", "partial"] = "yes"
     technique: str | None = None
     algorithm: bool = Field(False, description="List it among the key algorithms.")
+    adaptable: bool = Field(True, description="False: it proves its cell, but serves no target.")
     stock_counts: bool = Field(False, description="Using a vendored copy of this is a full yes.")
 
 
@@ -84,6 +85,9 @@ class Technique(Settings):
     mitigation: str
     scorer: str | None = None
     needs_model: bool = False
+    provided: str = Field("", description="What this pipeline already does of it.")
+    left: str = Field("", description="What is then left to build in the team's own code.")
+    days_to_connect: int | None = Field(None, gt=0, description="The days that `left` takes.")
 
 
 class Note(Settings):

@@ -111,7 +111,7 @@ DEFAULT_TARGETS = (
     Target.model_construct(
         name="jr_step_rewards",
         goal="step rewards in place of pass or fail",
-        features=("Step-level rewards", "Outcome-only training"),
+        features=("Step-level rewards",),
         keywords=("implicit", "process", "reward", "score"),
     ),
     Target.model_construct(
@@ -129,7 +129,7 @@ DEFAULT_TARGETS = (
     Target.model_construct(
         name="task_executor.py",
         goal="step-aware retry",
-        features=("Tool-use integration", "Step-level rewards"),
+        features=("Tool-use integration",),
         keywords=("retry", "step", "tool", "env"),
     ),
 )

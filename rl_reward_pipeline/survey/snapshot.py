@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Literal
 
 from rl_reward_pipeline.core.errors import SourceError
 from rl_reward_pipeline.core.hashing import digest
-from rl_reward_pipeline.survey.findings import Checkout, Evidence
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.survey.findings import Checkout, Evidence, Excerpt
 from rl_reward_pipeline.survey.git_access import open_repository
 from rl_reward_pipeline.survey.settings import SurveySettings
 
@@ -26,6 +27,7 @@ _READ = re.compile(
     re.IGNORECASE,
 )
 _NOT_SOURCE = re.compile(r"\.(git|.*cache|tox|venv)|__pycache__|node_modules")
+_LINES_BEFORE, _LINES_AFTER, _LONGEST_LINE = 3, 20, 300
 _Kind = Literal["file", "symlink", "submodule"]
 
 
@@ -49,6 +51,19 @@ class Snapshot:
     def resolves(self, evidence: Evidence) -> bool:
         lines = self.lines(evidence.file)
         return 0 < evidence.line <= len(lines) and evidence.symbol in lines[evidence.line - 1]
+
+    def excerpts(self, citations: Iterable[Evidence]) -> tuple[Excerpt, ...]:
+        found = []
+        for file, line in sorted({(each.file, each.line) for each in citations}):
+            first = max(line - _LINES_BEFORE, 1)
+            numbered = (
+                f"{'>' if number == line else ' '}{number:5}  {text[:_LONGEST_LINE]}".rstrip()
+                for number, text in enumerate(
+                    self.lines(file)[first - 1 : line + _LINES_AFTER], first
+                )
+            )
+            found.append(Excerpt(file, line, mask("\n".join(numbered))))
+        return tuple(found)
 
     def find(self, path: str, pattern: str, says: str = "") -> Evidence | None:
         """The first match in a file. The symbol is the pattern's first group, or all of it."""

@@ -1,5 +1,6 @@
 import json
 from contextlib import contextmanager, suppress
+from html import escape
 
 import pytest
 from hypothesis import given, settings
@@ -13,7 +14,13 @@ from rl_reward_pipeline.survey.dependencies.versions import can_all_hold, from_p
 from rl_reward_pipeline.survey.parse import parse_file
 from rl_reward_pipeline.survey.snapshot import Snapshot
 from rl_reward_pipeline.survey.symbols import read_module
-from rl_reward_pipeline_tests.repositories import http_server, surveyed, write_files
+from rl_reward_pipeline_tests.repositories import (
+    documents_of,
+    http_server,
+    survey_of,
+    surveyed,
+    write_files,
+)
 
 PINS_OF_TORCH = {
     "pyproject.toml": "[project]\ndependencies = [\n  'torch==2.4.0',\n  'x; os_name==\"nt\"']",
@@ -59,7 +66,7 @@ def test_conflicts_with_python_installed_packages_and_gpus(tmp_path):
 
     def clashing(**environment):
         found = surveyed(tmp_path, files, environment=environment).dependencies.conflicts
-        return [conflict.partition(":")[0] for conflict in found]
+        return [conflict.subject for conflict in found]
 
     assert clashing() == ["python", "GPU", "GPU memory"]
     assert clashing(python="3.10", gpus=8, freeze="freeze.txt") == ["numpy"]
@@ -83,18 +90,24 @@ def test_repositories_that_cannot_share_an_environment(tmp_path):
 
 
 @contextmanager
-def package_index(as_json, tag="cp38-abi3"):
+def package_index(as_json, wheels=None):
+    """`wheels` gives, by `VERSION-TAG`, what the index says of each."""
     asked = []
+    wheels = wheels or {f"{each}-cp38-abi3-linux_x86_64": {} for each in ("0.6.3", "0.7.0")}
+    files = [{"url": f"../../f/vllm-{name}.whl"} | said for name, said in wheels.items()]
+
+    def link(file):
+        said = " ".join(f'data-{key}="{escape(file[key])}"' for key in file.keys() - {"url"})
+        return f'<a href="{file["url"]}#sha256=0" {said}>x</a>'
 
     def respond(request, body):
         asked.append(request.path)
-        links = [f"../../f/vllm-{each}-{tag}-linux_x86_64.whl" for each in ("0.6.3", "0.7.0")]
         if request.path == "/simple/vllm/" and as_json:
-            page = json.dumps({"files": [{"url": link} for link in links]})
+            page = json.dumps({"files": files})
             return 200, {"Content-Type": "application/vnd.pypi.simple.v1+json"}, page.encode()
         if request.path == "/simple/vllm/":
-            return 200, {}, "".join(f'<a href="{link}#sha256=0">x</a>' for link in links).encode()
-        if request.path.startswith("/f/vllm-0.6.3") and request.path.endswith(".metadata"):
+            return 200, {}, "".join(map(link, files)).encode()
+        if request.path.startswith("/f/vllm-") and request.path.endswith(".metadata"):
             return 200, {}, b"Requires-Dist: torch==2.4.0\nRequires-Dist: x<1; extra == 'audio'\n"
         return 404, {}, b""
 
@@ -112,14 +125,73 @@ def test_a_pin_is_followed_one_level_and_the_answer_is_kept(tmp_path, as_json):
     assert len(asked) == 2 and "x" not in needs.pins and not needs.not_checked
     changed = {"requirements.txt": "vllm<=0.6.3\ntorch>=2.6\nother==1"}
     needs = surveyed(tmp_path, changed, index_url=url).dependencies
-    assert "its own pins disagree" in needs.conflicts[0]
+    assert "its own pins disagree" in needs.conflicts[0].text
     assert "other==1" in needs.not_checked[0] and "cannot be reached" in needs.not_checked[0]
 
 
-def test_a_pinned_release_without_a_wheel_for_your_python_is_a_conflict(tmp_path):
-    with package_index(True, "cp39-cp39") as (url, _):
+@pytest.mark.parametrize(
+    ("tag", "installs"),
+    [
+        ("cp312-cp312-manylinux_2_17_x86_64.manylinux2014_x86_64", True),
+        ("cp38-abi3-manylinux1_x86_64", True),
+        ("py2.py3-none-any", True),
+        ("cp39-cp39-linux_x86_64", False),
+        ("cp313-abi3-manylinux_2_28_x86_64", False),
+        ("cp312-cp312-win_amd64", False),
+        ("py3-none-macosx_11_0_x86_64", False),
+        ("cp312-cp312-musllinux_1_2_x86_64", False),
+        ("cp312-cp312-manylinux_2_28_aarch64", False),
+    ],
+)
+def test_a_pinned_release_without_a_wheel_for_you_is_a_conflict(tmp_path, tag, installs):
+    with package_index(True, {f"0.6.3-{tag}": {}}) as (url, _):
         needs = surveyed(tmp_path, {"requirements.txt": "vllm==0.6.3"}, index_url=url).dependencies
-    assert "no wheel for Python 3.12" in needs.conflicts[0]
+    expected = "python: vllm 0.6.3 has no wheel for Python 3.12 on Linux (requirements.txt:1)"
+    assert list(map(str, needs.conflicts)) == ([] if installs else [expected])
+
+
+@pytest.mark.parametrize("as_json", [True, False])
+@pytest.mark.parametrize(("pin", "chosen"), [("<1", "0.1"), ("==0.4", "0.4")])
+def test_the_release_followed_is_one_that_pip_would_take(tmp_path, as_json, pin, chosen):
+    wheels = {
+        "0.1-py3-none-any": {"requires-python": ">=3.9"},
+        "0.2-py3-none-win_amd64": {},
+        "0.3-py3-none-any": {"requires-python": ">=3.13"},
+        "0.4-py3-none-any": {"yanked": "broken"},
+    }
+    with package_index(as_json, wheels) as (url, _):
+        needs = surveyed(tmp_path, {"requirements.txt": f"vllm{pin}"}, index_url=url).dependencies
+    assert needs.pins["torch"][0].via == f"vllm {chosen}" and not needs.conflicts
+
+
+def test_a_readmes_python_is_a_likely_conflict_and_the_unchecked_comes_first(tmp_path):
+    write_files(tmp_path / "old", {"README.md": "Try:\n```\nconda create -n a python=3.8\n```"})
+    write_files(tmp_path / "new", {"requirements.txt": "vllm==0.6.3"})
+    matrix = documents_of(survey_of(tmp_path, "old", "new"))["COMPARISON_MATRIX.md"]
+    old, new = matrix.partition("## Dependencies")[2].partition("| old |")[2].splitlines()[:2]
+    assert "a likely conflict" in old and "[`README.md:3`](" in old and "none found" not in old
+    assert new.index("Not checked") < new.index("none found")
+
+
+@pytest.mark.parametrize(
+    ("given", "python", "expected"),
+    [
+        ("[{version='1.0', python='<3.9'}, {version='2.0', python='^3.9'}]", "3.12", "==2.0"),
+        ("[{version='1.0', python='<3.9'}, {version='2.0', python='^3.9'}]", "3.8", "==1.0"),
+        (
+            "[{version='1.0', platform='darwin'}, {version='2.0', platform='linux'}]",
+            "3.12",
+            "==2.0",
+        ),
+        ("{version='1.0', python='~3.8 || 3.12'}", "3.12.4", "==1.0"),
+        ("{version='1.0', python='>=3.8.1 <3.11'}", "3.12", None),
+        ("{version='1.0', python='*', markers=\"os_name == 'nt'\"}", "3.12", None),
+    ],
+)
+def test_poetrys_lists_and_conditions(tmp_path, given, python, expected):
+    files = {"pyproject.toml": f"[tool.poetry.dependencies]\ntorch = {given}"}
+    needs = surveyed(tmp_path, files, environment={"python": python}).dependencies
+    assert needs.specifier("torch") == expected
 
 
 @pytest.mark.parametrize(

@@ -4,27 +4,18 @@ from dataclasses import replace
 import pytest
 from markdown_it import MarkdownIt
 
-from rl_reward_pipeline.core.metrics import Estimate
-from rl_reward_pipeline.evaluation.results import Coverage, Evaluation, NoveltyResult, ScorerResult
-from rl_reward_pipeline.pipeline.survey import measurements_of, write_report
 from rl_reward_pipeline.survey.documents.writer import MATRIX, REPORT, ROADMAP
 from rl_reward_pipeline.survey.findings import Analysis
 from rl_reward_pipeline_tests.repositories import (
+    METHODS,
     PLAIN,
     RND,
     STEP_REWARDS,
     commit,
+    documents_of,
     survey_of,
     write_files,
 )
-
-IMPLICIT = "def implicit_reward(logp, ref_logp, steps):\n    return logp - ref_logp"
-METHODS = {"rnd.py": RND, "steps.py": STEP_REWARDS, "prm.py": IMPLICIT}
-
-
-def documents_of(survey, evaluation=None):
-    survey.refresh()
-    return write_report(survey, survey.folder.parent / "out", evaluation, beside_score_report=False)
 
 
 def row(documents, title):
@@ -65,59 +56,9 @@ def test_the_documents_have_every_section_whatever_was_found(tmp_path, repositor
     for section in ("Top 3", "Specific code to adapt", "Recommended Phase 1", "Risks and mitig"):
         assert f"\n## {section}" in documents[REPORT]
     assert documents[REPORT].count("Not checked: no surveyed repository") == 5
-    assert ("`steps.py:2` `compute_step_rewards`" in documents[ROADMAP]) == (repository == "lib")
-
-
-def evaluation_with(**aurocs):
-    def estimate(value):
-        return Estimate(value, value - 0.05, value + 0.05, 100, 40)
-
-    coverage = Coverage(1.0, "")
-    results = tuple(
-        ScorerResult(name, False, 40, "better", estimate(value), *[None] * 4, coverage, None, None)
-        for name, value in aurocs.items()
+    assert ("lib.md#stepspy-line-2) `compute_step_rewards`" in documents[ROADMAP]) == (
+        repository == "lib"
     )
-    novelty = (NoveltyResult("rnd", "sql", estimate(0.97), 0.1, coverage, None),)
-    measure = "within_task"
-    return Evaluation(
-        "process",
-        "better",
-        None,
-        "",
-        (),
-        measure,
-        measure,
-        40,
-        99,
-        999,
-        40,
-        results,
-        novelty,
-        None,
-        (),
-    )
-
-
-def test_measurements_outrank_estimates_and_answer_the_questions(tmp_path):
-    commit(tmp_path / "lib", METHODS)
-    survey, evaluation = survey_of(tmp_path, "lib"), evaluation_with(process=0.52, implicit_prm=0.8)
-    report = documents_of(survey, evaluation)[REPORT]
-    assert [each.technique.scorer for each in survey.documents().options()] == [
-        "process",
-        "rnd",
-        "implicit_prm",
-    ]
-    assert [
-        (each.technique.scorer, each.impact, each.basis)
-        for each in survey.documents().options(measurements_of(evaluation))
-    ] == [
-        ("implicit_prm", 3.0, "measured"),
-        ("rnd", 2, "estimate"),
-        ("process", 0.2, "measured, no gain"),
-    ]
-    assert "Start with: Implicit process reward model" in report
-    assert "**Measured** with `implicit_prm` on 40 tasks: AUROC 0.80 (0.75 to 0.85)" in report
-    assert "with AUROC 0.97" in report and "Enable the `judge` scorer" in report
 
 
 def test_a_repositorys_text_stays_text(tmp_path):

@@ -184,6 +184,34 @@ def test_readiness_and_effort_come_from_stated_signs(tmp_path):
     assert last_rows(checked) == ["yes", "medium"]
 
 
+@pytest.mark.parametrize(
+    ("files", "counts"),
+    [
+        ({"lib/utils/test_cleanup.py": "def test_cleanup():\n    remove()"}, False),
+        ({"lib/test_a.py": "".join(f"def test_{n}():\n    assert f()\n" for n in "abc")}, True),
+        ({"tests/test_a.py": "def test_a():\n    run()"}, True),
+    ],
+)
+def test_a_helper_named_like_a_test_is_no_test_suite(tmp_path, files, counts):
+    assert ("tests" not in surveyed(tmp_path, files).analysis.missing_signs) == counts
+
+
+def test_effort_cites_what_the_method_itself_imports(tmp_path):
+    files = {"clean/data.py": "import vllm", "lib/engine.py": "import vllm", "lib/rnd.py": RND}
+    cell = surveyed(tmp_path, files).analysis.features["Integration effort"]
+    assert cell.evidence[0].file == "lib/engine.py"
+
+
+def test_code_that_only_proves_a_cell_is_no_candidate(tmp_path):
+    bonus = "def compute_irs(obs):\n    intrinsic_rewards = []\n    intrinsic_rewards[0] = far(obs)"
+    callback = "class Callback:\n    def _on_step(self, obs):\n        rewards = self.locals"
+    wrapper = "def step(env, action):\n    obs, reward, done = env.step(action)"
+    found = surveyed(tmp_path, {"a.py": bonus, "b.py": callback, "c.py": wrapper}).analysis
+    assert found.features["Step-level rewards"].verdict == "partial"
+    served = {target for target, code in found.candidates.items() if code}
+    assert served == {"jr_momentum_learner.py"}
+
+
 def test_candidates_are_ranked_for_the_configured_targets(tmp_path):
     targets = [{"name": "ours.py", "features": [EXPLORATION], "keywords": ["surprise"]}]
     other = "def surprise_bonus(obs, reward):\n    return reward + error(obs)"

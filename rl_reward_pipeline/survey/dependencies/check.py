@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from rl_reward_pipeline.core.errors import SourceError
 from rl_reward_pipeline.core.hashing import digest
@@ -14,13 +15,13 @@ from rl_reward_pipeline.survey.dependencies.versions import (
     is_exact,
     parse_requirement,
 )
-from rl_reward_pipeline.survey.findings import Checkout, Dependencies, Pin
+from rl_reward_pipeline.survey.findings import Checkout, Conflict, Dependencies, Pin
 from rl_reward_pipeline.survey.roles import roles_by_path
 from rl_reward_pipeline.survey.rulebook import Layout
 from rl_reward_pipeline.survey.settings import SurveySettings
 from rl_reward_pipeline.survey.snapshot import read_snapshot
 
-VERSION = 1
+VERSION = 2
 MOST_FOLLOWED = 12
 
 _Pins = dict[str, tuple[Pin, ...]]
@@ -43,7 +44,7 @@ def check_dependencies(
     _settle_torch(pins, declared)
     gpu = gpu_needs(snapshot, roles, pins, layout, yours)
     with_yours = conflicts.with_environment(pins, conflicts.installed_versions(yours))
-    return Dependencies(
+    needs = Dependencies(
         key=dependencies_key(checkout, settings, layout),
         checkout=checkout,
         pins=pins,
@@ -52,6 +53,9 @@ def check_dependencies(
         conflicts=(*with_yours, *clashes, *gpu.conflicts),
         not_checked=tuple(not_checked),
         problems=tuple(declared.problems),
+    )
+    return replace(
+        needs, excerpts=snapshot.excerpts(() if checkout.is_hosted else needs.citations())
     )
 
 
@@ -102,7 +106,7 @@ def _settle_torch(pins: _Pins, declared: DeclaredPins) -> None:
 
 def _follow(
     pins: _Pins, index: PackageIndex, layout: Layout, python: str
-) -> tuple[list[str], list[str]]:
+) -> tuple[list[Conflict], list[str]]:
     """Adds what the pinned releases require. Returns conflicts, and what was not checked."""
 
     def look_up(pin: Pin) -> Release | SourceError:
@@ -116,7 +120,7 @@ def _follow(
     followed = _worth_following(pins, layout)
     with ThreadPoolExecutor(MOST_FOLLOWED) as pool:
         releases = list(pool.map(look_up, followed))
-    clashes: list[str] = []
+    clashes: list[Conflict] = []
     unknown: dict[str, list[str]] = {}
     for pin, release in zip(followed, releases, strict=True):
         if isinstance(release, SourceError):
@@ -141,10 +145,10 @@ def _worth_following(pins: _Pins, layout: Layout) -> list[Pin]:
     return [*first, *(exact if len(exact) < 5 * MOST_FOLLOWED else ())][:MOST_FOLLOWED]
 
 
-def _add_requirements(pins: _Pins, pin: Pin, release: Release, python: str) -> Iterable[str]:
+def _add_requirements(pins: _Pins, pin: Pin, release: Release, python: str) -> Iterable[Conflict]:
     via = f"{pin.package} {release.version}"
-    if not release.has_wheel_for(python):
-        yield f"python: {via} ({conflicts.origin(pin)}) has no wheel for Python {python}"
+    if not release.is_installable:
+        yield Conflict("python", f"{via} has no wheel for Python {python} on Linux", pin.evidence)
     for package, specifier in filter(
         None, (parse_requirement(each, python) for each in release.requires)
     ):
@@ -153,7 +157,7 @@ def _add_requirements(pins: _Pins, pin: Pin, release: Release, python: str) -> I
         )
         if not is_consistent and package != "python":
             stated = next(each for each in reversed(pins[package]) if each.specifier)
-            yield (
-                f"{package}: its own pins disagree: {stated.specifier} "
-                f"({conflicts.origin(stated)}), but {via} needs {specifier}"
+            text = (
+                f"its own pins disagree: {stated.via or 'it'} needs {stated.specifier}, but {via}"
             )
+            yield Conflict(package, f"{text} needs {specifier}", stated.evidence)

@@ -9,17 +9,20 @@ from rl_reward_pipeline.survey.dependencies.versions import (
     can_all_hold,
     is_exact,
     parse_requirement,
+    python_specifier,
 )
-from rl_reward_pipeline.survey.findings import Dependencies, Pin
+from rl_reward_pipeline.survey.findings import Conflict, Dependencies, Pin
 from rl_reward_pipeline.survey.settings import Environment
 
 _FIRST = ("python", "torch", "vllm", "transformers")
+_SUGGESTED_BY = {"docs": "documentation", "image": "image", "script": "install script"}
 
 
 def installed_versions(yours: Environment) -> dict[str, str]:
     """A specifier for each package of the user's, Python included."""
-    python = f"=={yours.python}{'.*' if yours.python.count('.') == 1 else ''}"
-    return (_read_freeze(yours.freeze, yours.python) if yours.freeze else {}) | {"python": python}
+    return (_read_freeze(yours.freeze, yours.python) if yours.freeze else {}) | {
+        "python": python_specifier(yours.python)
+    }
 
 
 def _read_freeze(path: Path, python: str) -> dict[str, str]:
@@ -36,33 +39,27 @@ def _read_freeze(path: Path, python: str) -> dict[str, str]:
     return versions
 
 
-def _binding(pins: tuple[Pin, ...]) -> list[Pin]:
-    """The Python that a guide or script happens to set up is no requirement."""
-    loose = ("script", "image", "docs")
-    return [pin for pin in pins if pin.package != "python" or pin.source not in loose]
+def _is_suggestion(pin: Pin) -> bool:
+    """What a guide or an image installs, or the Python that a script sets up, is one choice."""
+    return pin.source in _SUGGESTED_BY and (pin.source != "script" or pin.package == "python")
 
 
 def key_packages_first(packages: Mapping[str, object]) -> list[str]:
     return sorted(packages, key=lambda name: (*_FIRST, name).index(name))
 
 
-def origin(pin: Pin) -> str:
-    place = f"{pin.evidence.file}:{pin.evidence.line}"
-    return f"through {pin.via} in {place}" if pin.via else place
-
-
 def with_environment(
     pins: Mapping[str, tuple[Pin, ...]], yours: Mapping[str, str]
-) -> Iterator[str]:
+) -> Iterator[Conflict]:
     for package in key_packages_first(pins):
-        if package in yours:
-            have = yours[package]
-            unmet = (
-                pin for pin in _binding(pins[package]) if not can_all_hold([pin.specifier, have])
-            )
-            if pin := next(unmet, None):
-                version = have.strip("=*.")
-                yield f"{package}: it needs {pin.specifier} ({origin(pin)}), and you have {version}"
+        have = yours.get(package, "")
+        unmet = [pin for pin in pins[package] if have and not can_all_hold([pin.specifier, have])]
+        if pin := min(unmet, key=_is_suggestion, default=None):
+            asks = f"{pin.via or 'it'} needs"
+            if is_likely := _is_suggestion(pin):
+                asks = f"a likely conflict: its {_SUGGESTED_BY[pin.source]} suggests"
+            text = f"{asks} {pin.specifier}, and you have {have.strip('=*.')}"
+            yield Conflict(package, text, pin.evidence, is_likely)
 
 
 def between(one: Dependencies, other: Dependencies) -> list[str]:
@@ -72,6 +69,8 @@ def between(one: Dependencies, other: Dependencies) -> list[str]:
         for package in key_packages_first(one.pins)
         if package in other.pins
         and not can_all_hold(
-            pin.specifier for pin in _binding((*one.pins[package], *other.pins[package]))
+            pin.specifier
+            for pin in (*one.pins[package], *other.pins[package])
+            if package != "python" or not _is_suggestion(pin)
         )
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.survey.dependencies.scripts import expanded
-from rl_reward_pipeline.survey.findings import Evidence, Pin, Role
+from rl_reward_pipeline.survey.findings import Conflict, Evidence, Pin, Role
 from rl_reward_pipeline.survey.rulebook import Layout
 from rl_reward_pipeline.survey.settings import Environment
 from rl_reward_pipeline.survey.snapshot import Snapshot
@@ -24,7 +24,7 @@ _TRAINING_BYTES_PER_PARAMETER = 16
 class GpuNeeds:
     summary: str
     evidence: tuple[Evidence, ...]
-    conflicts: tuple[str, ...]
+    conflicts: tuple[Conflict, ...]
 
 
 def gpu_needs(
@@ -46,13 +46,14 @@ def gpu_needs(
     says = [f"required, by {', '.join(packages)}" if packages else optional]
     evidence, conflicts = list(packages.values())[:3], []
     if packages and not yours.gpus:
-        conflicts.append(f"GPU: {', '.join(packages)} cannot run without one, and you have none")
+        text = f"{', '.join(packages)} cannot run without one, and you have none"
+        conflicts.append(Conflict("GPU", text, evidence[0]))
     if smallest := _smallest(snapshot, recipes, _GPU_COUNT):
         count, place = smallest
         says.append(f"its smallest recipe uses {counted(int(count), 'GPU')}")
         evidence.append(place)
         if count > yours.gpus:
-            conflicts.append(f"GPU: {says[-1]} ({place.file}), and you have {yours.gpus}")
+            conflicts.append(Conflict("GPU", f"{says[-1]}, and you have {yours.gpus}", place))
     full = [path for path in recipes if _smallest(snapshot, [path], _GPU_COUNT)]
     full = [path for path in full if "lora" not in snapshot.texts[path].lower()]
     if smallest := _smallest(snapshot, full, _MODEL_SIZE):
@@ -63,7 +64,8 @@ def gpu_needs(
         )
         evidence.append(place)
         if memory > have > 0:
-            conflicts.append(f"GPU memory: {says[-1]} (an estimate), and you have {have:g} GB")
+            text = f"{says[-1]} by our estimate, and you have {have:g} GB"
+            conflicts.append(Conflict("GPU memory", text, place))
     return GpuNeeds("; ".join(says), tuple(evidence), tuple(conflicts))
 
 

@@ -14,7 +14,7 @@ import yaml
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.core.plain_text import shorten
-from rl_reward_pipeline.survey.dependencies.versions import from_poetry
+from rl_reward_pipeline.survey.dependencies.versions import from_poetry, poetry_marker
 from rl_reward_pipeline.survey.parse import parse_python
 
 T = TypeVar("T")
@@ -65,9 +65,10 @@ def in_pyproject(text: str) -> Iterator[str]:
         yield f"python{pyproject.project.requires_python}"
     yield from pyproject.project.dependencies
     for name, given in pyproject.tool.poetry.dependencies.items():
-        table = given if isinstance(given, dict) else {"version": given}
-        if not table.get("optional") and isinstance(version := table.get("version", "*"), str):
-            yield name + from_poetry(version)
+        for one in given if isinstance(given, list) else [given]:
+            table = one if isinstance(one, dict) else {"version": one}
+            if not table.get("optional") and isinstance(version := table.get("version", "*"), str):
+                yield " ; ".join(filter(None, [name + from_poetry(version), poetry_marker(table)]))
 
 
 def in_lock(text: str) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """Requirements as files state them, and whether any version meets several."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -34,6 +34,10 @@ def parse_requirement(text: str, python: str) -> tuple[str, str] | None:
     return canonicalize_name(requirement.name), specifier
 
 
+def python_specifier(python: str) -> str:
+    return f"=={python}{'.*' if python.count('.') == 1 else ''}"
+
+
 def can_all_hold(specifiers: Iterable[str]) -> bool:
     """A range that is not empty holds one of its bounds, or the version just above one."""
     together = SpecifierSet(",".join(specifiers))
@@ -61,13 +65,33 @@ def shortest_form(specifiers: Iterable[str]) -> str:
     return ",".join(dict.fromkeys(clause for clause in clauses if clause not in lower))
 
 
+def poetry_marker(entry: Mapping[str, object]) -> str:
+    """The `python`, `platform` and `markers` of a Poetry dependency, as one standard marker."""
+    conditions = []
+    if python := entry.get("python"):
+        conditions.append(" or ".join(map(_python_marker, re.split(r"\|\|?", str(python)))))
+    if platform := entry.get("platform"):
+        conditions.append(f"sys_platform == {str(platform)!r}")
+    if markers := entry.get("markers"):
+        conditions.append(str(markers))
+    return " and ".join(f"({each})" for each in conditions)
+
+
+def _python_marker(constraint: str) -> str:
+    clauses = re.findall(r"([<>=!~]+)\s*([\w.*]+)", from_poetry(constraint)) or [(">=", "0")]
+    return " and ".join(
+        f"python{'_full' * (version.count('.') > 1)}_version {sign} '{version}'"
+        for sign, version in clauses
+    )
+
+
 def from_poetry(constraint: str) -> str:
     """Poetry's `^1.2`, `~1.2` and bare `1.2` in the standard notation."""
     constraint = constraint.strip()
     if constraint == "*" or "|" in constraint:
         return ""
     if not (match := re.fullmatch(r"([\^~]?)\s*(\d{1,9}(?:\.\d{1,9})*)(\S*)", constraint)):
-        return constraint
+        return re.sub(r"(?<=[\w*])\s+(?=[<>=!~])", ",", constraint)
     sign, version, suffix = match.groups()
     if not sign or "," in suffix:
         return f"=={version}{suffix}" if not sign else f">={version}{suffix}"
