@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rl_reward_pipeline.core.errors import DataError
@@ -10,7 +10,8 @@ from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.masking import mask_identifier
 from rl_reward_pipeline.core.plain_text import counted, shorten
 from rl_reward_pipeline.sources.records import BadRecord
-from rl_reward_pipeline.sources.tables import scan_rows
+from rl_reward_pipeline.sources.tables import Spellings, scan_rows
+from rl_reward_pipeline.sources.values import outcome_word
 
 COLUMNS = ("trajectory_id", "step_index", "label")
 CAUSE = "cause"  # the step made its run fail
@@ -63,6 +64,8 @@ def _label_row(place: str, run_id: str, step_index: str, label: str) -> LabelRow
 
 def match_labels(rows: list[LabelRow], step_counts: Mapping[str, int]) -> Labels:
     """`step_counts` gives each known run's length. Every row ends up counted somewhere."""
+    runs = Spellings(step_counts)
+    rows = [replace(row, run_id=runs.find(row.run_id) or row.run_id) for row in rows]
     meanings = _MEANINGS
     if {row.label for row in rows} - {"", CAUSE} == {"-1", "0", "1"}:
         meanings = _MEANINGS | {"0": None}  # the three-way scale of PRM800K
@@ -102,4 +105,4 @@ def _why_unknown(row: LabelRow, step_counts: Mapping[str, int]) -> str | None:
 
 def _plain(cell: str) -> str:
     number = _WHOLE_NUMBER.fullmatch(cell)
-    return number[1] if number else cell.lower()
+    return number[1] if number else outcome_word(cell)

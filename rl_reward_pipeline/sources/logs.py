@@ -114,6 +114,7 @@ def scan_log(
         elif change:
             cause = f"the file {change} while it was read; the next run reads what is there then"
             yield Rejection(file.name, None, cause)
+    origin.passed_over["empty files"] += before is not None and before[0] == 0
     notes.table_rows = len(finisher.table_rows)
     notes.pass_over(+origin.passed_over)
 

@@ -1,17 +1,16 @@
 """Outcomes that lie beside the logs: a table, or a SWE-bench report."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.sources.outcomes import outcome_names
 from rl_reward_pipeline.sources.records import BadRecord, Record, read_records
 from rl_reward_pipeline.sources.settings import LogSource
-from rl_reward_pipeline.sources.tables import Row, column_name, scan_rows
+from rl_reward_pipeline.sources.tables import INDEX, Row, Spellings, column_name, scan_rows
 from rl_reward_pipeline.sources.values import as_name, as_object, dig, parse_outcome, quoted
 
 _RUN_KEYS = (
@@ -19,27 +18,28 @@ _RUN_KEYS = (
     *("conversation_id", "episode_id", "rollout_id", "sample_id", "uuid", "run", "filename"),
 )
 _TASK_KEYS = ("instance_id", "task_id", "task", "task_name", "instance")
-_INDEX = ""  # pandas saves an index without a name under an empty heading
 # `error_ids` are instances that the evaluation itself failed on, so they get no outcome.
 _REPORT_LISTS = {"empty_patch_ids": 0.0, "unresolved_ids": 0.0, "resolved_ids": 1.0}
-_WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0+)?")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class OutcomeTable:
     outcomes: dict[str, float | None] = field(default_factory=dict)
     bad_rows: tuple[BadRecord, ...] = ()
     column: str = ""
     other_columns: tuple[str, ...] = ()  # that might have been the outcome
-    numbered: dict[str, str] = field(default_factory=dict)  # rows whose id is a number, by it
 
     def row_of(self, names: Iterable[str | None]) -> str | None:
         """The id of the first row with an outcome that one of a run's names leads to."""
         for name in filter(None, names):
-            row = name if name in self.outcomes else self.numbered.get(_plain_number(name), "")
-            if self.outcomes.get(row) is not None:
+            row = self._spellings.find(name)
+            if row and self.outcomes[row] is not None:
                 return row
         return None
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(self.outcomes)
 
 
 def read_outcome_table(source: LogSource) -> OutcomeTable:
@@ -66,21 +66,14 @@ def _read(path: Path, names: tuple[str, ...], stamp: tuple[int, int]) -> Outcome
     outcomes: dict[str, float | None] = {}
     bad_rows = []
     headings: set[str] = set()
-    for row in scan_rows(path, [(*_RUN_KEYS, *_TASK_KEYS, _INDEX), names]):
+    for row in scan_rows(path, [(*_RUN_KEYS, *_TASK_KEYS, "index", INDEX), names]):
         fault = _enter(row, names[0], outcomes) if isinstance(row, Row) else row.cause
         if fault:
             bad_rows.append(BadRecord(row.line, fault))
         elif isinstance(row, Row):
             headings.update(row.headings)
     column, *others = [name for name in names if name in headings] or [""]
-    numbered = {number: key for key in outcomes if (number := _plain_number(key))}
-    return OutcomeTable(outcomes, tuple(bad_rows), column, tuple(others), numbered)
-
-
-def _plain_number(name: str) -> str:
-    """pandas saves the id 7 as 7.0 once a cell is empty, and a spreadsheet saves 007 as 7."""
-    number = _WHOLE_NUMBER.fullmatch(name) if len(name) < 40 else None
-    return number[1] if number else ""
+    return OutcomeTable(outcomes, tuple(bad_rows), column, tuple(others))
 
 
 def _enter(row: Row, column: str, outcomes: dict[str, float | None]) -> str | None:

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import unicodedata
 from datetime import UTC, datetime
 from typing import Any
 
@@ -102,7 +103,8 @@ def quoted(value: object) -> str:
 
 def outcome_word(text: str) -> str:
     """`Not_Resolved.` is `not resolved`."""
-    return " ".join(text.lower().replace("_", " ").split()).rstrip(".!\ufe0f")
+    words = unicodedata.normalize("NFKC", text).lower().replace("_", " ").split()
+    return " ".join(words).rstrip(".!\ufe0f")
 
 
 def parse_outcome(value: Any) -> float | None:

@@ -1,11 +1,12 @@
 import json
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rl_reward_pipeline.core.errors import DataError, UsageError
-from rl_reward_pipeline.sources.tables import Row, scan_rows
+from rl_reward_pipeline.sources.tables import Row, Spellings, scan_rows
 from rl_reward_pipeline_tests.sources.formats.examples import EXAMPLES
 from rl_reward_pipeline_tests.sources.log_builders import read, record, runs_in, write_lines
 
@@ -25,12 +26,35 @@ def read_with(folder, table, **settings):
         'sep=\t\ntrajectoryId\treward\n"a"\t 1.0\nb\t.5',
         ",outcome\na,100%\nb,1/2\nc,nan\n",
         ",run_id,Passed,\n0,a,correct,\n1,b,partial,\n2,c,<NA>,\n",
+        ",Outcome,\nid,outcome,note\na,Pass.,\nb,\uff10.5,\n```\n",
+        '{"a": true, "b": 0.5, "c": null}',
         '{"id": "a", "outcome": true}\n\n{"id": "b", "outcome": "0.5"}\n',
         '[\n {"id": "a", "score": 1},\n {"id": "b", "score": 0.5}\n]',
     ],
 )
 def test_tables_as_people_save_them(tmp_path, table):
     assert read_with(tmp_path, table) == ([1, 0.5, None], [])
+
+
+@pytest.mark.parametrize("orient", ["records", "columns", "index", "split", "table"])
+@pytest.mark.parametrize("index", [None, "named", "unnamed"])
+def test_tables_as_pandas_saves_them(tmp_path, orient, index):
+    frame = pd.DataFrame({"id": list("abc"), "reward": [1, 0.5, None]})
+    if index and orient != "records":
+        frame = frame.set_index("id").rename_axis("id" if index == "named" else None)
+    for table in (frame.to_json(orient=orient), frame.to_csv()):
+        assert read_with(tmp_path, table) == ([1, 0.5, None], [])
+
+
+def test_an_id_is_found_in_another_spelling_unless_two_have_it():
+    ids = Spellings({"7", "caf\u00e9", "01", "001"})
+    found = [ids.find(name) for name in ("7.0", "cafe\u0301", "01", "1", "7.5")]
+    assert found == ["7", "caf\u00e9", "01", None, None]
+
+
+def test_a_workbook_is_named_as_one(tmp_path):
+    with pytest.raises(UsageError, match="workbook; save the table as CSV"):
+        read_with(tmp_path, "PK\x03\x04")
 
 
 def test_a_table_may_name_tasks_and_its_own_column(tmp_path):
