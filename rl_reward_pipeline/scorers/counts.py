@@ -33,7 +33,7 @@ class CountsScorer(Scorer):
     """The model holds, for each kind, how many tasks of each fold had it."""
 
     name: ClassVar[str] = "counts"
-    version: ClassVar[int] = 1
+    version: ClassVar[int] = 2
     measures: ClassVar[Literal["quality", "novelty"]] = "novelty"
     settings_class = CountsSettings
     settings: CountsSettings

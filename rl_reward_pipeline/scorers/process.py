@@ -22,7 +22,7 @@ class ProcessScorer(Scorer):
     """A step's value is minus the cost of the rules that it breaks."""
 
     name = "process"
-    version = 1
+    version = 2
     settings_class = ProcessSettings
     settings: ProcessSettings
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 class RndScorer(CuriosityScorer):
     name = "rnd"
-    version = 1
+    version = 2
 
     def network(self, width: int) -> "Curiosity":
         from rl_reward_pipeline.scorers.curiosity.networks import Rnd

@@ -42,7 +42,7 @@ def renamed_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> set[str
 
 def set_apart(connection: sa.Connection, runs: Sequence[Trajectory]) -> list[Trajectory]:
     """The logged runs whose task's id is a queue row's, each under a task of its own."""
-    numbered = [run for run in runs if run.format != QUEUE and run.task_id.lstrip("-").isdecimal()]
+    numbered = [run for run in runs if not run.scripted and run.task_id.lstrip("-").isdecimal()]
     ids = {run.task_id for run in numbered}
     clashing = queue_tasks(connection, ids) | renamed_tasks(connection, ids)
     return [

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 _EDGE = 400  # characters at each end of a result, where a harness has its say
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
-_HINTS = ("exit", "return", "code", "rc", "stdout")
+_HINTS = ("exit", "return", "with code", "stdout", "rc=", 'rc"', "rc'")
 _CODE = r"(?:exit[ _-]?(?:code|status)|return[ _]?code)"
 _NUMBER = r"(-?\d{1,10})\b"
 _RECORD = re.compile(r"\s*(?:```\w*\s*)?(?:(?:\[\s*)?\{|\w+\()")  # JSON, or Python's repr
@@ -37,7 +37,7 @@ def exit_code(result: str) -> int | None:
 
 def stated_code(result: str) -> StatedCode | None:
     text = plain(result)
-    if not any(hint in text for hint in _HINTS):
+    if not any(map(text.__contains__, _HINTS)):
         return None
     if _RECORD.match(text):
         found = _FIELD.search(text)

@@ -39,7 +39,7 @@ _EXCEPTION = re.compile(r"[\w.]{1,80}(?:error|exception)\b")
 _ERROR_FIELD = re.compile(
     r"""[{,]\s*["'](?:(error(?:_message|s)?)["']:\s*(?:true|["'][^"']|[{\[]\s*["'{])"""
     r"""|(success|ok)["']:\s*false|(is_?error)["']:\s*true"""
-    r"""|(status(?:_code)?)["']:\s*(?:["'](?:error|failed|failure)["']|[45]\d\d\b))"""
+    r"""|(status)["']:\s*["'](?:error|failed|failure)["']|(status_code)["']:\s*[45]\d\d\b)"""
 )
 _RECORDED_FAILURE = re.compile(r"""["']status["']:\s*["']fail""")
 _ACCESS = re.compile(
@@ -92,6 +92,8 @@ def _opens_with_error(head: str) -> bool:
 def _has_error_field(text: str) -> bool:
     """Only the record's own fields count, or those of the one record that it wraps."""
     edges = text if len(text) <= 2 * _EDGE else f"{text[:_EDGE]} {text[-_EDGE:]}"
+    if not any(map(edges.__contains__, ("error", "false", "fail", "status_code"))):
+        return False
     names = {name for found in _ERROR_FIELD.findall(edges) for name in found if name}
     if not names or (fields := _fields(text)) is None:
         return bool(names)
@@ -139,8 +141,7 @@ def _is_quoted(result: str, operation: Operation) -> bool:
     if any(word in head for word in sought):
         return bool(programs) or not refused
     if programs:
-        shows = programs <= PRINTERS or re.search(r" logs\b", operation.text)
-        return bool(shows) and not refused
+        return not refused and (programs <= PRINTERS or "logs" in operation.text.split())
     if head.startswith("{"):
         return _RECORDED_FAILURE.search(head) is not None  # such as a payment that was looked up
     if speakers and not _OPENING.match(head):

@@ -40,7 +40,7 @@ def fold_models(model: ScorerModel) -> list[FoldModel]:
 
 class HindsightScorer(Scorer):
     name = "hindsight"
-    version = 1
+    version = 2
     settings_class = HindsightSettings
     settings: HindsightSettings
 

@@ -137,7 +137,9 @@ class _Reader:
         if len(self._lead_in) > _LINES_BETWEEN_PAIR or wording.ASKS_FOR_WHOLE_FILE.search(lead_in):
             return False
         same_section = earlier.section is self._section
-        if wording.REPLACES.match(lead_in) and not lead_in.startswith(">>>"):  # a stray edit marker
+        if wording.REPLACES.match(lead_in):
+            if self._lead_in[-1].lstrip().startswith(">>>"):
+                return False  # an edit's closing marker that has strayed
             return earlier.called_old or (same_section and len(self._lead_in) == 1)
         # "Before" and "After" also introduce illustrations, which name no file.
         return (

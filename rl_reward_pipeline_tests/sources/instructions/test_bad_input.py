@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from rl_reward_pipeline.core.errors import DataError
@@ -22,6 +22,7 @@ commands = st.lists(
 
 @settings(derandomize=True, max_examples=400, deadline=None)
 @given(lines)
+@example([">>>>>>> REPLACE", "```", "```"])
 def test_any_text_gives_actions_that_point_at_their_blocks(lines):
     text = "\n".join(["```bash", "echo first", "```", *lines])
     meant, run = authors_actions(text), executors_actions(text)
