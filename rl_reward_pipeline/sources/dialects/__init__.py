@@ -1,0 +1,1 @@
+"""The ways in which libraries write messages, each translated once into plain chat."""
