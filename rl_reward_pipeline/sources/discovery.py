@@ -17,6 +17,7 @@ _OTHER_SUFFIXES = frozenset(
 )
 _OTHER_NAMES = re.compile(
     r"(?:readme|licen[cs]e)(?:[-_]\w+)?(?:\.txt|\.md)?|dagster\.yaml|workspace\.yaml|thumbs\.db"
+    r"|agent-\w+\.meta\.json|sessions-index\.json|base_state\.json"  # agents' own bookkeeping
 )
 _MARKDOWN = "Markdown files, which beside logs are read only as a source of their own"
 _OTHER_FOLDERS = ("__pycache__", "__MACOSX", "node_modules", "LICENSES")
@@ -86,7 +87,8 @@ def _walk(folder: Path, root: Path, skipped: Skipped) -> Iterator[Path]:
         if "result.json" in names and _is_harbor_result(here / "result.json"):
             # A trial's other files repeat its trajectory, or are the verifier's.
             folders.clear()
-            yield from filter(Path.is_file, (here / "agent").glob("trajectory*.json*"))
+            for agent in (here / "agent", *here.glob("steps/*/agent")):
+                yield from filter(Path.is_file, agent.glob("trajectory*.json*"))
             continue
         if any(_is_harbor_result(here / name / "result.json") for name in folders):
             names = [name for name in names if name not in _HARBOR_JOB_FILES]
@@ -100,7 +102,9 @@ def _walk(folder: Path, root: Path, skipped: Skipped) -> Iterator[Path]:
 
 
 def _is_harbor_result(path: Path) -> bool:
-    return path.name == "result.json" and path.is_file() and (path.parent / "agent").is_dir()
+    if path.name != "result.json" or not path.is_file():
+        return False
+    return (path.parent / "agent").is_dir() or any(path.parent.glob("steps/*/agent"))
 
 
 def _may_hold_logs(folder: Path, skipped: Skipped) -> bool:

@@ -57,6 +57,7 @@ class Draft:
     harness_failed: bool = False
     excluded: str = ""  # why the log asks that nothing be learned from this run
     aliases: tuple[str | None, ...] = ()  # other names that a side table may know it by
+    began_with: str = ""  # the first line of a session, which a resumed one copies
     details: Fields = field(default_factory=dict)
     outcome_field: str = ""  # where `outcome` stood in the log, for the account of what was read
     record: Fields = field(default_factory=dict)  # searched for an outcome if `outcome` is None
@@ -102,7 +103,7 @@ class Finisher:
         if draft.excluded:
             self._origin.passed_over[f"runs that nothing is learned from, as {draft.excluded}"] += 1
         task_is_local = not draft.task_id or draft.task_id.startswith(f"{self._scope}:")
-        names = (draft.key, *draft.aliases)
+        names = (draft.began_with,) if draft.began_with else (draft.key, *draft.aliases)
         return Found(run, _basis(draft), names, task_is_local, mask_identifier(outcome_field))
 
     def _derived_id(self, draft: Draft, steps: tuple[Step, ...]) -> str:

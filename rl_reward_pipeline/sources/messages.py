@@ -1,90 +1,88 @@
-"""Chat messages in the dialects that formats embed: OpenAI's, Anthropic's and Inspect's."""
+"""Reads chat messages, in any dialect, into a transcript."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.core.trajectory import Message
+from rl_reward_pipeline.sources.dialects import group_chat, plain
+from rl_reward_pipeline.sources.dialects.plain import content_text, role_of
+from rl_reward_pipeline.sources.dialects.text_calls import lift_text_calls
+from rl_reward_pipeline.sources.dialects.translation import as_chat
 from rl_reward_pipeline.sources.transcript import DraftCall, Transcript, Turn
 from rl_reward_pipeline.sources.values import (
     Fields,
     as_flag,
     as_name,
-    as_object,
     as_text,
     dig,
+    embedded_json,
     first_of,
     objects_in,
+    quoted,
 )
 
-_ROLES = {
-    **dict.fromkeys(("ai", "gpt", "model"), "assistant"),
-    **dict.fromkeys(("function", "ipython", "observation"), "tool"),
-    "human": "user",
-    "developer": "system",
-}
-_CALL_BLOCKS = ("tool_use", "tool_call", "server_tool_use", "mcp_tool_use")
 _THOUGHT_BLOCKS = ("thinking", "reasoning", "redacted_thinking")
-_MEDIA = ("image", "audio", "video", "file", "document", "blob")
-_MEDIA_PAYLOADS = {*_MEDIA, "source", "data", "image_url", "input_audio", "file_data", "content"}
+_MAX_CALLS_PAIRED_BY_NAME = 1000
 
 
-def is_conversation(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and "role" in as_object(value[0])
+@dataclass(frozen=True, slots=True)
+class Chat:
+    transcript: Transcript
+    dialect: str  # "" for plain chat
+    fault: str | None  # the error that ended it, where the messages tell of one
+    last_time: Any  # where a log of events stamps them
+
+    def set_task(self, task: str) -> None:
+        """For a chat that opens with an agent's turn, while the record names its task."""
+        if not any(message.role == "user" for message in self.transcript.context):
+            self.transcript.context.append(Message("user", mask(task)))
 
 
-def role_of(message: Fields) -> str:
-    role = as_text(message.get("role")).strip().lower()
-    return _ROLES.get(role, role)
-
-
-def content_text(content: Any) -> str:
-    """A string or typed parts as text. Media become a marker, and unknown parts their JSON."""
-    if isinstance(content, list) and all(map(_is_part, content)):
-        return "\n".join(filter(None, map(_part_text, content)))
-    return as_text(content)
-
-
-def _is_part(part: object) -> bool:
-    return isinstance(part, dict) and ("type" in part or part.keys() == {"text"})
-
-
-def _part_text(part: Fields) -> str:
-    kind = as_text(part.get("type", "text"))
-    if kind.endswith("text") or kind == "refusal":
-        return as_text(first_of(part, "text", "content", "refusal"))
-    medium = next((medium for medium in _MEDIA if medium in kind.split("_")), None)
-    return f"[{medium}]" if medium and part.keys() & _MEDIA_PAYLOADS else as_text(part)
-
-
-def checked_messages(messages: object) -> list[Fields]:
-    if not isinstance(messages, list):
-        raise DataError("the messages are not a list; write a list of {role, content} objects")
-    for number, message in enumerate(messages, 1):
-        if not isinstance(message, dict) or not isinstance(message.get("role"), str):
-            raise DataError(f"message {number} has no role; write it as {{role, content}}")
-    return messages
-
-
-def read_messages(messages: object) -> Transcript:
-    transcript = Transcript()
-    for message in checked_messages(messages):
+def read_chat(messages: object) -> Chat:
+    chat, dialect = as_chat(messages)
+    if group_chat.is_magentic(chat):
+        chat, dialect = list(group_chat.from_magentic(chat)), "magentic_one"
+    elif group_chat.is_autogen(chat):
+        chat, dialect = group_chat.from_autogen(chat), "autogen"
+    transcript, fault = Transcript(), None
+    for message in chat:
         add_message(transcript, message)
-    return transcript
+        if message["role"] == plain.FAULT:
+            fault = as_text(message.get("content"))
+        elif fault and role_of(message) == "assistant":
+            fault = None
+    if lift_text_calls(transcript):
+        dialect = dialect or "text_calls"
+    stamped = objects_in(messages) if dialect in ("gemini", "openhands") else []
+    return Chat(transcript, dialect, fault, stamped[-1].get("timestamp") if stamped else None)
 
 
 def add_message(transcript: Transcript, message: Fields) -> None:
+    """Adds a message of plain chat."""
     role = role_of(message)
     if role == "assistant" and message.get("weight") == 0:  # OpenAI's mark for "only context"
         add_context(transcript, message)
+    elif role == "assistant" and message.get(plain.JOINS) and transcript.turns:
+        extend_turn(transcript, transcript.turns[-1], message)
     elif role == "assistant":
         extend_turn(transcript, transcript.begin_turn(as_name(message.get("name"))), message)
     elif role == "tool":
         _add_result(transcript, message)
+    elif role == plain.PASSED_OVER:
+        transcript.passed_over[as_text(message.get("content"))] += 1
+    elif role == plain.FAULT:
+        transcript.passed_over["errors of the harness, which are no steps"] += 1
     else:
         _add_heard(transcript, role, message)
 
 
 def add_context(transcript: Transcript, message: Fields) -> None:
     """Adds a message that the agent was shown. Even an assistant's is then no step."""
+    if message.get("role") in (plain.PASSED_OVER, plain.FAULT):
+        add_message(transcript, message)
+        return
     calls = (f"{call.name} {call.arguments}" for call in _calls(message))
     text = "\n".join(filter(None, (content_text(message.get("content")), *calls)))
     transcript.hear(role_of(message), text, as_name(message.get("name")))
@@ -105,13 +103,27 @@ def extend_turn(transcript: Transcript, turn: Turn, message: Fields) -> None:
     transcript.add_calls(turn, _calls(message))
 
 
-def call_from(fields: Fields) -> DraftCall:
+def results_in(message: Fields) -> list[tuple[str | None, str, bool | None]]:
+    """The call id, text and error flag of each result that a message of plain chat holds."""
+    if role_of(message) == "tool":
+        return [_result(message)]
+    blocks = objects_in(message.get("content"))
+    return [_result(block) for block in blocks if block.get("type") == "tool_result"]
+
+
+def _call_from(fields: Fields) -> DraftCall:
     function = fields.get("function")
     inner = function if isinstance(function, dict) else fields
-    name = function if isinstance(function, str) else first_of(inner, "name", "function_name")
+    name = (
+        function
+        if isinstance(function, str)
+        else first_of(inner, "name", "function_name", "toolName")
+    )
     arguments = as_text(first_of(inner, "arguments", "input", "args"))
     return DraftCall(
-        as_name(first_of(fields, "call_id", "tool_call_id", "id")), as_text(name), arguments
+        as_name(first_of(fields, "call_id", "tool_call_id", "toolCallId", "id")),
+        as_text(name),
+        arguments,
     )
 
 
@@ -137,45 +149,77 @@ def _tokens(value: object) -> list[int]:
 
 def _calls(message: Fields) -> list[DraftCall]:
     calls = message.get("tool_calls") or message.get("function_call")
-    if not calls:
+    if not calls or not (calls := embedded_json(calls)):
         return []
+    if isinstance(calls, list):  # tables of results hold each call as JSON text
+        calls = list(map(embedded_json, calls))
     if isinstance(calls, dict):
-        return [call_from(calls)]
+        return [_call_from(calls)]
     if not isinstance(calls, list) or len(objects_in(calls)) < len(calls):
         raise DataError("tool_calls is not a list of objects; write [{id, function}]")
-    return [call_from(call) for call in calls]
+    return [_call_from(call) for call in calls]
 
 
 def _add_block(transcript: Transcript, turn: Turn, block: Any) -> None:
     kind = as_text(dig(block, "type"))
-    if kind in _CALL_BLOCKS:
-        transcript.add_calls(turn, [call_from(block)])
+    if kind in plain.CALL_BLOCKS:
+        transcript.add_calls(turn, [_call_from(block)])
     elif kind in _THOUGHT_BLOCKS:
         if not block.get("redacted"):
-            turn.thoughts.append(content_text(first_of(block, kind, "text", "content")))
+            turn.thoughts.append(content_text(first_of(block, kind, "text", "content", "summary")))
     elif kind.endswith("_tool_result"):  # a tool that the server ran within the reply
         _add_result(transcript, block)
     else:
-        turn.texts.append(_part_text(block) if _is_part(block) else as_text(block))
+        turn.texts.append(plain.part_text(block) if plain.is_part(block) else as_text(block))
         if kind == "refusal":
             turn.details["refusal"] = True
 
 
-def _add_result(transcript: Transcript, result: Fields) -> None:
-    call_id = first_of(result, "tool_call_id", "tool_use_id")
+def _result(result: Fields) -> tuple[str | None, str, bool | None]:
+    call_id = first_of(result, "tool_call_id", "tool_use_id", "call_id")
     if call_id is None and isinstance(ids := result.get("tool_call_ids"), list) and ids:
         call_id = ids[0]
-    content, failed = content_text(result.get("content")), as_flag(result.get("is_error"))
+    content, failed = content_text(result.get("content")), _error_flag(result)
     if error := result.get("error"):
         explanation = "" if error is True else as_text(dig(error, "message") or error)
         content, failed = "\n".join(filter(None, (explanation, content))), True
-    elif failed is None and result.get("status") in ("error", "success"):
-        failed = result["status"] == "error"
-    transcript.answer(as_name(call_id), content, failed)
+    return as_name(call_id), content, failed
+
+
+def _error_flag(result: Fields) -> bool | None:
+    flag = as_flag(first_of(result, "is_error", "isError"))
+    code, status = first_of(result, "exit_code", "returncode"), result.get("status")
+    kind = as_text(dig(result, "content", "type"))  # a server's tool says so by its type
+    if status in ("error", "failed") or result.get("success") is False or kind.endswith("_error"):
+        return True
+    if type(code) is int:
+        return flag or code != 0
+    return False if flag is None and status == "success" else flag
+
+
+def _add_result(transcript: Transcript, result: Fields) -> None:
+    call_id, content, failed = _result(result)
+    if call := _call_by_name(transcript, call_id, result.get("name")):
+        call.result, call.failed = content, failed
+    else:
+        transcript.answer(call_id, content, failed)
+
+
+def _call_by_name(transcript: Transcript, call_id: object, tool: object) -> DraftCall | None:
+    """Where either side has no id, the tool's name tells which of several calls is answered."""
+    calls = transcript.turns[-1].calls if tool and transcript.turns else []
+    if not 1 < len(calls) <= _MAX_CALLS_PAIRED_BY_NAME or (call_id and calls[0].id):
+        return None
+    return next((call for call in calls if call.result is None and call.name == tool), None)
 
 
 def _add_heard(transcript: Transcript, role: str, message: Fields) -> None:
     content = message.get("content")
+    if role not in plain.KNOWN_ROLES:
+        unknown = f"messages of the unknown role {quoted(role)} (no steps; see fields.roles)"
+        transcript.passed_over[unknown] += 1
+    if message.get("tool_calls"):
+        transcript.passed_over[f"calls made by the role {quoted(role)}"] += 1
     results = [block for block in objects_in(content) if block.get("type") == "tool_result"]
     for result in results:
         _add_result(transcript, result)

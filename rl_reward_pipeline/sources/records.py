@@ -12,7 +12,7 @@ from typing import IO, Any
 import msgspec
 
 from rl_reward_pipeline.core.errors import DataError
-from rl_reward_pipeline.sources.messages import is_conversation
+from rl_reward_pipeline.sources.dialects.translation import is_conversation
 from rl_reward_pipeline.sources.unpacking import open_unpacked
 
 MAX_RECORD_BYTES = 64 * 2**20
@@ -57,11 +57,24 @@ def read_records(path: Path) -> Iterator[Record | BadRecord]:
         if not json.detect_encoding(head).startswith("utf-8") and b"{" in head[:16]:
             raise DataError(NOT_UTF8)
         if head and not _JSON_LINE.search(head):
-            raise DataError("unknown format: the file holds neither JSON nor JSON Lines")
+            raise DataError(f"unknown format: the file is not JSON, and {_seems(head[:4096])}")
         if _is_line_by_line(head, path):
             yield from _lines(stream)
         else:
             yield from _Documents(io.TextIOWrapper(stream, "utf-8-sig", "surrogatepass"))
+
+
+def _seems(head: bytes) -> str:
+    convert = "write each run as a line of JSON, with its messages"
+    if b"\x00" in head:
+        return "seems to be binary; of those, only gzip, Parquet and Inspect's .eval are read"
+    if head.startswith(b"<"):
+        return f"seems to be XML or HTML; {convert}"
+    if re.match(rb"---|(?:- )?\w+:\s", head):
+        return f"seems to be YAML or a transcript; {convert}"
+    if re.fullmatch(rb'[\w" .-]{0,40}(?:[,;\t][\w" .-]{1,40})+\r?', head.partition(b"\n")[0]):
+        return f"seems to be a table; name it in the source's outcomes, or {convert}"
+    return f"seems to be plain text; {convert}"
 
 
 def decode_record(data: bytes, line: int | None) -> Record | BadRecord:

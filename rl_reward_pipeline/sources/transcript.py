@@ -40,6 +40,7 @@ class Transcript:
         self.turns: list[Turn] = []
         self.passed_over: Counter[str] = Counter()  # by a plural phrase, for the account
         self._waiting: dict[str | None, list[tuple[Turn, deque[DraftCall]]]] = defaultdict(list)
+        self._results: dict[str | None, str] = {}
         self._latest_calls: deque[DraftCall] = deque()
 
     def begin_turn(self, agent: str | None = None) -> Turn:
@@ -69,6 +70,11 @@ class Transcript:
         waiting = self._waiting.get(call_id, []) if call_id else []
         while waiting and not _next_unanswered(waiting[-1][1]):
             waiting.pop()
+        if call_id and not waiting and self._results.get(call_id) == content:
+            self.passed_over["results that were written twice"] += 1
+            return
+        if waiting:
+            self._results[call_id] = content
         if call := _next_unanswered(waiting[-1][1] if waiting else self._latest_calls):
             call.result, call.failed = content, failed
             return

@@ -4,7 +4,8 @@ import json
 
 from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
-from rl_reward_pipeline.sources.logs import log_files, read_log
+from rl_reward_pipeline.sources.account import FileNotes
+from rl_reward_pipeline.sources.logs import log_files, read_log, scan_log
 from rl_reward_pipeline.sources.settings import LogSource
 
 
@@ -45,6 +46,14 @@ def read(path, root=None, **settings):
         [item for item in items if isinstance(item, Trajectory)],
         [item for item in items if isinstance(item, Rejection)],
     )
+
+
+def passed_over(path):
+    """What the account would say was passed over in a file."""
+    source, notes = LogSource(path=path), FileNotes()
+    (file,) = log_files(source, path.parent)
+    list(scan_log(file, source, notes))
+    return "; ".join(notes.passed_over)
 
 
 def runs_in(path, **settings):

@@ -4,13 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from rl_reward_pipeline.sources.dialects.payloads import reply_after
 from rl_reward_pipeline.sources.draft import Draft, Origin
-from rl_reward_pipeline.sources.formats.native import with_fields
-from rl_reward_pipeline.sources.messages import (
-    checked_messages,
-    note_token_count,
-    read_messages,
-)
+from rl_reward_pipeline.sources.formats.native import parsed, with_fields
+from rl_reward_pipeline.sources.messages import note_token_count, read_chat
 from rl_reward_pipeline.sources.values import (
     Fields,
     as_object,
@@ -39,10 +36,12 @@ def read(record: Fields, origin: Origin) -> Iterator[Draft]:
     recorded = record.get("response")
     response = _assembled(as_text(recorded)) if _is_streamed(recorded) else as_object(recorded)
     reply = [{"content": response["content"], "role": "assistant"}] if "content" in response else []
-    transcript = read_messages([*system, *checked_messages(fields["messages"]), *reply])
-    if reply:
-        note_token_count(transcript.turns[-1], dig(response, "usage", "output_tokens"))
-    yield with_fields(name, transcript, fields)
+    messages = parsed(fields["messages"])
+    reply = reply or reply_after(messages, response)
+    chat = read_chat([*system, *messages, *reply] if isinstance(messages, list) else messages)
+    if reply and chat.transcript.turns:
+        note_token_count(chat.transcript.turns[-1], dig(response, "usage", "output_tokens"))
+    yield with_fields(chat.dialect or name, chat, fields)
 
 
 def _is_streamed(response: object) -> bool:

@@ -1,23 +1,21 @@
 """ART trajectory groups: one group a line of JSON Lines, or one trajectory a row of Parquet."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.sources.dialects.plain import role_of
+from rl_reward_pipeline.sources.dialects.translation import as_chat
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.formats.several import each_run
 from rl_reward_pipeline.sources.messages import (
     add_context,
     add_message,
-    checked_messages,
-    role_of,
     token_details,
 )
 from rl_reward_pipeline.sources.records import BadRecord, Record, decode_record
 from rl_reward_pipeline.sources.transcript import Transcript
-from rl_reward_pipeline.sources.unpacking import check_unpacked_size
 from rl_reward_pipeline.sources.values import (
     Fields,
     as_name,
@@ -43,33 +41,21 @@ def read(record: Fields, origin: Origin) -> Iterator[Draft | DataError]:
     group = as_name(record.get("group_index")) or _group_key(members)
     named = {_task_name(member) or _task_name(record) for member in members}
     task_id = (named.pop() if len(named) == 1 else None) or f"{origin.scope}:{group}"
+    if raised := objects_in(record.get("exceptions")):
+        origin.passed_over["rollouts that raised, and left no trajectory"] += len(raised)
     return each_run(members, "trajectory", lambda member: _draft(member, task_id))
 
 
-def parquet_records(path: Path) -> Iterator[Record | BadRecord]:
-    """Each row as a group of one, numbered as a line would be."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        with pq.ParquetFile(path) as file:
-            if "group_index" not in file.schema_arrow.names:
-                raise DataError("unknown format: the Parquet file has no ART trajectories")
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            check_unpacked_size(sum(group.total_byte_size for group in groups), path.stat().st_size)
-            rows = (row for batch in file.iter_batches(16) for row in batch.to_pylist())
-            yield from (_row_record(row, number) for number, row in enumerate(rows, 1))
-    except pa.ArrowException as error:
-        raise DataError(f"the Parquet file is damaged or incomplete: {error}") from None
-
-
-def _row_record(row: Fields, number: int) -> Record | BadRecord:
+def row_record(row: Fields, number: int) -> Record | BadRecord:
+    """A row of Parquet as a group of one."""
     if row.get("trajectory_json"):
         text = row["trajectory_json"]
         record = decode_record(text if isinstance(text, bytes) else as_text(text).encode(), number)
         if isinstance(record, BadRecord):
             return record
-        member: Fields = {"messages_and_choices": []} | as_object(record.value)
+        # What has its default value is left out there, and so is a reward of 0.
+        member: Fields = {"messages_and_choices": [], "reward": row.get("reward")}
+        member |= as_object(record.value)
     else:
         member = {name: embedded_json(row.get(name)) for name in ("reward", "metadata", "tools")}
         entries = [
@@ -103,6 +89,7 @@ def _draft(member: Fields, task_id: str) -> Draft:
         transcript,
         task_id=task_id,
         outcome=member.get("reward"),
+        outcome_field="reward",
         agent=as_name(first_of(metadata, "agent", "model")),
         details={"tools": member.get("tools")},
     )
@@ -119,10 +106,13 @@ def _add_history(transcript: Transcript, entries: Any) -> None:
     ]
     has_choices, in_context = any(choices), False
     seen: list[int] = []
-    for entry, choice, message in zip(entries, choices, checked_messages(messages), strict=True):
+    for entry, choice, written in zip(entries, choices, messages, strict=True):
+        chat, _ = as_chat([written])
+        message = chat[0] if chat else written
         if role_of(message) != "tool":
             in_context = has_choices and not choice and role_of(message) == "assistant"
-        (add_context if in_context else add_message)(transcript, message)
+        for message in chat:
+            (add_context if in_context else add_message)(transcript, message)
         if choice and transcript.turns:
             ids = entry.get("prompt_token_ids"), entry.get("token_ids")  # vLLM's additions
             transcript.turns[-1].details |= token_details(*ids, seen)

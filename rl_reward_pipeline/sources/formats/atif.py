@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.sources.dialects.plain import content_text
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.messages import (
-    content_text,
     extend_turn,
     note_token_count,
     token_details,
@@ -31,6 +31,7 @@ from rl_reward_pipeline.sources.values import (
     as_text,
     choose_outcome,
     dig,
+    first_of,
     objects_in,
     quoted,
 )
@@ -55,6 +56,7 @@ def read(document: Fields, origin: Origin) -> Iterator[Draft]:
     result = _trial_result(origin.path)
     rewards = as_object(dig(result, "verifier_result", "rewards"))
     wanted = origin.source.outcome_name or ("reward" if "reward" in rewards else None)
+    is_valid = _has_valid_reward(result)
     exception = as_name(dig(result, "exception_info", "exception_type"))
     names = document.get("trajectory_id"), result.get("trial_name"), document.get("session_id")
     yield Draft(
@@ -62,11 +64,15 @@ def read(document: Fields, origin: Origin) -> Iterator[Draft]:
         episode.transcript,
         key=as_name(document.get("trajectory_id")) or "",
         task_id=as_name(result.get("task_name")),
-        outcome=choose_outcome(rewards, wanted, "rewards"),
+        outcome=None if is_valid is False else choose_outcome(rewards, wanted, "rewards"),
+        outcome_field="verifier_result.rewards",
+        record=document,
         agent=as_name(dig(document, "agent", "name")),
         finished_at=result.get("finished_at") or episode.last_time,
         error=exception,
-        harness_failed=bool(result.get("exception_info")) and exception not in _AGENT_FAULTS,
+        harness_failed=not is_valid
+        if is_valid is not None
+        else bool(result.get("exception_info")) and exception not in _AGENT_FAULTS,
         aliases=tuple(map(as_name, names)),
         details={"tools": dig(document, "agent", "tool_definitions")},
     )
@@ -90,15 +96,34 @@ def is_trial_result(record: Any) -> bool:
 
 
 def _result_path(path: Path) -> Path:
-    return (path.parent.parent if path.parent.name == "agent" else path.parent) / "result.json"
+    """A trial keeps `agent/` in its own folder, or one for each step under `steps/NAME/`."""
+    folder = path.parent.parent if path.parent.name == "agent" else path.parent
+    return (folder.parent.parent if _step_name(path) else folder) / "result.json"
+
+
+def _step_name(path: Path) -> str | None:
+    return path.parts[-3] if path.match("steps/*/agent/*") else None
 
 
 def _trial_result(path: Path) -> Fields:
-    result = _result_path(path)
-    is_own = path.name.startswith("trajectory.") and result.is_file()
-    return (
-        _document(result) if is_own and result.resolve().parent == result.parent.resolve() else {}
-    )
+    file = _result_path(path)
+    is_own = path.name.startswith("trajectory.") and file.is_file()
+    result = _document(file) if is_own and file.resolve().parent == file.parent.resolve() else {}
+    for own in objects_in(result.get("step_results")):
+        if (step := _step_name(path)) and own.get("step_name") == step:
+            # Each step has an instruction and a verifier of its own, so it is a task.
+            task = f"{as_text(result.get('task_name'))}/{step}"
+            is_last = own is result["step_results"][-1]
+            shared = result if is_last else {"trial_name": result.get("trial_name")}
+            stated = {key: value for key, value in own.items() if value is not None}
+            return shared | stated | {"task_name": task}
+    return result
+
+
+def _has_valid_reward(result: Fields) -> bool | None:
+    """Newer versions say whether a trial's reward counts, whatever was raised in it."""
+    by_policy = dig(result, "exception_info", "policy", "has_valid_reward")
+    return as_flag(result.get("reward_valid", by_policy))
 
 
 def _document(path: Path) -> Fields:
@@ -180,6 +205,8 @@ class _Episode:
             usable = path.is_relative_to(self._folder) and path.is_file()
         except (OSError, ValueError, RuntimeError):
             raise DataError(f"the reference {quoted(reference)} is not a file name") from None
+        if not usable:
+            self.transcript.passed_over["referenced files that are missing or out of reach"] += 1
         if not usable or path in self._visited:
             return None
         self._visited.add(path)
@@ -200,6 +227,7 @@ class _Episode:
         if not _says_something(step):
             return
         transcript = self.transcript
+        subagent = subagent or ("subagent" if dig(step, "extra", "is_sidechain") else None)
         turn = (
             transcript.turns[-1] if _continues(step, previous) else transcript.begin_turn(subagent)
         )
@@ -214,7 +242,15 @@ class _Episode:
         failed = as_flag(dig(step, "extra", "tool_result_is_error"))
         for result in objects_in(dig(step, "observation", "results")):
             call_id = as_name(result.get("source_call_id"))
-            transcript.answer(call_id, content_text(result.get("content")), failed)
+            flag = _error_flag(as_object(result.get("extra")))
+            content = content_text(result.get("content"))
+            transcript.answer(call_id, content, failed if flag is None else flag)
+
+
+def _error_flag(extra: Fields) -> bool | None:
+    flag = as_flag(first_of(extra, "tool_result_is_error", "is_error"))
+    code = first_of(extra, "exit_code", "return_code", "returncode")
+    return (flag or code != 0) if type(code) is int else flag
 
 
 def _says_something(step: Fields) -> bool:

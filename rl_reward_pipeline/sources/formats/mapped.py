@@ -9,7 +9,7 @@ from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.formats.native import with_fields
 from rl_reward_pipeline.sources.formats.several import each_run
-from rl_reward_pipeline.sources.messages import read_messages
+from rl_reward_pipeline.sources.messages import read_chat
 from rl_reward_pipeline.sources.settings import FieldMapping
 from rl_reward_pipeline.sources.values import Fields, as_object, as_text, quoted
 
@@ -50,7 +50,7 @@ def _draft(run: Any, mapping: FieldMapping) -> Draft:
     else:
         messages = [_message(entry, mapping) for entry in _find_list(mapping.messages, run)]
     fields = {name: _find(getattr(mapping, name), run) for name in _RUN_FIELDS}
-    return with_fields(Mapped.name, read_messages(messages), fields)
+    return with_fields(Mapped.name, read_chat(messages), fields)
 
 
 def _message(entry: Any, mapping: FieldMapping) -> Fields:

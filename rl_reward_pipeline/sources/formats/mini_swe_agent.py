@@ -5,16 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from rl_reward_pipeline.sources.dialects.payloads import response_messages
+from rl_reward_pipeline.sources.dialects.plain import content_text, role_of
+from rl_reward_pipeline.sources.dialects.translation import as_chat, is_conversation
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.formats.swe_agent import instance_name
-from rl_reward_pipeline.sources.messages import (
-    add_message,
-    checked_messages,
-    content_text,
-    is_conversation,
-    note_token_count,
-    role_of,
-)
+from rl_reward_pipeline.sources.messages import add_message, extend_turn, note_token_count
 from rl_reward_pipeline.sources.transcript import DraftCall, Transcript
 from rl_reward_pipeline.sources.values import Fields, as_name, as_object, as_text, dig, objects_in
 
@@ -38,7 +34,7 @@ def recognises(record: Any) -> bool:
 
 
 def read(record: Any, origin: Origin) -> Iterator[Draft]:
-    messages = checked_messages(record if isinstance(record, list) else record.get("messages"))
+    messages, _ = as_chat(record if isinstance(record, list) else record.get("messages"))
     transcript = Transcript()
     for message in messages:
         _add(transcript, message)
@@ -55,6 +51,7 @@ def read(record: Any, origin: Origin) -> Iterator[Draft]:
         finished_at=next(filter(None, times), None),
         error=None if status in ("", "Submitted") else status,
         harness_failed=status not in _AGENT_ENDINGS,
+        record=as_object(record),
     )
 
 
@@ -68,6 +65,9 @@ def _add(transcript: Transcript, message: Fields) -> None:
         if not turn.calls:
             commands = [action.get("command") for action in objects_in(extra.get("actions"))]
             transcript.add_calls(turn, map(_shell_call, commands or _fenced(message)))
+    elif extra.get("interrupt_type") == "FormatError":
+        _add_unusable_reply(transcript, extra)
+        transcript.answer(None, content_text(message.get("content")), True)
     elif role == "tool" or (role == "user" and calls and calls[-1].result is None):
         failed = bool(extra["returncode"]) if "returncode" in extra else None
         transcript.answer(
@@ -77,6 +77,16 @@ def _add(transcript: Transcript, message: Fields) -> None:
         )
     elif role != "exit":
         add_message(transcript, message)
+
+
+def _add_unusable_reply(transcript: Transcript, extra: Fields) -> None:
+    """Version 2 keeps a reply that it could not parse only within its complaint."""
+    reply = response_messages(extra.get("response") or extra.get("model_response"))
+    last = transcript.turns[-1] if transcript.turns else None
+    if last is None or last.replies or any(call.result is not None for call in last.calls):
+        turn = transcript.begin_turn()
+        for piece in as_chat(reply, "assistant")[0]:
+            extend_turn(transcript, turn, piece)
 
 
 def _fenced(message: Fields) -> list[str]:

@@ -4,15 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.sources.dialects import responses
+from rl_reward_pipeline.sources.dialects.plain import content_text, role_of
 from rl_reward_pipeline.sources.draft import Draft, Origin
-from rl_reward_pipeline.sources.messages import (
-    add_context,
-    call_from,
-    content_text,
-    extend_turn,
-    role_of,
-    token_details,
-)
+from rl_reward_pipeline.sources.messages import add_context, add_message, token_details
 from rl_reward_pipeline.sources.transcript import Transcript, Turn
 from rl_reward_pipeline.sources.values import (
     Fields,
@@ -21,7 +16,6 @@ from rl_reward_pipeline.sources.values import (
     as_text,
     dig,
     first_of,
-    objects_in,
 )
 
 name, version = "nemo_gym", 1
@@ -55,6 +49,7 @@ def read(row: Fields, origin: Origin) -> Iterator[Draft]:
         # The index is a row number of one collection, so it means nothing in another file.
         task_id=task and f"{origin.scope}:{task}",
         outcome=row.get("reward"),
+        outcome_field="reward",
         agent=as_name(dig(row, "agent_ref", "name") or response.get("model")),
         finished_at=response.get("created_at") or None,
         error=as_name(dig(response, "error", "message")),
@@ -102,44 +97,14 @@ def _add_prompt_item(transcript: Transcript, item: Fields) -> None:
 
 
 def _add_episode(transcript: Transcript, items: list[Fields]) -> None:
-    """There is no turn marker: a step is what the model wrote until something came back."""
-    turn: Turn | None = None
     seen: list[int] = []
-    for item in items:
-        role = role_of(item)
-        if as_text(item.get("type")).endswith("_call_output") or role == "tool":
-            call_id = as_name(first_of(item, "call_id", "tool_call_id"))
-            transcript.answer(call_id, content_text(first_of(item, "output", "content")))
-            turn = None
-        elif role not in ("", "assistant"):
-            transcript.hear(role, content_text(item.get("content")))
-            turn = None
-        else:
-            turn = turn or transcript.begin_turn()
-            _add_written(transcript, turn, item)
-            ids = item.get("prompt_token_ids"), item.get("generation_token_ids")
-            if tokens := token_details(*ids, seen):
-                _add_tokens(turn, tokens)
+    for message in responses.translate_all(items):
+        add_message(transcript, message)
+        if role_of(message) == "assistant" and transcript.turns:
+            ids = message.get("prompt_token_ids"), message.get("generation_token_ids")
+            _add_tokens(transcript.turns[-1], token_details(*ids, seen))
 
 
 def _add_tokens(turn: Turn, tokens: Fields) -> None:
-    for name, value in tokens.items():
-        turn.details[name] = turn.details[name] + value if name in turn.details else value
-
-
-def _add_written(transcript: Transcript, turn: Turn, item: Fields) -> None:
-    kind = as_text(item.get("type"))
-    if kind == "reasoning":
-        parts = objects_in(item.get("summary")) or objects_in(item.get("content"))
-        turn.thoughts += [as_text(part.get("text")) for part in parts]
-    elif kind.endswith("_call"):
-        call = call_from(item)
-        call.name = call.name or kind.removesuffix("_call")
-        call.arguments = call.arguments or as_text(first_of(item, "action", "code"))
-        if item.get("output") is not None:  # a tool that the server ran
-            call.result = content_text(item["output"])
-        transcript.add_calls(turn, [call])
-    elif "content" in item or "role" in item:
-        extend_turn(transcript, turn, item)
-    else:
-        turn.texts.append(as_text(item))
+    for key, value in tokens.items():
+        turn.details[key] = turn.details[key] + value if key in turn.details else value

@@ -1,4 +1,4 @@
-"""OpenTelemetry GenAI: a trace is a run, and each model call's output a step."""
+"""OpenTelemetry: a trace is a run, and an evaluation of it its outcome."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,177 +6,79 @@ from typing import Any
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.draft import Draft, Origin
-from rl_reward_pipeline.sources.formats.otel_spans import Span, parse_span, raw_spans
+from rl_reward_pipeline.sources.formats.endings import take_outcome
+from rl_reward_pipeline.sources.formats.native import task_in
+from rl_reward_pipeline.sources.formats.otel_conventions import interpret
+from rl_reward_pipeline.sources.formats.otel_spans import (
+    RawSpan,
+    log_events,
+    parse_span,
+    raw_spans,
+)
 from rl_reward_pipeline.sources.formats.several import each_run
-from rl_reward_pipeline.sources.messages import (
-    add_context,
-    content_text,
-    extend_turn,
-    note_token_count,
-    role_of,
-)
-from rl_reward_pipeline.sources.transcript import DraftCall, Transcript
-from rl_reward_pipeline.sources.values import (
-    Fields,
-    as_name,
-    as_text,
-    embedded_json,
-    first_of,
-    objects_in,
-)
+from rl_reward_pipeline.sources.formats.traces import read_trace, with_steps
+from rl_reward_pipeline.sources.values import Fields, as_name, as_object, as_text, first_of
 
 name, version = "otel", 1
 
-
-_MODEL_CALLS = ("", "chat", "call_llm", "text_completion", "generate_content")
-_TOOL_RESULTS = ("gen_ai.tool.call.result", "gen_ai.output", "gcp.vertex.agent.tool_response")
-_MAX_ANCESTORS = 200
+_SCORES = ("gen_ai.evaluation.score.value", "gen_ai.evaluation.score.label")
+_NO_STEPS = (
+    "no span has gen_ai.output.messages or llm.output_messages; turn on the capture of content"
+)
 
 
 def recognises(record: Any) -> bool:
-    return next(raw_spans(record), None) is not None and "messages" not in record
+    fields = as_object(record)
+    holds = "resourceLogs" in fields or next(raw_spans(fields), None) is not None
+    return holds and "messages" not in fields
 
 
 def read(records: list[Fields], origin: Origin) -> Iterator[Draft | DataError]:
-    traces: dict[str, dict[str | None, Span]] = defaultdict(dict)
-    for raw in (raw for record in records for raw in raw_spans(record)):
-        try:
-            span = parse_span(raw)
-        except DataError as error:
-            yield DataError(f"a span: {error}")
-        else:
-            traces[span.trace_id][span.id] = span
-    with_steps = [trace for trace in traces.values() if any(map(_outputs, trace.values()))]
-    if not with_steps:
-        raise DataError("no span has gen_ai.output.messages; turn on the capture of content")
-    yield from each_run(with_steps, "trace", _draft)
+    found: dict[str, dict[str | None, RawSpan]] = defaultdict(dict)
+    holders: dict[str, Fields] = {}  # the record around a trace, if it holds that one alone
+    for record in records:
+        own = set()
+        for raw in raw_spans(record):
+            try:
+                span = parse_span(raw)
+            except DataError as error:
+                yield DataError(f"a span: {error}")
+            else:
+                found[span.trace_id][span.id] = span
+                own.add(span.trace_id)
+        if len(own) == 1 and "spans" in record:
+            holders[own.pop()] = record
+    _add_log_events(records, found, origin)
+    traces = {key: sorted(own.values(), key=lambda span: span.start) for key, own in found.items()}
+    spans = {key: list(map(interpret, own)) for key, own in traces.items()}
+
+    def draft(key: str) -> Draft:
+        made = read_trace(name, key, spans[key])
+        made.record = holders.get(key, {})
+        return _described(made, traces[key], origin)
+
+    yield from each_run(with_steps(spans, origin, _NO_STEPS), "trace", draft)
 
 
-def _draft(trace: dict[str | None, Span]) -> Draft:
-    spans = sorted(trace.values(), key=lambda span: span.start)
-    transcript = Transcript()
-    calls: list[DraftCall] = []
-    for span in spans:
-        if _operation(span) == "execute_tool":
-            _add_tool_result(span, calls)
-        elif outputs := _outputs(span):
-            agent = _agent(span, trace)
-            _add_inputs(transcript, span, agent, calls)
-            turn = transcript.begin_turn(agent)
-            for message in outputs:
-                extend_turn(transcript, turn, message)
-            note_token_count(turn, span.attributes.get("gen_ai.usage.output_tokens"))
-            turn.failed = span.failed or None
-            calls[:] = [call for call in calls if call.result is None] + turn.calls
-
-    def stated(name: str) -> Any:
-        return next((span.attributes[name] for span in spans if name in span.attributes), None)
-
-    ends = [span.end for span in spans if span.end]
-    return Draft(
-        name,
-        transcript,
-        key=spans[0].trace_id,
-        outcome=stated("gen_ai.evaluation.score.value"),
-        agent=transcript.turns[0].agent or as_name(stated("gen_ai.request.model")),
-        finished_at=max(ends).isoformat() if ends else None,
-        aliases=(spans[0].trace_id, as_name(stated("gen_ai.conversation.id"))),
-    )
-
-
-def _operation(span: Span) -> str:
-    return as_text(span.attributes.get("gen_ai.operation.name"))
-
-
-def _agent(span: Span, trace: dict[str | None, Span]) -> str | None:
-    for _ in range(_MAX_ANCESTORS):
-        if (
-            name := as_name(span.attributes.get("gen_ai.agent.name"))
-        ) or span.parent_id not in trace:
-            return name
-        span = trace[span.parent_id]
-    return None
-
-
-def _outputs(span: Span) -> list[Fields]:
-    if _operation(span) not in _MODEL_CALLS:
-        return []
-    if "gen_ai.output" not in span.attributes:
-        return _messages(span, "gen_ai.output.messages", "gen_ai.completion.")
-    output = span.attributes["gen_ai.output"]  # any-agent's own spelling
-    calls = [
-        {"name": call["tool.name"], "arguments": call.get("tool.args")}
-        for call in objects_in(embedded_json(output))
-        if "tool.name" in call
-    ]
-    return [{"tool_calls": calls} if calls else {"content": as_text(output)}]
-
-
-def _messages(span: Span, name: str, older_prefix: str) -> list[Fields]:
-    messages = objects_in(embedded_json(span.attributes.get(name)))
-    if not messages:
-        messages = _numbered(span.attributes, older_prefix)
-        return [one | {"tool_calls": _numbered(one, "tool_calls.")} for one in messages]
-    return [one | {"content": first_of(one, "parts", "content")} for one in messages]
-
-
-def _numbered(attributes: Fields, prefix: str) -> list[Fields]:
-    """The objects that the older style spreads over keys such as `gen_ai.prompt.0.role`."""
-    objects: dict[str, Fields] = defaultdict(dict)
-    for key, value in attributes.items():
-        number, _, field = key.removeprefix(prefix).partition(".")
-        if key.startswith(prefix) and number.isdigit():
-            objects[number.zfill(9)][field] = value
-    return [objects[number] for number in sorted(objects)]
-
-
-def _add_inputs(
-    transcript: Transcript, span: Span, agent: str | None, calls: list[DraftCall]
+def _add_log_events(
+    records: list[Fields], traces: dict[str, dict[str | None, RawSpan]], origin: Origin
 ) -> None:
-    """Every call repeats the history, so only what follows its last reply is new."""
-    messages = _messages(span, "gen_ai.input.messages", "gen_ai.prompt.")
-    if not transcript.turns:
-        if system := embedded_json(span.attributes.get("gen_ai.system_instructions")):
-            transcript.hear("system", content_text(system))
-        for message in messages:
-            add_context(transcript, message)
-        return
-    replies = [index for index, message in enumerate(messages) if role_of(message) == "assistant"]
-    # Order pairs a result with its call only while one agent goes on from its own last turn.
-    in_order, answered = agent == transcript.turns[-1].agent, 0
-    for message in messages[replies[-1] + 1 :] if replies else []:
-        results = _results_in(message)
-        latest = transcript.turns[-1].calls
-        for position, (call_id, text) in enumerate(results, answered):
-            matches = [call for call in calls if call_id and call.id == call_id]
-            for call in matches[-1:] or (latest[position : position + 1] if in_order else []):
-                call.result = text if call.result is None else call.result
-        answered += len(results)
-        if not results and role_of(message) == "user":
-            transcript.hear("user", content_text(message.get("content")))
+    for record in records:
+        for trace_id, span_id, event in log_events(record):
+            if spans := traces.get(trace_id):
+                spans.get(span_id, next(iter(spans.values()))).events.append(event)
+            else:
+                origin.passed_over["log records whose trace is not in the same file"] += 1
 
 
-def _results_in(message: Fields) -> list[tuple[str | None, str]]:
-    content = message.get("content")
-    results = [
-        (as_name(part.get("id")), content_text(first_of(part, "response", "result")))
-        for part in objects_in(content)
-        if part.get("type") == "tool_call_response"
-    ]
-    if not results and role_of(message) == "tool":
-        return [(as_name(message.get("tool_call_id")), content_text(content))]
-    return results
-
-
-def _add_tool_result(span: Span, calls: list[DraftCall]) -> None:
-    """By id, else by the tool's name and order: some libraries give a result another id."""
-    call_id = as_name(span.attributes.get("gen_ai.tool.call.id"))
-    name = span.attributes.get("gen_ai.tool.name")
-    waiting = [call for call in calls if call.result is None and call.failed is None]
-    matches = [call for call in waiting if call_id and call.id == call_id]
-    if matches := matches or [call for call in waiting if call.name == name]:
-        result = first_of(span.attributes, *_TOOL_RESULTS)
-        if span.failed and result is None:
-            result = span.status_message or as_text(span.attributes.get("error.type"))
-        matches[0].failed = span.failed
-        matches[0].result = None if result is None else as_text(result)
+def _described(draft: Draft, spans: list[RawSpan], origin: Origin) -> Draft:
+    every = [span.attributes for span in spans] + [e.fields for span in spans for e in span.events]
+    scores: Fields = {}
+    for fields in every:
+        if (score := first_of(fields, *_SCORES)) is not None:
+            scores.setdefault(as_text(fields.get("gen_ai.evaluation.name")), score)
+    take_outcome(draft, scores, origin.source.outcome_name, lone_counts=True)
+    sessions = (first_of(fields, "gen_ai.conversation.id", "session.id") for fields in every)
+    draft.aliases += (as_name(next(filter(None, sessions), None)),)
+    draft.task_id = task_in(draft.record)
+    return draft

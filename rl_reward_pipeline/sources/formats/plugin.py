@@ -10,6 +10,7 @@ from rl_reward_pipeline.core.plugins import load_plugins, warn_of_plugin
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.formats import native
 from rl_reward_pipeline.sources.formats.several import each_run
+from rl_reward_pipeline.sources.messages import read_chat
 from rl_reward_pipeline.sources.settings import LogSource
 
 ENTRY_POINTS = "rl_reward_pipeline.formats"
@@ -60,7 +61,7 @@ class Plugin:
     def _draft(self, run: Any) -> Draft:
         if not native.recognises(run):
             raise DataError(f"the format {self.name} gave no dict with messages")
-        return native.draft_of(self.name, run)
+        return native.with_fields(self.name, read_chat(run["messages"]), run)
 
 
 def plugins_of(source: LogSource, given: Iterable[LogFormat | type[LogFormat]]) -> list[Plugin]:

@@ -1,6 +1,7 @@
 """Which reader a file or a record goes to."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,19 +12,31 @@ from rl_reward_pipeline.sources.formats import (
     art,
     atif,
     claude_code,
+    codex,
+    gemini_cli,
     inspect_log,
+    langfuse,
+    langsmith,
     mapped,
+    message_lines,
     mini_swe_agent,
     native,
+    nebius,
     nemo_gym,
     openai_chat,
     otel,
+    parquet,
     swe_agent,
+    tau2,
+    unknown,
+    verifiers,
+    verl,
+    wrapped,
 )
 from rl_reward_pipeline.sources.formats.plugin import LogFormat, plugins_of
 from rl_reward_pipeline.sources.records import BadRecord, Record, read_records
 from rl_reward_pipeline.sources.settings import LogSource
-from rl_reward_pipeline.sources.values import Fields, quoted
+from rl_reward_pipeline.sources.values import Fields, objects_in
 
 
 class RecordFormat(Protocol):
@@ -55,13 +68,25 @@ _RECORD_FORMATS: tuple[RecordFormat, ...] = (
     inspect_log,
     art,
     mini_swe_agent,
+    tau2,
+    verifiers,
+    verl,
     anthropic,
     native,
     swe_agent,
+    nebius,
     openai_chat,
 )
-_EVENT_FORMATS: tuple[EventFormat, ...] = (claude_code, otel)
-_CONTAINERS = {b"PAR1": art.parquet_records, b"PK\x03\x04": inspect_log.archive_records}
+_EVENT_FORMATS: tuple[EventFormat, ...] = (
+    gemini_cli,
+    codex,
+    langsmith,
+    langfuse,
+    claude_code,
+    otel,
+    message_lines,
+)
+_CONTAINERS = {b"PAR1": parquet.records, b"PK\x03\x04": inspect_log.archive_records}
 
 
 def records_of(path: Path) -> Iterator[Record | BadRecord]:
@@ -72,7 +97,11 @@ def records_of(path: Path) -> Iterator[Record | BadRecord]:
 
 def companions(paths: list[Path]) -> dict[Path, list[Path]]:
     """By name alone, the files that may be read with each."""
-    return atif.companions(paths)
+    found = atif.companions(paths)
+    return {
+        path: [*found.get(path, ()), *claude_code.companions(path), *message_lines.companions(path)]
+        for path in paths
+    }
 
 
 class Readers:
@@ -92,17 +121,22 @@ class Readers:
         return None if found and any(one.recognises(record) for one in self._first) else found
 
     def read(self, record: Any, origin: Origin) -> Iterable[Draft | DataError]:
-        for reader in (*self._first, *_RECORD_FORMATS):
-            if reader.recognises(record):
-                return reader.read(record, origin)
+        find = partial(self._find, origin=origin)
+        if reading := find(record):
+            return reading()
         if atif.is_trial_result(record):  # read with its trajectory
             return ()
-        if not isinstance(record, dict):
-            raise DataError(
-                "unknown format: the record is neither an object nor a list of messages"
-            )
-        fix = "correct" if self._mapping else "map them with"
-        raise DataError(
-            f"unknown format: no messages among the keys {quoted(', '.join(record))}; "
-            f"{fix} the source's fields"
-        )
+        if reading := wrapped.find_within(record, find):
+            return reading()
+        raise DataError(unknown.describe(record, self._mapping is not None))
+
+    def _find(self, value: Any, origin: Origin) -> wrapped.Reading | None:
+        """How to read a value that holds whole runs, or all the events of some."""
+        events = objects_in(value) or [value]
+        by_event = self.event_format_of(events[0])
+        if by_event and by_event is not message_lines:  # one message alone is no run
+            return partial(by_event.read, list(filter(by_event.recognises, events)), origin)
+        for reader in (*self._first, *_RECORD_FORMATS):
+            if reader.recognises(value):
+                return partial(reader.read, value, origin)
+        return None

@@ -6,9 +6,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from rl_reward_pipeline.sources.dialects.plain import role_of
 from rl_reward_pipeline.sources.draft import Draft, Origin
-from rl_reward_pipeline.sources.messages import add_context, read_messages, role_of
-from rl_reward_pipeline.sources.transcript import DraftCall, Transcript
+from rl_reward_pipeline.sources.messages import add_context, read_chat
+from rl_reward_pipeline.sources.transcript import DraftCall, Transcript, Turn
 from rl_reward_pipeline.sources.values import (
     Fields,
     as_name,
@@ -41,16 +42,22 @@ def recognises(record: Any) -> bool:
 def read(record: Fields, origin: Origin) -> Iterator[Draft]:
     history = [entry for entry in objects_in(record.get("history")) if not entry.get("is_demo")]
     steps = objects_in(record.get("trajectory"))
-    status = as_text(dig(record, "info", "exit_status"))
-    yield Draft(
+    draft = Draft(
         name,
-        _from_steps(steps, history) if steps else read_messages(history),
+        _from_steps(steps, history) if steps else read_chat(history).transcript,
         key="",
         task_id=instance_name(origin.path) or as_name(record.get("instance_id")),
         agent=as_name(history[0].get("agent")) if history else None,
-        error=None if status in ("", "submitted") else status,
-        harness_failed=any(fault in status for fault in _HARNESS_FAULTS),
+        record=record,
     )
+    note_ending(draft, dig(record, "info", "exit_status"))
+    yield draft
+
+
+def note_ending(draft: Draft, exit_status: object) -> None:
+    status = as_text(exit_status)
+    draft.error = None if status in ("", "submitted") else status
+    draft.harness_failed = any(fault in status for fault in _HARNESS_FAULTS)
 
 
 def instance_name(path: Path) -> str | None:
@@ -66,22 +73,24 @@ def _from_steps(steps: list[Fields], history: list[Fields]) -> Transcript:
     for step in steps:
         turn = transcript.begin_turn()
         turn.texts.append(as_text(first_of(step, "thought", "response")))
-        action, observation = as_text(step.get("action")).strip(), as_text(step.get("observation"))
-        if not action:
-            transcript.answer(None, observation)
-            continue
-        words = action.split(maxsplit=3)
-        tool = words[0] if words[0] in _OWN_COMMANDS else "bash"
-        arguments = json.dumps({"command": action}, ensure_ascii=False)
-        turn.calls.append(DraftCall(None, tool, arguments, observation))
         open_file = as_name(as_object(embedded_json(step.get("state"))).get("open_file"))
-        if tool in _EDITS:
-            turn.kind_and_target = "search_replace", open_file if open_file != "n/a" else None
-        elif tool == "create" and len(words) > 1:
-            turn.kind_and_target = "file_write", words[1].strip("\"'")
-        elif tool == "str_replace_editor" and len(words) > 2 and words[1] != "view":
-            turn.kind_and_target = (
-                "file_write" if words[1] == "create" else "search_replace",
-                words[2],
-            )
+        add_action(transcript, turn, as_text(step.get("action")), open_file)
+        transcript.answer(None, as_text(step.get("observation")))
     return transcript
+
+
+def add_action(
+    transcript: Transcript, turn: Turn, action: str, open_file: str | None = None
+) -> None:
+    """An action is a line for the shell, or one of SWE-agent's own commands."""
+    if not (words := action.split(maxsplit=3)):
+        return
+    tool = words[0] if words[0] in _OWN_COMMANDS else "bash"
+    arguments = json.dumps({"command": action.strip()}, ensure_ascii=False)
+    transcript.add_calls(turn, [DraftCall(None, tool, arguments)])
+    if tool in _EDITS:
+        turn.kind_and_target = "search_replace", open_file if open_file != "n/a" else None
+    elif tool == "create" and len(words) > 1:
+        turn.kind_and_target = "file_write", words[1].strip("\"'")
+    elif tool == "str_replace_editor" and len(words) > 2 and words[1] != "view":
+        turn.kind_and_target = "file_write" if words[1] == "create" else "search_replace", words[2]
