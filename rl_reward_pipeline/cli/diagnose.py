@@ -50,6 +50,7 @@ def diagnose(
 ) -> None:
     """Say why each failed run failed, and what to mend first. A language model is optional."""
     from rl_reward_pipeline.pipeline.config import load_config
+    from rl_reward_pipeline.pipeline.outputs import check_output
     from rl_reward_pipeline.pipeline.project import Project
 
     if batch_in and (batch_out or dry_run):
@@ -57,6 +58,8 @@ def diagnose(
     if model is not None and not model.strip():
         raise UsageError("--model needs the name of a model.")
     with Project(load_config(config, required=not paths), TerminalProgress()) as project:
+        if batch_out:
+            check_output(batch_out, project.config, also=paths or [])
         diagnoser, rejected = _diagnoser(project, paths, model)
         with diagnoser:
             if dry_run:

@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from rl_reward_pipeline.api import RewardModel
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.llm.models import SMALL_MODEL, small_model
+from rl_reward_pipeline_tests.projects import record, write_config
 from rl_reward_pipeline_tests.servers import HOST, background, free_port, listening, wait_for
 
 
@@ -27,3 +29,13 @@ def test_a_real_small_model_answers_through_a_real_server(transformers_serve, ju
     scores = judge([run], base_url=transformers_serve, **options)["r"]
     assert all(score.scaled is not None for score in scores), scores[0].reason
     assert "mkdir" in scores[0].reason
+
+
+@pytest.mark.slow
+def test_a_real_small_models_diagnosis_is_checked(transformers_serve, tmp_path):
+    """It is too small for the job, so either outcome may come, but never an unchecked one."""
+    server = f'base_url = "{transformers_serve}"\nmodel = "{SMALL_MODEL}"\nreply_tokens = 200'
+    run = record("r", [("mkdir build", ""), ("mkae", "mkae: command not found")], outcome=0)
+    (found,) = RewardModel(write_config(tmp_path, f"[diagnosis]\n{server}")).diagnose([run])
+    assert found.evidence in str(run)
+    assert found.by == SMALL_MODEL or found.note.startswith("kept, as the model")
