@@ -74,7 +74,9 @@ def rank_kinds(diagnoses: Iterable[Diagnosis | None]) -> list[RankedKind]:
     for one in sorted(filter(None, diagnoses), key=lambda d: (-d.confidence, d.trajectory_id)):
         groups[one.kind if one.kind in FAILURE_KINDS else "other"].append(one)
     kinds = [RankedKind(name, tuple(members)) for name, members in groups.items()]
-    # "No known kind" names nothing to mend, however common it is.
-    return sorted(
-        kinds, key=lambda k: (k.kind.harness, k.name == "other", -len(k.diagnoses), k.name)
-    )
+    return sorted(kinds, key=_rank)
+
+
+def _rank(one: RankedKind) -> tuple[bool, bool, int, str]:
+    nothing_to_mend = one.name == "other" and not one.habits
+    return one.kind.harness, nothing_to_mend, -len(one.diagnoses), one.name

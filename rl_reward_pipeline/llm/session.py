@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from multiprocessing.pool import ThreadPool
+from time import monotonic
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -15,6 +16,8 @@ from rl_reward_pipeline.llm.prompts import LanguageModel, NoAnswerError
 from rl_reward_pipeline.llm.settings import LanguageModelSettings
 
 Answer = TypeVar("Answer")
+
+_PROGRESS_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +75,7 @@ class Session:
         """
         answers: dict[str, Answer | NoAnswerError] = {}
         waiting = {key: each.prompt_tokens + self._reply_tokens for key, each in requests.items()}
+        told_at = monotonic()
         while keys := self.budget.affordable(waiting):
             with _side_by_side(model) as run_each:
                 for key, answer in run_each(_ask, [(key, requests[key]) for key in keys]):
@@ -79,6 +83,9 @@ class Session:
                         self._cache.put(requests[key].task_id, {key: msgspec.json.encode(answer)})
                     answers[key] = answer
                     del waiting[key]
+                    if monotonic() - told_at >= _PROGRESS_SECONDS:
+                        self._notify(f"{self._purpose}: {len(answers):,} of {len(requests):,} done")
+                        told_at = monotonic()
         return answers | dict.fromkeys(waiting, self.budget.exhausted())
 
 
