@@ -7,6 +7,7 @@ from collections.abc import Callable
 import typer
 
 from rl_reward_pipeline.cli import (
+    compare,
     diagnose,
     evaluate,
     export,
@@ -41,6 +42,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     score.score,
     task.task,
     diagnose.diagnose,
+    compare.compare,
     evaluate.evaluate,
     survey.survey,
     export.export,
