@@ -9,6 +9,7 @@ from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.masking import mask, mask_identifier, mask_json
 from rl_reward_pipeline.core.trajectory import OutcomeClass, Step, Trajectory
 from rl_reward_pipeline.sources.claims import Basis, Found
+from rl_reward_pipeline.sources.messages import read_plainly
 from rl_reward_pipeline.sources.outcome_table import OutcomeTable
 from rl_reward_pipeline.sources.outcomes import find_outcome, server_fault
 from rl_reward_pipeline.sources.settings import LogSource
@@ -57,6 +58,10 @@ class Draft:
     harness_failed: bool = False
     excluded: str = ""  # why the log asks that nothing be learned from this run
     aliases: tuple[str | None, ...] = ()  # other names that a side table may know it by
+    # A derived id takes only `task_id` for the task and the messages as plain chat, so that it
+    # stays when more is understood of the record.
+    task_is_implied: bool = False
+    as_written: list[Fields] | None = None
     began_with: str = ""  # the first line of a session, which a resumed one copies
     details: Fields = field(default_factory=dict)
     outcome_field: str = ""  # where `outcome` stood in the log, for the account of what was read
@@ -110,9 +115,12 @@ class Finisher:
         key = draft.key
         if key is None:
             # Only what was said, so that the id outlasts a late outcome and added lines.
+            transcript = read_plainly(draft.as_written) if draft.as_written else draft.transcript
+            steps = transcript.steps(draft.agent) if draft.as_written else steps
             said = [(step.action, step.result, step.reply) for step in steps]
-            prompt = [message.content for message in draft.transcript.context]
-            key = digest(ascii((draft.task_id, draft.agent)), prompt, said)[:12]
+            prompt = [message.content for message in transcript.context]
+            task = None if draft.task_is_implied else draft.task_id
+            key = digest(ascii((task, draft.agent)), prompt, said)[:12]
         run_id = f"{self._scope}:{key}" if key else self._scope
         self._uses[run_id] += 1
         return run_id if self._uses[run_id] == 1 else f"{run_id}~{self._uses[run_id]}"

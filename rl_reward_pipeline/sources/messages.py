@@ -33,6 +33,7 @@ class Chat:
     dialect: str  # "" for plain chat
     fault: str | None  # the error that ended it, where the messages tell of one
     last_time: Any  # where a log of events stamps them
+    as_written: list[Fields] | None  # the messages, if they can also be taken for plain chat
 
     def set_task(self, task: str) -> None:
         """For a chat that opens with an agent's turn, while the record names its task."""
@@ -56,7 +57,17 @@ def read_chat(messages: object) -> Chat:
     if lift_text_calls(transcript):
         dialect = dialect or "text_calls"
     stamped = objects_in(messages) if dialect in ("gemini", "openhands") else []
-    return Chat(transcript, dialect, fault, stamped[-1].get("timestamp") if stamped else None)
+    last_time = stamped[-1].get("timestamp") if stamped else None
+    written = objects_in(messages) if dialect or chat is not messages else []
+    is_chat = all(isinstance(one.get("role"), str) and "content" in one for one in written)
+    return Chat(transcript, dialect, fault, last_time, written if written and is_chat else None)
+
+
+def read_plainly(messages: list[Fields]) -> Transcript:
+    transcript = Transcript()
+    for message in messages:
+        add_message(transcript, message)
+    return transcript
 
 
 def add_message(transcript: Transcript, message: Fields) -> None:

@@ -64,9 +64,11 @@ def read(records: list[Fields], origin: Origin) -> Iterator[Draft | DataError]:
 
     def draft(key: str) -> Draft:
         made = read_trace(name, key, spans[key])
-        if len(spans[key]) == 1 and not traces[key]:  # only its input tells of the earlier steps
-            made.transcript = read_chat([*spans[key][0].prompt, *spans[key][0].reply]).transcript
         made.id, made.finished_at = key, max(_times(one)[1] for one in ordered[key])
+        first, *others = spans[key]
+        if not others and not traces[key]:  # only its input tells of the earlier steps
+            made.id = first.id or key
+            made.transcript = read_chat([*first.prompt, *first.reply]).transcript
         return _described(made, traces[key], origin)
 
     return each_run(with_steps(spans, origin, _NO_STEPS), "trace", draft)

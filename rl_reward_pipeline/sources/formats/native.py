@@ -31,7 +31,9 @@ def read(record: Fields, origin: Origin) -> Iterator[Draft]:
 def with_fields(format_name: str, chat: Chat, record: Fields) -> Draft:
     """A draft with the native record's fields, which any wrapper around messages may carry."""
     tools = parsed(record.get("tools"))
-    draft = Draft(format_name, chat.transcript, details={"tools": tools})
+    draft = Draft(
+        format_name, chat.transcript, details={"tools": tools}, as_written=chat.as_written
+    )
     draft.error, draft.harness_failed = chat.fault, is_harness_fault(chat.fault)
     fill_in(draft, record)
     draft.finished_at = draft.finished_at or chat.last_time
@@ -42,7 +44,8 @@ def fill_in(draft: Draft, record: Fields) -> None:
     """Gives a draft what it lacks and the record around it says."""
     fields = {column_name(key): value for key, value in record.items()} | record
     draft.id = draft.id or as_name(fields.get("id"))
-    draft.task_id = draft.task_id or task_in(fields)
+    if not draft.task_id:
+        draft.task_id, draft.task_is_implied = task_in(fields), fields.get("task_id") is None
     agent = dig(fields, "agent", "name") or first_of(fields, "agent", "model")
     draft.agent = draft.agent or as_name(agent)
     draft.finished_at = draft.finished_at or fields.get("finished_at")
