@@ -39,6 +39,17 @@ def test_all_the_cases_are_here():
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_a_case_is_read_as_its_user_would_expect(case, monkeypatch):
+    assert_as_expected(case, monkeypatch)
+
+
+def test_the_public_logs_of_other_tools_are_read_as_expected(shared, monkeypatch):
+    folders = [path.parent for path in shared.resolve().glob("samples/more/*/expected.json")]
+    assert len(folders) >= 19
+    for folder in folders:
+        assert_as_expected(folder, monkeypatch)
+
+
+def assert_as_expected(case, monkeypatch):
     monkeypatch.chdir(case)
     expected, heard = json.loads((case / "expected.json").read_text()), Listener()
     config = load_config() if (case / "rl_reward.toml").exists() else Config()

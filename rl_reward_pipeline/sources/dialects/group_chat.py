@@ -17,9 +17,9 @@ _VOICES = ("user", "assistant")
 def is_autogen(messages: list[Fields]) -> bool:
     """Roles are as one agent sees them, so the others are all `user`."""
     voices = [message for message in messages if message["role"] in _VOICES]
-    others = [message for message in voices if message["role"] == "user"]
     if not any(message.get("name") for message in voices):
         return any(map(_exit_code, voices))
+    others = [message for message in voices if message["role"] == "user"]
     if not others or not all(message.get("name") for message in others[1:] or others):
         return False
     return any(map(_exit_code, voices)) or any(

@@ -23,7 +23,9 @@ _MEDIA_PAYLOADS = {*_MEDIA, "source", "data", "image_url", "input_audio", "file_
 
 
 def role_of(message: Fields) -> str:
-    role = as_text(message.get("role")).strip().lower()
+    if (role := message.get("role")) in KNOWN_ROLES:
+        return str(role)
+    role = as_text(role).strip().lower()
     return _ROLES.get(role, role)
 
 

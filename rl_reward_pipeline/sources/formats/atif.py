@@ -1,4 +1,4 @@
-"""Harbor's ATIF: one document a run, with continuations, sub-agents and a `result.json`."""
+"""Harbor's ATIF: one document a run, with continuations and sub-agents."""
 
 import re
 from collections import defaultdict
@@ -11,6 +11,8 @@ from typing import Any
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.dialects.plain import content_text
 from rl_reward_pipeline.sources.draft import Draft, Origin
+from rl_reward_pipeline.sources.formats import harbor
+from rl_reward_pipeline.sources.formats.related import document_in
 from rl_reward_pipeline.sources.messages import (
     extend_turn,
     note_token_count,
@@ -18,9 +20,6 @@ from rl_reward_pipeline.sources.messages import (
 )
 from rl_reward_pipeline.sources.records import (
     MAX_RECORD_BYTES,
-    BadRecord,
-    Record,
-    read_records,
 )
 from rl_reward_pipeline.sources.transcript import Transcript
 from rl_reward_pipeline.sources.values import (
@@ -29,7 +28,6 @@ from rl_reward_pipeline.sources.values import (
     as_name,
     as_object,
     as_text,
-    choose_outcome,
     dig,
     first_of,
     objects_in,
@@ -40,8 +38,6 @@ name, version = "atif", 1
 
 
 _REFERENCE = re.compile(rb'"(?:continued_trajectory_ref|trajectory_path)"\s*:\s*"([^"]{1,255})"')
-# The agent used up its own time or context, and the verifier then judged what it had done.
-_AGENT_FAULTS = ("AgentTimeoutError", "ContextLengthExceededError", "OutputLengthExceededError")
 
 
 def recognises(record: Any) -> bool:
@@ -53,29 +49,18 @@ def read(document: Fields, origin: Origin) -> Iterator[Draft]:
         return
     episode = _Episode(origin)
     episode.add(document, origin.path)
-    result = _trial_result(origin.path)
-    rewards = as_object(dig(result, "verifier_result", "rewards"))
-    wanted = origin.source.outcome_name or ("reward" if "reward" in rewards else None)
-    is_valid = _has_valid_reward(result)
-    exception = as_name(dig(result, "exception_info", "exception_type"))
-    names = document.get("trajectory_id"), result.get("trial_name"), document.get("session_id")
-    yield Draft(
+    draft = Draft(
         name,
         episode.transcript,
         key=as_name(document.get("trajectory_id")) or "",
-        task_id=as_name(result.get("task_name")),
-        outcome=None if is_valid is False else choose_outcome(rewards, wanted, "rewards"),
-        outcome_field="verifier_result.rewards",
-        record=document,
         agent=as_name(dig(document, "agent", "name")),
-        finished_at=result.get("finished_at") or episode.last_time,
-        error=exception,
-        harness_failed=not is_valid
-        if is_valid is not None
-        else bool(result.get("exception_info")) and exception not in _AGENT_FAULTS,
-        aliases=tuple(map(as_name, names)),
+        finished_at=episode.last_time,
+        aliases=(as_name(document.get("trajectory_id")), as_name(document.get("session_id"))),
         details={"tools": dig(document, "agent", "tool_definitions")},
+        record=document,
     )
+    harbor.add_trial_result(draft, origin)
+    yield draft
 
 
 def companions(paths: list[Path]) -> dict[Path, list[Path]]:
@@ -86,56 +71,9 @@ def companions(paths: list[Path]) -> dict[Path, list[Path]]:
         for sibling in sorted(folder.glob("*.*.json")):
             parts[folder, sibling.name.partition(".")[0]].append(sibling)
     return {
-        path: [_result_path(path), *parts.get((path.parent, path.name.partition(".")[0]), ())]
+        path: [harbor.result_path(path), *parts.get((path.parent, path.name.partition(".")[0]), ())]
         for path in documents
     }
-
-
-def is_trial_result(record: Any) -> bool:
-    return {"trial_name", "verifier_result"} <= as_object(record).keys()
-
-
-def _result_path(path: Path) -> Path:
-    """A trial keeps `agent/` in its own folder, or one for each step under `steps/NAME/`."""
-    folder = path.parent.parent if path.parent.name == "agent" else path.parent
-    return (folder.parent.parent if _step_name(path) else folder) / "result.json"
-
-
-def _step_name(path: Path) -> str | None:
-    return path.parts[-3] if path.match("steps/*/agent/*") else None
-
-
-def _trial_result(path: Path) -> Fields:
-    file = _result_path(path)
-    is_own = path.name.startswith("trajectory.") and file.is_file()
-    result = _document(file) if is_own and file.resolve().parent == file.parent.resolve() else {}
-    for own in objects_in(result.get("step_results")):
-        if (step := _step_name(path)) and own.get("step_name") == step:
-            # Each step has an instruction and a verifier of its own, so it is a task.
-            task = f"{as_text(result.get('task_name'))}/{step}"
-            is_last = own is result["step_results"][-1]
-            shared = result if is_last else {"trial_name": result.get("trial_name")}
-            stated = {key: value for key, value in own.items() if value is not None}
-            return shared | stated | {"task_name": task}
-    return result
-
-
-def _has_valid_reward(result: Fields) -> bool | None:
-    """Newer versions say whether a trial's reward counts, whatever was raised in it."""
-    by_policy = dig(result, "exception_info", "policy", "has_valid_reward")
-    return as_flag(result.get("reward_valid", by_policy))
-
-
-def _document(path: Path) -> Fields:
-    try:
-        record = next(read_records(path), None)
-    except DataError as error:
-        record = BadRecord(None, str(error))
-    if isinstance(record, Record):
-        return as_object(record.value)
-    raise DataError(
-        f"{path.name}, which belongs to it: {record.cause if record else 'it is empty'}"
-    )
 
 
 def _is_part_of_another(path: Path) -> bool:
@@ -182,7 +120,7 @@ class _Episode:
         for child in embedded:
             self._add_subagent(child, path)
         if continued := self._locate(document.get("continued_trajectory_ref"), path):
-            self.add(_document(continued), continued, subagent)
+            self.add(document_in(continued), continued, subagent)
 
     def _add_referenced(self, reference: Fields, embedded: list[Fields], path: Path) -> None:
         wanted = reference.get("trajectory_id")
@@ -191,7 +129,7 @@ class _Episode:
             embedded.remove(child)
             self._add_subagent(child, path)
         elif file := self._locate(reference.get("trajectory_path"), path):
-            self._add_subagent(_document(file), file)
+            self._add_subagent(document_in(file), file)
 
     def _add_subagent(self, document: Fields, path: Path) -> None:
         self.add(document, path, as_name(dig(document, "agent", "name")) or "subagent")
@@ -221,6 +159,12 @@ class _Episode:
             self._add_reply(step, previous, subagent)
         elif subagent is None:
             self.transcript.hear(source, text)
+            for result in objects_in(dig(step, "observation", "results")):
+                self.transcript.passed_over["results of the harness's own steps"] += (
+                    "content" in result
+                )
+        else:
+            self.transcript.passed_over["prompts of sub-agents"] += 1
         self.last_time = step.get("timestamp") or self.last_time
 
     def _add_reply(self, step: Fields, previous: Fields, subagent: str | None) -> None:

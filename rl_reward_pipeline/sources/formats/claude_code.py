@@ -154,6 +154,8 @@ class _Session:
             self._add_result(event)
         else:
             self.draft.agent = self.draft.agent or as_name(event.get("model"))
+            if event.get("content") or event.get("attachment"):
+                self._transcript.passed_over["notes from the harness"] += 1
 
     def _end_with(self, error: str | None) -> None:
         self.draft.error, self.draft.harness_failed = error, is_harness_fault(error)

@@ -25,6 +25,8 @@ name, version = "codex", 1
 
 _OPENINGS = ("session_meta", "thread.started")
 _ITEMS = ("response_item", "item.completed")
+# The first versions wrote bare items between these.
+_OLD_FRAMES = ({"id", "timestamp", "instructions"}, {"record_type"})
 _STREAM = ("thread.", "turn.", "item.")
 _FROM_HARNESS = re.compile(
     r"\s*(?:<(?:environment_context|user_instructions|turn_aborted|subagent_notification|skill)>"
@@ -39,12 +41,10 @@ _REFUSED = re.compile(
 def recognises(record: Any) -> bool:
     fields = as_object(record)
     kind = fields.get("type")
-    if not isinstance(kind, str):  # the first versions wrote bare items between these
-        return "record_type" in fields or fields.keys() - {"git"} == {
-            "id",
-            "timestamp",
-            "instructions",
-        }
+    if "messages" in fields or "messages" in as_object(fields.get("payload")):
+        return False
+    if not isinstance(kind, str):
+        return fields.keys() - {"git"} in _OLD_FRAMES
     is_line = "payload" in fields and "timestamp" in fields
     is_error = kind == "error" and fields.keys() == {"type", "message"}
     return is_line or is_error or kind.startswith(_STREAM) or kind in (*_OPENINGS, *_ITEMS)

@@ -24,12 +24,14 @@ from rl_reward_pipeline.sources.values import (
 
 name, version = "langsmith", 1
 
+_RUN_TYPES = ("llm", "tool", "chain", "retriever", "embedding", "prompt", "parser")
 _NO_STEPS = "no run of the type llm has outputs; export whole traces, with inputs and outputs"
 
 
 def recognises(record: Any) -> bool:
     fields = as_object(record)
-    return ("run_type" in fields or "dotted_order" in fields) and "messages" not in fields
+    is_run = fields.get("run_type") in _RUN_TYPES or "dotted_order" in fields
+    return is_run and "messages" not in fields
 
 
 def read(records: list[Fields], origin: Origin) -> Iterator[Draft | DataError]:
@@ -64,7 +66,7 @@ def _root_id(run: Fields, runs: dict[object, Fields]) -> str:
 
 
 def _span(run: Fields) -> Span:
-    kind, outputs = as_text(run.get("run_type")).lower(), run.get("outputs")
+    kind, outputs = run.get("run_type"), run.get("outputs")
     metadata = _metadata(run)
     span = Span(
         as_name(first_of(run, "id", "run_id")),

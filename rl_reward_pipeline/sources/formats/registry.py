@@ -14,6 +14,7 @@ from rl_reward_pipeline.sources.formats import (
     claude_code,
     codex,
     gemini_cli,
+    harbor,
     inspect_log,
     langfuse,
     langsmith,
@@ -121,12 +122,12 @@ class Readers:
         return None if found and any(one.recognises(record) for one in self._first) else found
 
     def read(self, record: Any, origin: Origin) -> Iterable[Draft | DataError]:
-        find = partial(self._find, origin=origin)
-        if reading := find(record):
+        if reading := self._find_runs(record, origin):
             return reading()
-        if atif.is_trial_result(record):  # read with its trajectory
+        if harbor.is_trial_result(record):  # read with its trajectory
             return ()
-        if reading := wrapped.find_within(record, find):
+        find = partial(self._find, origin=origin)
+        if reading := find(record) or wrapped.find_within(record, find):
             return reading()
         raise DataError(unknown.describe(record, self._mapping is not None))
 
@@ -135,8 +136,18 @@ class Readers:
         events = objects_in(value) or [value]
         by_event = self.event_format_of(events[0])
         if by_event and by_event is not message_lines:  # one message alone is no run
-            return partial(by_event.read, list(filter(by_event.recognises, events)), origin)
-        for reader in (*self._first, *_RECORD_FORMATS):
-            if reader.recognises(value):
-                return partial(reader.read, value, origin)
-        return None
+            own = list(filter(by_event.recognises, events))
+            return partial(_read_events, by_event, own, len(events) - len(own), origin)
+        return self._find_runs(value, origin)
+
+    def _find_runs(self, value: Any, origin: Origin) -> wrapped.Reading | None:
+        readers = (*self._first, *_RECORD_FORMATS)
+        reader = next((one for one in readers if one.recognises(value)), None)
+        return partial(reader.read, value, origin) if reader else None
+
+
+def _read_events(
+    reader: EventFormat, events: list[Fields], others: int, origin: Origin
+) -> Iterable[Draft | DataError]:
+    origin.passed_over[f"entries among {reader.name} events that are none"] += others
+    return reader.read(events, origin)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.draft import Origin
-from rl_reward_pipeline.sources.records import Record, read_records
-from rl_reward_pipeline.sources.values import Fields, objects_in
+from rl_reward_pipeline.sources.records import BadRecord, Record, read_records
+from rl_reward_pipeline.sources.values import Fields, as_object, objects_in
 
 
 def records_in(paths: Iterable[Path], origin: Origin) -> list[Fields]:
@@ -26,3 +26,15 @@ def records_in(paths: Iterable[Path], origin: Origin) -> list[Fields]:
         except (DataError, OSError, UnicodeDecodeError) as error:
             raise DataError(f"{path.name}, which belongs to it: {error}") from None
     return objects_in(values)
+
+
+def document_in(path: Path) -> Fields:
+    try:
+        record = next(read_records(path), None)
+    except DataError as error:
+        record = BadRecord(None, str(error))
+    if isinstance(record, Record):
+        return as_object(record.value)
+    raise DataError(
+        f"{path.name}, which belongs to it: {record.cause if record else 'it is empty'}"
+    )

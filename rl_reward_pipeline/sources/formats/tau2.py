@@ -18,7 +18,7 @@ _HARNESS_FAULTS = ("infrastructure_error", "unexpected_error", "user_error")
 
 def recognises(record: Any) -> bool:
     keys = as_object(record).keys()
-    return keys >= {"simulations", "info"} or keys >= {"reward_info", "messages"}
+    return keys >= {"simulations", "info"} or keys >= {"reward_info", "termination_reason"}
 
 
 def read(record: Fields, origin: Origin) -> Iterator[Draft | DataError]:

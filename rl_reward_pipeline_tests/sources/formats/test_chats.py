@@ -256,3 +256,17 @@ def test_json_within_a_string_is_held_to_the_limit_of_nesting(tmp_path, key, dep
     deep = '[{"role": "assistant", "content": ' + "[" * depth + "]" * depth + "}]"
     runs, rejections = read(write_lines(tmp_path / "log.jsonl", {key: deep}, record()))
     assert (len(runs), len(rejections)) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "field", [{"record_type": "run"}, {"run_type": "eval"}, {"reward_info": {}}]
+)
+def test_a_key_that_another_format_has_too_does_not_hide_a_run(tmp_path, field):
+    assert only_run(tmp_path, {"history": CHAT, "outcome": 1} | field).outcome == 1
+
+
+def test_a_derived_id_is_that_of_the_first_release(tmp_path):
+    assert (
+        only_run(tmp_path, record(*DIALECTS["markup"], instance_id="a-1")).id
+        == "log.jsonl:fd17d3cef4d8"
+    )
