@@ -66,7 +66,8 @@ def ingest(project: Project) -> IngestResult:
         version = last.reader_version if is_upgrade and outages else READER_VERSION
         reopen_incomplete(store)
         sources.reopen_files(store, gone | known.keys() & {file.name for file in unread})
-        with RunWriter(store, FormerReadings(store, known) if is_upgrade else None) as writer:
+        former = FormerReadings(store, known, unread) if is_upgrade else None
+        with RunWriter(store, former) as writer:
             _read_logs(project, writer, logs, unread)
             unreachable = (*outages.values(), *_read_queues(project, writer))
         if unread or gone:

@@ -10,7 +10,7 @@ from rl_reward_pipeline.core.progress import Progress
 
 OF_AN_EARLIER_SOURCE = "files that an earlier source has too"
 _MAX_NOTES = 100  # of one file, whose roles and field names are the user's to invent
-_SHOWN_NOTES = 12
+_SHOWN_NOTES = 20
 _SHOWN_NAMES = 5
 
 

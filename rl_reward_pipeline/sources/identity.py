@@ -83,12 +83,12 @@ class Identities:
         """
         if known := self._same_run(entry):
             return self._supersede(entry, known, final)
-        if formerly is not None and entry.found.basis != "id":
+        holders = self._holders(entry)
+        if formerly is not None and not (holders and entry.found.basis == "id"):
             if not final:
                 return "later"
             if key := formerly.get(entry):
                 return self._take(entry, self.runs[key])
-        holders = self._holders(entry)
         gone = next((run for run in holders if not self._in_sources[run.key]), None)
         if holders and entry.found.basis == "id" and not entry.keep_both:
             return self._take(entry, gone or replace(holders[0], clash="replaced"))

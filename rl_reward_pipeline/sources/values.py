@@ -57,7 +57,9 @@ def objects_in(value: object) -> list[Fields]:
 
 def dig(value: Any, *keys: str) -> Any:
     for key in keys:
-        value = as_object(value).get(key)
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value
 
 
@@ -70,18 +72,20 @@ def first_of(fields: Fields, *keys: str) -> Any:
 
 
 def as_text(value: object) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, str):
+        return value
+    return "" if value is None else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def as_name(value: object) -> str | None:
     """An id or a name as text, so that 7, 7.0 and "7" are one. NaN is pandas' missing value."""
-    if isinstance(value, float) and math.isnan(value):
+    if isinstance(value, str):
+        return value.strip() or None
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return None
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return as_text(value).strip() or None
+    return as_text(value)
 
 
 def as_flag(value: object) -> bool | None:

@@ -24,6 +24,9 @@ from rl_reward_pipeline.store.trajectories import decode_trajectory
 _LOGGED = trajectories.c.format != QUEUE
 _BODIES_AT_ONCE = 200
 
+_Batches = Iterator[list[tuple[Trajectory, str, float]]]
+"""Runs, each with the file that it was stored from, and when."""
+
 
 def recall(
     connection: sa.Connection, entries: Sequence[Entry], more_keys: Iterable[str] = ()
@@ -75,14 +78,14 @@ def has_logged_runs(store: Store) -> bool:
         return connection.scalar(sa.select(trajectories.c.id).where(_LOGGED).limit(1)) is not None
 
 
-def runs_without_identity(store: Store) -> Iterator[list[tuple[Trajectory, str]]]:
-    """Batches of the logged runs that format 1 stored, each with its file."""
+def runs_without_identity(store: Store) -> _Batches:
+    """Batches of the logged runs that format 1 stored."""
     known = sa.select(identities.c.id).where(identities.c.id.is_not(None))
     return _stored_runs(store, sa.select(trajectories.c.id).where(_LOGGED).except_(known))
 
 
-def runs_in_no_file(store: Store) -> Iterator[list[tuple[Trajectory, str]]]:
-    """Batches of the logged runs that no file is known to hold, each with its last file."""
+def runs_in_no_file(store: Store) -> _Batches:
+    """Batches of the logged runs that no file is known to hold."""
     held = sa.exists().where(sightings.c.key == identities.c.key, sightings.c.current)
     return _stored_runs(store, sa.select(identities.c.id).where(identities.c.id != "", ~held))
 
@@ -120,8 +123,8 @@ def _tally(field: str, clash: str, run_format: str | None, graded: int, *sums: A
     return Tally(run_format, field, bool(graded), clash, *sums)
 
 
-def _stored_runs(store: Store, ids: sa.Executable) -> Iterator[list[tuple[Trajectory, str]]]:
-    query = sa.select(bodies.c.body, trajectories.c.source).join_from(
+def _stored_runs(store: Store, ids: sa.Executable) -> _Batches:
+    query = sa.select(bodies.c.body, *trajectories.c["source", "changed_at"]).join_from(
         trajectories, bodies, bodies.c.trajectory_id == trajectories.c.id
     )
     with store.read() as connection:
@@ -130,7 +133,7 @@ def _stored_runs(store: Store, ids: sa.Executable) -> Iterator[list[tuple[Trajec
         with store.read() as connection:
             own = wanted[start : start + _BODIES_AT_ONCE]
             rows = list(select_in(connection, query, trajectories.c.id, own))
-        yield [(decode_trajectory(row.body), row.source) for row in rows]
+        yield [(decode_trajectory(row.body), row.source, row.changed_at) for row in rows]
 
 
 def _known_run(row: Any) -> KnownRun:

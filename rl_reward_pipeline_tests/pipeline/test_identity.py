@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import os
 import random
+import time
 
 import pytest
 import sqlalchemy as sa
@@ -205,3 +207,19 @@ def test_runs_of_format_1_keep_their_ids_though_the_masking_has_changed(
         key: said.replace("[masked]", "swordfish") for key, said in before.items() if said != "gone"
     }
     assert len(after) == 6
+
+
+@pytest.mark.parametrize(("is_rewritten", "runs"), [(False, 1), (True, 2)])
+def test_a_run_that_was_misread_is_known_again_only_in_an_unchanged_file(
+    tmp_path, monkeypatch, is_rewritten, runs
+):
+    write_config(tmp_path)
+    log = write_log(tmp_path, [run_of("a")])
+    with monkeypatch.context() as patch:
+        patch.setattr(transcript, "mask", lambda text: text and "garbled")
+        (run_id,) = words(tmp_path)
+    as_format_1(tmp_path)
+    if is_rewritten:
+        os.utime(log, (time.time() + 60,) * 2)
+    after = words(tmp_path)
+    assert (len(after), after[run_id]) == (runs, "garbled" if is_rewritten else "a")

@@ -114,5 +114,5 @@ def test_a_run_in_which_the_agent_never_speaks_is_pointed_out(tmp_path):
 def test_the_account_stays_short_and_holds_no_secret(tmp_path):
     fields = [{f"score_{n} password=hunter2Xq": 1} for n in range(300)]
     _, account = read_folder(tmp_path, *(record(**one) for one in fields))
-    assert (len(account.lines()), sum(account.passed_over.values())) == (14, 300)
+    assert (len(account.lines()), sum(account.passed_over.values())) == (22, 300)
     assert "hunter2Xq" not in repr(account)
