@@ -17,8 +17,9 @@ from rl_reward_pipeline.reports.rendering import render_page
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 _SCROLLER = '<div class="scroll" tabindex="0"><table>'
-# A citation may wrap after a folder or a word, and the style sheet lets it wrap nowhere else.
-_LINKED_CODE = re.compile(r"(?<=<code>)[^<]*(?=</code></a>)")
+# Citations and long code may wrap between words. The style sheet keeps a line number whole.
+_LONG_CODE = re.compile(r"(?<=<code>)([^<]{18,}(?=</code>)|[^<]+(?=</code></a>))")
+_BETWEEN_WORDS = re.compile(r"(?<=[/_])(?=[^\W_])|(?=\.[^\W\d]\w{5})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,7 @@ def _page(name: str, text: str, siblings: Collection[str]) -> _Page:
             link.attrSet("href", _rewritten(str(link.attrs["href"]), name, siblings))
     html = _markdown.renderer.render(tokens, _markdown.options, {})
     html = html.replace("<table>", _SCROLLER).replace("</table>", "</table></div>")
-    html = _LINKED_CODE.sub(lambda code: re.sub(r"(?<=[/_])(?=\w)", "<wbr>", code[0]), html)
+    html = _LONG_CODE.sub(lambda code: _BETWEEN_WORDS.sub("<wbr>", code[0]), html)
     return _Page(_html_name(name), titles[0] if titles else name, Markup(html))
 
 

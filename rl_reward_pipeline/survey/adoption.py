@@ -21,6 +21,7 @@ _SIGNS = {
         r"|jenkinsfile)(?!.*\.md$)",
         _NOT_A_TITLE + r"(pytest|unittest|tox|nox)\b",
         _NOT_A_TITLE + r"(ruff|flake8|mypy|pre-commit(?= run|/action)|tests?)\b",
+        r"^[^#\n]*?\b(pytest|unittest|tox|nox|ruff|flake8|mypy|pre-commit|tests?)\b",
     ),
     "packaging": (
         r"^([^/]+/)?(pyproject\.toml|setup\.py|setup\.cfg)$",
@@ -106,7 +107,10 @@ def effort(
         # A copy of a framework imports itself, which shows less than what it imports in turn.
         sorted(
             index.imported(packages, near=list(to_adapt)),
-            key=lambda each: each.role == "vendored" and each.symbol in layout.vendored_packages,
+            key=lambda each: (
+                each.file not in to_adapt,
+                each.role == "vendored" and each.symbol in layout.vendored_packages,
+            ),
         )
         for packages in (layout.gpu_only, layout.distributed)
     )

@@ -117,8 +117,8 @@ class Analysis:
     notes: tuple[NoteFinding, ...]
     expectations: tuple[Expectation, ...]
     licence: str | None
-    missing_signs: tuple[str, ...]  # of production readiness
     problems: tuple[str, ...]
+    missing_signs: tuple[str, ...] = ()  # of production readiness
     excerpts: tuple[Excerpt, ...] = ()  # none of a hosted checkout
 
     def citations(self) -> list[Evidence]:
@@ -204,9 +204,9 @@ class Surveyed:
     def records(self) -> list[Analysis | Dependencies]:
         return [each for each in (self.analysis, self.dependencies) if each]
 
-    def checkout_of(self, evidence: Evidence) -> Checkout:
-        """Its two records are of different commits if a refresh failed between them."""
-        return next(each.checkout for each in self.records if evidence in each.citations())
+    def record_with(self, evidence: Evidence) -> Analysis | Dependencies:
+        """The two are of different commits if a refresh failed between them."""
+        return next(each for each in self.records if evidence in each.citations())
 
     @property
     def stale(self) -> bool:

@@ -62,10 +62,12 @@ class CodeIndex:
         """Where each package is imported, nearest first: in the files `near`, then beside them."""
 
         def distance(path: str) -> tuple[bool, bool, int]:
+            if path in near:
+                return False, False, 0
             folders = set(PurePosixPath(path).parents)
             shared = (len(folders.intersection(PurePosixPath(each).parents)) for each in near)
             is_aside = self.roles[path] in ("example", "retired")
-            return path not in near, is_aside, -max(shared, default=0)
+            return True, is_aside, -max(shared, default=0)
 
         by_role = sorted(self.imports, key=lambda path: COUNTED_ROLES.index(self.roles[path]))
         found: dict[str, Evidence] = {}

@@ -43,10 +43,12 @@ def code_block(text: str) -> Markdown:
 def line_link(page: Context, evidence: Evidence, found: Surveyed, short: bool = False) -> Markdown:
     """The file and line, as a link that opens them."""
     place = code(f"{evidence.file.rpartition('/')[2] if short else evidence.file}:{evidence.line}")
-    checkout = found.checkout_of(evidence)
-    if checkout.is_hosted:
-        return Markdown(f"[{place}]({citations.hosted_url(evidence, checkout)})")
-    return Markdown(f"[{place}]({page['root']}{citations.local_url(evidence, found.name)})")
+    record = found.record_with(evidence)
+    if record.excerpts:
+        return Markdown(f"[{place}]({page['root']}{citations.local_url(evidence, found.name)})")
+    if record.checkout.web_url:
+        return Markdown(f"[{place}]({citations.hosted_url(evidence, record.checkout)})")
+    return place  # a stale analysis by a release that kept no lines
 
 
 @pass_context
