@@ -13,6 +13,18 @@ from rl_reward_pipeline.sources.settings import LogSource
 HOSTILE = (
     *("a", "password", "password=", 'token="', "token: a(", "://a:", "mysql ", "curl ", "sk-"),
     *("eyJ-", "bearer ", "-----BEGIN PRIVATE KEY-----", "key=", 'secret=\\"', "SG."),
+    *(
+        "password: a ",
+        "<token a='b' ",
+        "token ",
+        "cookie: a=",
+        "\x1b[0mkey",
+        "echo ",
+        " -p ",
+        "@tcp(",
+    ),
+    *("token=`", "password: [", "token=a,", "://", "login(", "Xq7Lm2Zr9Tb4Vk8Wn3Jd/", "ghp_"),
+    "password:[]",
 )
 HOSTILE_SIZE = 2_000_000
 

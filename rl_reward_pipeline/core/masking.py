@@ -5,12 +5,9 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from rl_reward_pipeline.core.credentials import (
-    Span,
-    find_credentials,
-    is_placeholder,
-    is_secret_name,
-)
+from rl_reward_pipeline.core.credentials.assignments import Span, without_scheme
+from rl_reward_pipeline.core.credentials.names import hint_of, is_secret
+from rl_reward_pipeline.core.credentials.search import find_credentials
 from rl_reward_pipeline.core.hashing import digest
 
 MASK = "[masked]"
@@ -49,14 +46,29 @@ def mask_identifier(name: str) -> str:
 
 def _under(name: object, value: Any) -> Any:
     """Masks the value of a key, of a name-value pair, or of a command's option."""
-    if not (isinstance(name, str) and is_secret_name(name)):
+    if not isinstance(name, str):
         return mask_json(value)
-    if isinstance(value, str):
-        return mask(value) if is_placeholder(value) else MASK
+    if name[-7:].lower().endswith(("cookie", "cookies")):
+        return _cookies(value)
+    if not hint_of(name):
+        return mask_json(value)
     if isinstance(value, list):
         return [_under(name, item) for item in value]
-    is_pin = type(value) is int and not name.lower().endswith("token")  # else a model's token
-    return MASK if is_pin else mask_json(value)
+    if isinstance(value, str):
+        bare = without_scheme(value)
+        return value.removesuffix(bare) + MASK if is_secret(name, bare) else mask(value)
+    return MASK if type(value) is int and is_secret(name, str(value)) else mask_json(value)
+
+
+def _cookies(value: Any, header: str = "Cookie: ") -> Any:
+    """Masks a header's text, or a mapping of cookies, as the header itself would be masked."""
+    if isinstance(value, str):
+        return mask(header + value).removeprefix(header)
+    if isinstance(value, list):
+        return [_cookies(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _cookies(item, f"Cookie: {key}=") for key, item in mask_json(value).items()}
+    return mask_json(value)
 
 
 def _mask(text: str) -> str:

@@ -1,4 +1,9 @@
 import json
+import random
+import string
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -33,6 +38,78 @@ PLACES = [
     "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
     "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkq{}",
 ]
+
+
+def lines_to(what):
+    """Invented lines, model-labelled. In the files, ␛ stands for an escape and ⏎ for a new line."""
+    folder = Path(__file__).with_name("masking_lines")
+    more = (folder / f"{what}.txt").read_text(encoding="utf-8").splitlines()
+    given = json.loads((folder / "masking.json").read_text(encoding="utf-8"))[what]
+    return given + [line.replace("␛", "\x1b").replace("⏎", "\n") for line in more]
+
+
+def as_argument(line):
+    return json.loads(mask(json.dumps({"command": line})))["command"]
+
+
+@pytest.mark.parametrize("masked", [mask, as_argument])
+def test_ordinary_lines_stay_whole(masked):
+    lines = lines_to("keep")
+    assert len(lines) > 300
+    assert [masked(line) for line in lines] == lines
+
+
+@pytest.mark.parametrize("masked", [mask, as_argument])
+def test_a_random_secret_goes_and_what_comes_before_it_stays(masked):
+    chance, lines = random.Random(13), lines_to("hide")
+    assert len(lines) > 250
+    for line in lines:
+        secret = "".join(chance.choices(string.ascii_letters + string.digits, k=32))
+        found = masked(line.replace("<SECRET>", secret))
+        assert secret[:6] not in found and secret[-6:] not in found, line
+        assert found.count(MASK) == 1 and line.startswith(found.partition(MASK)[0]), line
+        assert masked(found) == found
+
+
+def test_lines_are_judged_alike_alone_and_in_one_text():
+    ordinary = "\n".join(lines_to("keep"))
+    assert mask(f"{ordinary}\nPGPASSWORD={SECRET}\n") == f"{ordinary}\nPGPASSWORD={MASK}\n"
+
+
+@pytest.mark.parametrize(
+    "place",
+    ["password: {}", "password = {}", "PGPASSWORD={} psql", "login(password='{}')", "db://a:{}@b"],
+)
+@pytest.mark.parametrize("password", ["swordfish", "hunter2", "123456", "P4s?w0rd!x", "s3cr3t-x"])
+def test_a_password_that_a_person_chose_is_hidden(place, password):
+    assert mask(place.format(password)) == place.format(MASK)
+
+
+def test_colours_stay_around_what_is_hidden():
+    coloured = "\x1b[1mDB_\x1b[31mPASSWORD\x1b[m=\x1b[2m{}\x1b[0m ok"
+    assert mask(coloured.format(SECRET)) == coloured.format(MASK)
+
+
+def test_other_providers_tokens_are_known_from_the_rule_set():
+    tail = "".join(random.Random(1).choices(string.ascii_letters + string.digits, k=69))
+    assert mask(f"use AKCp{tail} here") == f"use {MASK} here"  # Artifactory's
+    assert mask(f"use SK{'3fa9c07e' * 2}{'d1b84e26' * 2} here") == f"use {MASK} here"  # Twilio's
+    assert MASK not in mask(f"use ZZCp{tail} here")
+
+
+def test_the_rule_set_is_not_loaded_for_hashes_and_ids():
+    text = "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 call_oIHazX6yQrB8hUwl4cRilFKj"
+    code = f"import sys, {mask.__module__} as m; m.mask({text!r}); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert mask.__module__ in loaded and "kingfisher_sdk" not in loaded
+
+
+def test_headers_given_as_data_lose_only_their_secrets():
+    def headers(secret):
+        given = {"Authorization": f"Bearer {secret}", "Cookie": f"theme=dark; sid={secret}"}
+        return {**given, "cookies": {"lang": "en", "session": secret}, "token": "Hello"}
+
+    assert mask_json(headers(SECRET)) == headers(MASK)
 
 
 @pytest.mark.parametrize("place", PLACES)
@@ -91,7 +168,8 @@ def test_secret_named_keys_are_hidden_at_any_depth():
 
 
 def test_a_repeated_key_hides_no_secret():
-    assert SECRET not in mask(f'{{"a": "PGPASSWORD={SECRET}", "a": "ls"}}')
+    text = '{{"a": "PGPASSWORD={}", "a": "ls"}}'
+    assert mask(text.format(SECRET)) == text.format(MASK)
 
 
 def test_identifiers_stay_distinct():
