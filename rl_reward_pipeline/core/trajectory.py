@@ -87,6 +87,7 @@ class QueueAttempt:
     started_at: datetime | None = None
     completed_at: datetime | None = None
     unread: tuple[str, ...] = ()  # the parts of the row that could not be read
+    zone_unsure: bool = False  # stored by format 1, which misread some time zones
 
 
 @dataclass(frozen=True, slots=True)

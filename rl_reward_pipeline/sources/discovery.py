@@ -22,7 +22,7 @@ _OTHER_NAMES = re.compile(
 _MARKDOWN = "Markdown files, which beside logs are read only as a source of their own"
 _OTHER_FOLDERS = ("__pycache__", "__MACOSX", "node_modules", "LICENSES")
 OUR_FOLDERS = ("reports", "exports")
-_HARBOR_JOB_FILES = ("result.json", "config.json", "job.log", "lock.json")
+_HARBOR_JOB = ("result.json", "config.json", "job.log", "lock.json")
 
 
 Skipped = dict[Path, str]
@@ -87,11 +87,16 @@ def _walk(folder: Path, root: Path, skipped: Skipped) -> Iterator[Path]:
         if "result.json" in names and _is_harbor_result(here / "result.json"):
             # A trial's other files repeat its trajectory, or are the verifier's.
             folders.clear()
-            for agent in (here / "agent", *here.glob("steps/*/agent")):
-                yield from filter(Path.is_file, agent.glob("trajectory*.json*"))
+            agents = (here / "agent", *here.glob("steps/*/agent"))
+            own = [
+                file for one in agents for file in one.glob("trajectory*.json*") if file.is_file()
+            ]
+            if not own:
+                skipped[here] = "Harbor trials without a trajectory"
+            yield from own
             continue
         if any(_is_harbor_result(here / name / "result.json") for name in folders):
-            names = [name for name in names if name not in _HARBOR_JOB_FILES]
+            skipped |= {here / one: "files of a Harbor job" for one in names if one in _HARBOR_JOB}
         ours = OUR_FOLDERS if here == root or "rl_reward.toml" in names else ()
         folders[:] = [
             name

@@ -1,5 +1,6 @@
 """A run as a format's reader found it, and the trajectory that it becomes."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +19,7 @@ from rl_reward_pipeline.sources.values import Fields, parse_outcome, parse_time,
 
 # Graders return sums such as 0.9999999999999998 for a full score.
 _ROUNDING = 1e-9
+_SUFFIXES = re.compile(r"(?:\.traj)?(?:\.jsonl?)?(?:\.(?:gz|bz2|xz|zst))?$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,7 +157,7 @@ class Finisher:
         if not self._table.outcomes:
             return None
         file = self._origin.path.name
-        stem = file.removesuffix(".gz").removesuffix(".json").removesuffix(".traj")
+        stem = _SUFFIXES.sub("", file)
         names = (run_id, *draft.aliases, self._origin.name, file, stem, draft.task_id)
         return self._table.row_of(names)
 

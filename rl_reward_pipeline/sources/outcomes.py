@@ -72,8 +72,8 @@ def server_fault(record: Fields) -> str | None:
 
 def _likely_fields(fields: Fields, above: str, depth: int) -> Iterator[tuple[str, Any]]:
     for key, value in fields.items():
-        name = column_name(key)
-        if name != key and name in fields:  # one field in two spellings
+        name = _likely_name(key)
+        if not name or (name != key and name in fields):  # one field in two spellings counts once
             continue
         if isinstance(value, dict):
             if name in (*_OWN, *_SCORES) and "value" in value:
@@ -85,6 +85,13 @@ def _likely_fields(fields: Fields, above: str, depth: int) -> Iterator[tuple[str
             yield above + key, value
 
 
+@lru_cache(maxsize=1024)
+def _likely_name(key: str) -> str:
+    """The key as a column's name, if it might give or hold an outcome."""
+    name = column_name(key)
+    return name if name in (*_HOLDERS, *_ONLY_AS_FLAGS, "status") or _is_telling(name) else ""
+
+
 def _looks_like_outcome(name: str, value: Any) -> bool:
     if name in (*_ONLY_AS_FLAGS, "status"):
         is_word = isinstance(value, str) and value.isalpha() and len(value) > 3
@@ -92,7 +99,6 @@ def _looks_like_outcome(name: str, value: Any) -> bool:
     return _is_telling(name)
 
 
-@lru_cache(maxsize=1024)
 def _is_telling(name: str) -> bool:
     words = name.split("_")
     return not _TELLING_WORDS.isdisjoint(words) and _SCALE_WORDS.isdisjoint(words)

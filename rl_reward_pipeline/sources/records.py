@@ -1,4 +1,4 @@
-"""Streams the JSON values of a file, gzipped or not, each with its line."""
+"""Streams the JSON values of a file, packed or not, each with its line."""
 
 import gc
 import io
@@ -67,7 +67,7 @@ def read_records(path: Path) -> Iterator[Record | BadRecord]:
 def _seems(head: bytes) -> str:
     convert = "write each run as a line of JSON, with its messages"
     if b"\x00" in head:
-        return "seems to be binary; of those, only gzip, Parquet and Inspect's .eval are read"
+        return "seems to be binary; of those, only packed JSON, Parquet and .eval files are read"
     if head.startswith(b"<"):
         return f"seems to be XML or HTML; {convert}"
     if re.match(rb"---|(?:- )?\w+:\s", head):

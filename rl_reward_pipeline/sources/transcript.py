@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from rl_reward_pipeline.core.facts.operations import kind_and_target
 from rl_reward_pipeline.core.facts.steps import with_statuses
 from rl_reward_pipeline.core.masking import mask, mask_identifier
-from rl_reward_pipeline.core.trajectory import Message, Step, StepKind, ToolCall
+from rl_reward_pipeline.core.trajectory import Message, Step, StepKind, StepStatus, ToolCall
 from rl_reward_pipeline.sources.values import Fields
 
 
@@ -112,6 +112,14 @@ def _step(turn: Turn, run_agent: str | None) -> Step:
         kind=kind,
         target=target and mask(target),
         agent=agent and mask_identifier(agent),
-        status="unknown" if turn.failed is None else "failed" if turn.failed else "ok",
+        status=_first_status(turn),
         **more,
     )
+
+
+def _first_status(turn: Turn) -> StepStatus:
+    """The log's own flag. Where only calls' results decide, the likely one, which spares a copy."""
+    if turn.failed is not None:
+        return "failed" if turn.failed else "ok"
+    answered = turn.calls and turn.calls[0].result is not None
+    return "ok" if answered and not turn.replies else "unknown"

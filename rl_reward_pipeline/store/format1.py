@@ -17,7 +17,7 @@ def upgraded(body: dict[str, Any]) -> Trajectory:
     body |= {"findings": details.get("findings", ()), "rollout": details.get("nemo_row")}
     body["tools"] = details["tools"] if isinstance(details.get("tools"), list) else ()
     if "queue" in details:
-        body["queue_attempt"] = details | {"number": details["attempt"]}
+        body["queue_attempt"] = details | {"number": details["attempt"], "zone_unsure": True}
     run = msgspec.convert(body, Trajectory)
     if run.scripted:
         return run

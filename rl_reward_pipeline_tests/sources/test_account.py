@@ -96,11 +96,12 @@ def test_what_a_side_table_gave_and_did_not_give(tmp_path):
 
 def test_every_file_that_is_not_read_is_named(tmp_path):
     names = ["README", "plan.md", "plot.png", ".old.jsonl", ".cache/a.jsonl"]
+    names += ["trial/result.json", "trial/agent/log.txt"]  # of Harbor, without a trajectory
     for name in names:
         write_lines(tmp_path / name, "Some words.")
     _, account = read_folder(tmp_path, record())
     named = [name for own in account.files_passed_over.values() for name in own]
-    assert sorted(named) == sorted(Path(name).parts[0] for name in names)
+    assert sorted(named) == sorted({Path(name).parts[0] for name in names})
     assert any("Markdown" in line and "plan.md" in line for line in account.lines())
 
 

@@ -1,5 +1,8 @@
+import bz2
 import gzip
 import json
+import lzma
+import sys
 
 import pytest
 
@@ -16,6 +19,11 @@ from rl_reward_pipeline_tests.sources.log_builders import (
     says,
     write_lines,
 )
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 
 @pytest.mark.parametrize("position", [0, 1])
@@ -132,6 +140,17 @@ def test_a_record_past_the_size_limit_is_refused_alone(tmp_path, monkeypatch, na
     )
     (run,), (rejection,) = read(path)
     assert (run.id, rejection.cause) == ("b", records.TOO_LARGE)
+
+
+@pytest.mark.parametrize("packer", [gzip, bz2, lzma, zstd], ids=lambda one: one.__name__)
+def test_a_packed_log_is_read_and_a_damaged_one_is_named(tmp_path, packer):
+    path = write_lines(tmp_path / "log.jsonl", record(id="a"), record(id="b"))
+    plain, packed = runs_in(path), packer.compress(path.read_bytes())
+    path.write_bytes(packed)
+    assert runs_in(path) == plain
+    for damaged in (packed[:-9], packed[:12] + bytes(99)):
+        path.write_bytes(damaged)
+        assert "damaged or incomplete" in read(path)[1][-1].cause
 
 
 def test_a_gzip_bomb_is_refused(tmp_path, monkeypatch):

@@ -24,7 +24,9 @@ def test_a_rollout_keeps_its_row_and_tokens():
 
 def test_a_queue_attempt_keeps_its_place_findings_and_marks():
     started = datetime(2026, 3, 2, 9, tzinfo=UTC)
-    assert QUEUED.queue_attempt == QueueAttempt("sqlite:///queue.db", 2, "failed", started)
+    assert QUEUED.queue_attempt == QueueAttempt(
+        "sqlite:///queue.db", 2, "failed", started, zone_unsure=True
+    )
     assert QUEUED.findings[0].startswith("Reordered")
     edit = QUEUED.steps[0]
     assert (edit.status, edit.warnings, edit.landed_earlier) == ("ok", ("no change",), "maybe")

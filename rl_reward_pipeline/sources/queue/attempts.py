@@ -5,11 +5,13 @@ The queue reuses a row for each attempt, so only the stored attempts remember th
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 from rl_reward_pipeline.core.trajectory import QueueAttempt, Trajectory
 from rl_reward_pipeline.sources.queue.earlier import after_attempt
 
 _ENDED = ("completed", "failed")
+_ZONE_STEP = timedelta(minutes=15)
 
 
 def attempt_of(run: Trajectory) -> QueueAttempt:
@@ -45,7 +47,10 @@ def place_attempt(
     """The run under the id of the stored attempt that it continues, else under the next id."""
     attempts = _attempts(stored, other_queues)
     steps = run.steps
-    if attempts and not _is_later_attempt(attempt_of(run), attempt_of(attempts[-1])):
+    if attempts and (
+        _only_the_zone_differs(run, attempts[-1])
+        or not _is_later_attempt(attempt_of(run), attempt_of(attempts[-1]))
+    ):
         last = attempts.pop()
         if attempt_of(run).unread and not attempt_of(last).unread and _same_ending(run, last):
             return last  # its file has since gone, or its result has been damaged
@@ -80,6 +85,15 @@ def _is_later_attempt(now: QueueAttempt, last: QueueAttempt) -> bool:
     if now.state in ("waiting", "running"):
         return True
     return started_anew or last.completed_at not in (None, now.completed_at)
+
+
+def _only_the_zone_differs(run: Trajectory, last: Trajectory) -> bool:
+    now, then = attempt_of(run), attempt_of(last)
+    if not then.zone_unsure or not _same_ending(run, last) or run.error != last.error:
+        return False
+    pairs = (now.started_at, then.started_at), (now.completed_at, then.completed_at)
+    shifts = {abs(new - old) if new else timedelta.max for new, old in pairs if old}
+    return len(shifts) == 1 and min(shifts) < timedelta(days=1) and not min(shifts) % _ZONE_STEP
 
 
 def _same_ending(run: Trajectory, last: Trajectory) -> bool:

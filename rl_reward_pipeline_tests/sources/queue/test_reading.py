@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rl_reward_pipeline.core.errors import DataError, SourceError, UsageError
+from rl_reward_pipeline.sources.queue.attempts import place_attempt
 from rl_reward_pipeline.sources.queue.conversion import trajectory_of
 from rl_reward_pipeline.sources.queue.database import connect
 from rl_reward_pipeline.sources.queue.families import Families
@@ -212,3 +213,13 @@ def test_any_result_gives_a_run_that_can_be_stored(status, result, other):
 def test_a_rows_times_are_read_as_a_logs_are(written):
     read_as = QueueRow.of(1, {"completed_at": written}).completed_at
     assert read_as.isoformat() == "2026-03-25T09:30:00+00:00"
+
+
+@pytest.mark.parametrize(("zone_unsure", "number"), [(True, 1), (False, 2)])
+def test_a_zone_that_format_1_misread_makes_no_new_attempt(tmp_path, zone_unsure, number):
+    source = sqlite_queue(tmp_path, [row(1, entries=[PASSED], completed_at="2026-03-25 12:00")])
+    stored = read(source)[0][1]
+    stored = replace(stored, queue_attempt=replace(stored.queue_attempt, zone_unsure=zone_unsure))
+    execute(source.url, "UPDATE jr_work_queue SET completed_at = '2026-03-25 12:00 PST'")
+    placed = place_attempt(read(source)[0][1], [stored])
+    assert (placed.id, placed.finished_at.hour) == (f"queue-1-{number}", 20)
