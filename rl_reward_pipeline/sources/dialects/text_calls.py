@@ -20,6 +20,8 @@ _SHELLS = ("", "sh", "bash", "shell")
 def lift_text_calls(transcript: Transcript) -> bool:
     """Makes real calls of them, in a run that has no others. Says whether there were any."""
     turns = transcript.turns
+    if turns and turns[-1].calls:  # a logged response, which the harness has parsed already
+        turns = turns[:-1]
     if any(turn.calls for turn in turns):
         return False
     # A <tool_call> that nothing ever answers is one that the harness did not take for a call.

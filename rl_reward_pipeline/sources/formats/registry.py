@@ -31,6 +31,7 @@ from rl_reward_pipeline.sources.formats import (
     tau2,
     unknown,
     verifiers,
+    verifiers_traces,
     verl,
     wrapped,
 )
@@ -71,6 +72,7 @@ _RECORD_FORMATS: tuple[RecordFormat, ...] = (
     mini_swe_agent,
     tau2,
     verifiers,
+    verifiers_traces,
     verl,
     anthropic,
     native,

@@ -298,6 +298,16 @@ MORE_EXAMPLES = {
             }
         ],
     ),
+    "verifiers trace": (
+        "verifiers_trace",
+        [
+            {
+                "task": {"key": "count"},
+                "nodes": [{"message": one, "sampled": one["role"] == "assistant"} for one in CHAT],
+                "rewards": {"right": {"score": 1}, "brief": {"score": 1, "weight": 0.5}, "x": None},
+            }
+        ],
+    ),
     "verl": (
         "verl",
         [

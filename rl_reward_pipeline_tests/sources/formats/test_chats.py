@@ -194,6 +194,13 @@ def test_verifiers_id_names_the_example_and_its_prompt_is_context(tmp_path):
     assert "forty-two" not in repr(runs)
 
 
+def test_a_verifiers_trace_has_the_weighted_sum_of_its_rewards(tmp_path):
+    episode = {"id": "e", "traces": MORE_EXAMPLES["verifiers trace"][1]}
+    run = only_run(tmp_path, episode)
+    assert (run.task_id, run.outcome) == ("count", 1.5)
+    assert only_run(tmp_path, episode, outcome_name="right").outcome == 1
+
+
 def test_verl_rollouts_of_one_prompt_are_attempts_at_one_task(tmp_path):
     (row,) = MORE_EXAMPLES["verl"][1]
     rows = row, row | {"output": "No.", "score": 1}, row | {"input": "Another."}
@@ -270,3 +277,8 @@ def test_a_derived_id_is_that_of_the_first_release(tmp_path):
         only_run(tmp_path, record(*DIALECTS["markup"], instance_id="a-1")).id
         == "log.jsonl:fd17d3cef4d8"
     )
+
+
+def test_markup_is_read_before_a_response_that_was_parsed(tmp_path):
+    log = record(*DIALECTS["markup"][:3], response={"choices": [{"message": calls("1")}]})
+    assert [len(step.calls) for step in only_run(tmp_path, log).steps] == [1, 1]
