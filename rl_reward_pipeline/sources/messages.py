@@ -231,6 +231,9 @@ def _add_heard(transcript: Transcript, role: str, message: Fields) -> None:
         transcript.passed_over[unknown] += 1
     if message.get("tool_calls"):
         transcript.passed_over[f"calls made by the role {quoted(role)}"] += 1
+    if isinstance(content, str):
+        transcript.hear(role, content, as_name(message.get("name")))
+        return
     results = [block for block in objects_in(content) if block.get("type") == "tool_result"]
     for result in results:
         _add_result(transcript, result)
