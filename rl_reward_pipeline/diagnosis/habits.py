@@ -34,10 +34,10 @@ def habits_of(diagnoses: Sequence[Diagnosis]) -> list[Habit]:
     vectors = dict(zip((one.trajectory_id for one in left), _vectors(left), strict=True))
 
     def likeness(one: Diagnosis, other: Diagnosis) -> float:
+        if one.fix == other.fix:
+            return 1.0
         own, theirs = vectors[one.trajectory_id], vectors[other.trajectory_id]
-        return (
-            1.0 if one is other else sum(own[stem] * theirs[stem] for stem in own.keys() & theirs)
-        )
+        return sum(own[stem] * theirs[stem] for stem in own.keys() & theirs)
 
     def pull(one: Diagnosis) -> float:
         return sum(c for other in left[:_MOST_CENTRES] if (c := likeness(one, other)) >= _ALIKE)
