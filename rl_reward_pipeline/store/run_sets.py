@@ -1,6 +1,7 @@
 """The stored runs of an agent, a source or some days, without their text."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
@@ -40,6 +41,7 @@ def summaries_of(store: Store, chosen: RunSet) -> list[RunSummary]:
         under = runs.source.startswith(f"{source}/", autoescape=True)
         query = query.where((runs.source == source) | under | runs.source.in_(files))
     with store.read() as connection:
+        rows: list[Any] = list(connection.execute(query))
         return [
             RunSummary(
                 run_id,
@@ -49,7 +51,5 @@ def summaries_of(store: Store, chosen: RunSet) -> list[RunSummary]:
                 decode_diagnosis(diagnosis).kind if diagnosis else None,
                 msgspec.json.decode(flags) if flags else [],
             )
-            for run_id, task_id, at_fault, steps, label, flags, diagnosis in connection.execute(
-                query
-            )
+            for run_id, task_id, at_fault, steps, label, flags, diagnosis in rows
         ]
