@@ -10,7 +10,7 @@ from rl_reward_pipeline.core.credentials.values import Look, has_own_digits, loo
 Span = tuple[int, int]
 
 # In lower-cased text: a word that such names hold, and the rest of the name.
-_REST = r"[\w-]{0,40}+"
+_REST = r"[\w-]{0,40}"
 _NAME_ENDS = tuple(
     (word, re.compile(word + rest, re.ASCII))
     for word, rest in {
@@ -23,9 +23,10 @@ _NAME_ENDS = tuple(
         "credential": r"s?\b",
         "auth": r"(?:orization)?\b",
         "sess": r"(?:ion)?id\b",
-        "sig": r"(?:nature)?(?==)",
+        "sig": r"(?:nature)?\b",
     }.items()
 )
+NAME_CUES = [pattern.pattern.replace(_REST, "") for _, pattern in _NAME_ENDS]
 _NAME_START = re.compile(r"[\w.-]*(?:(?<=^yek) (?:ipa|terces|ssecca|esnecil)\b)?", re.I | re.A)
 
 _CLOSE = r"""(?:\\{0,7}["'`])?\]?\*{0,2}"""

@@ -30,7 +30,9 @@ _STRONG_VARIABLE = re.compile(r"(?:[A-Z\d]_(?:PASS|TOKEN)|SECRET)(?:_?\d+)?$")
 _FAIR = re.compile(
     r"(?:secret|token|credentials?|authorization|(?:^|_)(?:auth|pass|pw)|sess(?:ion)?id)$"
 )
-_FAINT = re.compile(r"password|secret|(?:^|_)token|(?:api|access)_?key|key$|(?:^|_)sig(?:nature)?$")
+_FAINT = re.compile(
+    r"password|secret|(?:^|_)token|(?:api|access)_?key|key$|^sig$|(?:amz|goog)_signature$"
+)
 _ORDINARY = re.compile(
     r"(?:^|_)(?:(?:[be]os|pad|unk|sep|cls|mask|stop|start|end|next|last|first|prev|page|per|max"
     r"|num|special|continuation|pagination|sync|cancellation)_?tokens?|(?:to|must|should)_pass"

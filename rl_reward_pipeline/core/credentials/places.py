@@ -70,6 +70,10 @@ _COOKIE = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]{1,64}+)(?:=\\?"?|["']: ?["'])(?P<secret>[^\s;,"'\\]++)"""
 )
 _SESSION = re.compile(r"sess|sid|auth|token|jwt|[cx]srf|remember|login")
+PLACE_CUES = [
+    *(start for places in _PLACES.values() for start, _, _ in places),
+    *("-----begin ", "cookie", " -b ", " -p ", " -w ", "@tcp("),
+]
 
 
 def placed_secrets(text: str, folded: str) -> Iterator[Span]:

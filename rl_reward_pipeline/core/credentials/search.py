@@ -8,19 +8,27 @@ import re
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
-from rl_reward_pipeline.core.credentials.assignments import Span, assigned_secrets
-from rl_reward_pipeline.core.credentials.places import placed_secrets
+from pydantic_core import SchemaValidator, core_schema
+
+from rl_reward_pipeline.core.credentials.assignments import NAME_CUES, Span, assigned_secrets
+from rl_reward_pipeline.core.credentials.places import PLACE_CUES, placed_secrets
 from rl_reward_pipeline.core.credentials.providers import SHORTEST_TOKEN, provider_tokens
 
-_SHORTEST = len("pwd=1234")
 # A terminal's colours, as they are sent or as a program would spell them.
 _COLOUR = re.compile(r"((?:\x1b|\\{1,4}(?:x1[bB]|u001[bB]|033|e))(?:\[[\d;:]{0,32}[mK]|\(B))")
+# Most texts hold no cue at all. Pydantic's regex engine sees that in one pass; Python's cannot.
+_CUES = [
+    *NAME_CUES,
+    *(cue.replace("(", r"\(") for cue in PLACE_CUES),
+    rf"[\w.-]{{{SHORTEST_TOKEN}}}",
+]
+_has_cue = SchemaValidator(
+    core_schema.str_schema(pattern=f"(?i-u){'|'.join(_CUES)}")
+).isinstance_python
 
 
 def find_credentials(text: str) -> list[Span]:
-    """The spans to hide, in no order. They may overlap."""
-    if len(text) < _SHORTEST:
-        return []
+    """The spans to hide, in no order. They may overlap. The text holds no lone surrogate."""
     coloured = "\x1b" in text or ("\\" in text and "[" in text)
     if not coloured or len(pieces := _COLOUR.split(text)) == 1:
         return _in_plain_text(text)
@@ -35,8 +43,8 @@ def find_credentials(text: str) -> list[Span]:
 
 
 def _in_plain_text(text: str) -> list[Span]:
+    if not _has_cue(text):
+        return []
     folded = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
-    spans = [*assigned_secrets(text, folded), *placed_secrets(text, folded)]
-    if len(text) >= SHORTEST_TOKEN:
-        spans += provider_tokens(text)
+    spans = [*assigned_secrets(text, folded), *placed_secrets(text, folded), *provider_tokens(text)]
     return [(start, end) for start, end in spans if start < end]
