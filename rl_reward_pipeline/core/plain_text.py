@@ -5,6 +5,7 @@ import re
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # An underscore inside a word is no emphasis, and a colon or dot only matters where it makes a link.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&#!$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
 
 def printable(text: str) -> str:
@@ -22,6 +23,15 @@ def shorten(text: str, width: int) -> str:
 def markdown_text(text: str) -> str:
     """One line that Markdown shows as it is, in a table's cell too."""
     return _MARKDOWN.sub(r"\\\g<0>", printable(" ".join(text.split())))
+
+
+def spreadsheet_text(text: str) -> str:
+    """A cell that no spreadsheet takes for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def from_spreadsheet(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
 
 def heading_anchor(title: str) -> str:

@@ -223,6 +223,7 @@ class ScoredRun:
     advantage_reason: str = ""
     blame_reason: str = ""  # why `breaking_step` is the likeliest cause
     diagnosis: Diagnosis | None = None  # None unless the run failed
+    verdicts: dict[int, bool] = field(default_factory=dict)  # the steps that people labelled
 
     @property
     def mean_reward(self) -> float | None:

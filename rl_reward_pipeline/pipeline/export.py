@@ -19,6 +19,7 @@ from rl_reward_pipeline.shaping.record import require_compatible
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
 from rl_reward_pipeline.store.scored_runs import lineages_in_use, load_scored_tasks
 from rl_reward_pipeline.store.staleness import list_tasks
+from rl_reward_pipeline.store.step_labels import labels_key
 from rl_reward_pipeline.training.files import (
     Provenance,
     Target,
@@ -60,7 +61,7 @@ def update_exports(project: Project) -> list[Written]:
     if not targets:
         return []
     with store.lock("exports"):
-        made_from = digest(change_count(store), settings.fingerprint())
+        made_from = digest(change_count(store), labels_key(store), settings.fingerprint())
         written = load_document(store, _DOCUMENT, list[Written], _key(made_from, targets))
         if written is None:
             written = _export(project, targets)

@@ -9,12 +9,13 @@ from typing import Any
 from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.masking import mask
-from rl_reward_pipeline.core.plain_text import counted, shorten
+from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
 from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.given_files import read_given
-from rl_reward_pipeline.sources.labels import label_rows_of, match_labels, read_label_rows
+from rl_reward_pipeline.pipeline.given_labels import labels_on
+from rl_reward_pipeline.sources.labels import label_rows_of, read_label_rows
 from rl_reward_pipeline.sources.logs import Formats, read_dicts
 
 PathName = str | os.PathLike[str]
@@ -76,9 +77,4 @@ def as_labels(given: GivenLabels | None, runs: Sequence[Trajectory]) -> Labels |
         rows = read_label_rows(Path(given))
     else:
         rows = label_rows_of(given)
-    if not rows:
-        return None
-    labels = match_labels(rows, {run.id: len(run.steps) for run in runs})
-    if unused := [*labels.unknown_steps, *labels.unreadable]:
-        Progress().warn(f"Left out {counted(len(unused), 'label')}, such as {unused[0]}.")
-    return labels
+    return labels_on(runs, rows, Progress())

@@ -1,11 +1,13 @@
-"""Finding the runs that step labels name, without reading their text."""
+"""Finding the runs that step labels name."""
 
 from collections.abc import Iterable
 
 import sqlalchemy as sa
 
+from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.store.database import Store, select_in
-from rl_reward_pipeline.store.schema import trajectories
+from rl_reward_pipeline.store.schema import bodies, trajectories
+from rl_reward_pipeline.store.trajectories import decode_trajectory
 
 
 def locate_runs(store: Store, run_ids: Iterable[str]) -> dict[str, tuple[str, int]]:
@@ -14,3 +16,8 @@ def locate_runs(store: Store, run_ids: Iterable[str]) -> dict[str, tuple[str, in
     with store.read() as connection:
         rows = select_in(connection, query, trajectories.c.id, run_ids)
         return {row.id: (row.task_id, row.step_count) for row in rows}
+
+
+def load_run(connection: sa.Connection, run_id: str) -> Trajectory | None:
+    body = connection.scalar(sa.select(bodies.c.body).where(bodies.c.trajectory_id == run_id))
+    return None if body is None else decode_trajectory(body)

@@ -12,6 +12,7 @@ from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.diagnoses import decode_diagnosis
 from rl_reward_pipeline.store.documents import count_change, to_json
 from rl_reward_pipeline.store.schema import model_diagnoses, scored_runs, trajectories
+from rl_reward_pipeline.store.step_labels import save_model_causes
 
 
 class RunState(NamedTuple):
@@ -45,6 +46,7 @@ def save_model_diagnoses(
             and state.content_hash == now.get(one.trajectory_id)
         ]
         store.upsert(connection, model_diagnoses, [_row(one, asker) for one in current])
+        save_model_causes(connection, current)
         count_change(connection)
 
 

@@ -167,6 +167,18 @@ model_diagnoses = sa.Table(
     sa.Column("blame_reason", sa.Text, nullable=False),
 )
 
+step_labels = sa.Table(
+    "step_labels",
+    metadata,
+    sa.Column("trajectory_id", sa.Text, primary_key=True),
+    sa.Column("step_index", sa.Integer, primary_key=True),
+    sa.Column("label", sa.Text, primary_key=True),  # good, bad or cause
+    sa.Column("origin", sa.Text, primary_key=True),  # person, file or model
+    sa.Column("given_by", sa.Text, primary_key=True),  # the name of the file or the model
+    sa.Column("step_key", sa.Text),  # a hash of the step that a person saw
+    sa.Column("outdated", sa.Boolean, nullable=False),  # that step has changed since
+)
+
 step_rows = sa.Table(
     "step_rows",
     metadata,

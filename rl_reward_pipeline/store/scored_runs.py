@@ -24,6 +24,7 @@ from rl_reward_pipeline.store.schema import (
     trajectories,
 )
 from rl_reward_pipeline.store.staleness import list_tasks
+from rl_reward_pipeline.store.step_labels import verdicts_by_run
 from rl_reward_pipeline.store.trajectories import decode_trajectory
 
 _decode_values = msgspec.json.Decoder(dict[str, float | None]).decode
@@ -83,13 +84,14 @@ def _load(
         connection, in_order, step_rows.c.trajectory_id, (r.id for r, _ in found)
     ):
         steps[step[0]].append(step)
-    runs = []
+    runs, verdicts = [], verdicts_by_run(connection, (run.id for run, _ in found))
     for run, row in sorted(found, key=lambda pair: (pair[0].task_id, pair[0].id)):
         final = row.final_outcome
         shaped = replace(run, label=row.label, label_reason=row.label_reason, shaped_outcome=final)
         rows = tuple(_step_row(shaped, step) for step in steps[run.id])
         diagnosis = decode_diagnosis(row.diagnosis) if row.diagnosis else None
-        runs.append(ScoredRun(shaped, rows, row.advantage_reason, row.blame_reason, diagnosis))
+        reasons = row.advantage_reason, row.blame_reason
+        runs.append(ScoredRun(shaped, rows, *reasons, diagnosis, verdicts.get(run.id, {})))
     return with_model_diagnoses(connection, runs)
 
 

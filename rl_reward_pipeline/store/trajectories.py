@@ -21,6 +21,7 @@ from rl_reward_pipeline.store.format1 import upgraded
 from rl_reward_pipeline.store.log_tasks import QUEUE, queue_tasks, set_apart
 from rl_reward_pipeline.store.schema import bodies, tasks, trajectories
 from rl_reward_pipeline.store.staleness import list_tasks
+from rl_reward_pipeline.store.step_labels import review_labels
 
 _decode = msgspec.json.Decoder(Trajectory).decode
 
@@ -67,6 +68,7 @@ def save_runs(
         return 0, 0
     replaced = [stored[entry.run.id] for entry in changed if entry.run.id in stored]
     _delete_rows(connection, [row.id for row in replaced])
+    review_labels(connection, [latest[row.id].run for row in replaced])
     days = {row.id: (row.day, row.day_basis) for row in replaced}
     last = connection.scalar(sa.select(sa.func.max(trajectories.c.sequence))) or 0
     rows = [
@@ -100,6 +102,7 @@ def delete_runs(store: Store, connection: sa.Connection, run_ids: Collection[str
     touched = {row.task_id for row in found}
     if touched:
         _delete_rows(connection, run_ids)
+        delete_in(connection, schema.step_labels.c.trajectory_id, run_ids)
         _refresh_tasks(store, connection, touched)
 
 

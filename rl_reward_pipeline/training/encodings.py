@@ -3,18 +3,16 @@
 import codecs
 import csv
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
 import msgspec
 
-from rl_reward_pipeline.core.plain_text import printable
+from rl_reward_pipeline.core.plain_text import printable, spreadsheet_text
 from rl_reward_pipeline.training.selection import Row
 
 WriteRow = Callable[[Row], object]
-_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 
 
 @contextmanager
@@ -71,4 +69,4 @@ def _cell(value: object) -> object:
         return msgspec.json.encode(value).decode()
     if not isinstance(value, str):
         return value
-    return printable(f"'{value}" if _FORMULA.match(value) else value)
+    return printable(spreadsheet_text(value))

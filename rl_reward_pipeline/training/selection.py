@@ -25,6 +25,13 @@ class Selection:
         lot = bucket(min(run.trajectory.family_id for run in task), _HASHES, "split")
         return "test" if lot < self.settings.test_share * _HASHES else "train"
 
+    def is_good(self, scored: ScoredRun, step_index: int) -> bool:
+        """A person's label decides, and otherwise the reward."""
+        if step_index in scored.verdicts:
+            return scored.verdicts[step_index]
+        reward = scored.rows[step_index].reward
+        return reward is not None and reward >= self.settings.good_at
+
     def trusted(self, task: Sequence[ScoredRun], *, judged: bool = False) -> list[ScoredRun]:
         """The runs that may become labels; with `judged`, only those whose outcome may."""
         kept = []

@@ -34,7 +34,7 @@ def stepwise_rows(task: Sequence[ScoredRun], selection: Selection) -> Iterator[R
             yield {
                 "prompt": prompt,
                 "completions": completions,
-                "labels": [reward >= settings.good_at for reward in rewards],
+                "labels": [selection.is_good(scored, index) for index in indexes],
                 "rewards": rewards,
                 "step_indexes": indexes,
                 "trajectory_id": run.id,
@@ -57,7 +57,7 @@ def unpaired_rows(task: Sequence[ScoredRun], selection: Selection) -> Iterator[R
                 yield {
                     "prompt": list(history),
                     "completion": [message],
-                    "label": row.reward >= settings.good_at,
+                    "label": selection.is_good(scored, row.step_index),
                     "tools": tools,
                     "reward": row.reward,
                     "trajectory_id": run.id,

@@ -19,7 +19,12 @@ def sft_rows(task: Sequence[ScoredRun], selection: Selection) -> Iterator[Row]:
         elif any(message.role == "assistant" for message in run.context):
             # verl trains on every assistant message, and these were not the agent's.
             selection.left_out["runs with assistant messages in the prompt"] += 1
-        elif any(row.reward is not None and row.reward < least for row in scored.rows):
+        elif not all(scored.verdicts.values()):
+            selection.left_out["runs with a step that a person labelled bad"] += 1
+        elif any(
+            row.reward is not None and row.reward < least and row.step_index not in scored.verdicts
+            for row in scored.rows
+        ):
             selection.left_out["runs with a step below min_step_reward"] += 1
         else:
             yield {

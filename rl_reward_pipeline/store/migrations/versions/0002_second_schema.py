@@ -11,6 +11,7 @@ def upgrade() -> None:
     _identities_of_runs()
     _diagnoses()
     _flags()
+    _labels()
 
 
 def _identities_of_runs() -> None:
@@ -57,3 +58,16 @@ def _diagnoses() -> None:
 def _flags() -> None:
     for table in ("scored_runs", "step_rows"):
         op.add_column(table, sa.Column("flags", sa.Text()))
+
+
+def _labels() -> None:
+    op.create_table(
+        "step_labels",
+        sa.Column("trajectory_id", sa.Text(), primary_key=True),
+        sa.Column("step_index", sa.Integer(), primary_key=True),
+        sa.Column("label", sa.Text(), primary_key=True),
+        sa.Column("origin", sa.Text(), primary_key=True),
+        sa.Column("given_by", sa.Text(), primary_key=True),
+        sa.Column("step_key", sa.Text()),
+        sa.Column("outdated", sa.Boolean(), nullable=False),
+    )
