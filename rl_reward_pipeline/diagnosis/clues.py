@@ -15,7 +15,6 @@ from rl_reward_pipeline.diagnosis.outline import Outline, bystanders, hands_on_r
 from rl_reward_pipeline.diagnosis.products import file_name
 from rl_reward_pipeline.diagnosis.tracing import (
     lines_of,
-    sources_of,
     surviving_lines,
     unrepaired_errors,
 )
@@ -35,8 +34,8 @@ CLUES = (
     "briefing",
 )
 
-# Where agents confer, the plan and the review share the fault with the writing.
-_TEAM_SHARE = 0.4
+# Of a draft's strength, where it is only a guess or a plan and a review share its fault.
+_UNSURE_SHARE = 0.4
 _CONSTANT = re.compile(r"(?<![\w.])\d{1,9}\.\d{2,9}(?![\w.])")
 
 UNSEEN = ", and no result had shown it"
@@ -107,7 +106,7 @@ def failure_clue(outline: Outline, at: int, name: str) -> Clue:
 
 
 def _drafts(outline: Outline) -> Iterator[Clue]:
-    share = _TEAM_SHARE if outline.kind == "team" else 1.0
+    share = 1.0 if outline.kind == "deliverable" else _UNSURE_SHARE
     by_size = sorted(outline.drafts, key=lambda draft: len(draft.content))
     main = {draft.at: draft for draft in by_size}  # a step may write several files
     largest = len(by_size[-1].content) or 1
@@ -131,7 +130,7 @@ def _surviving_lines(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
         longest = max(lines, key=len)
         count = sum(kept[line] is kept[longest] for line in lines)
         where = f"the last full version of {shorten(file_name(kept[longest].name), 80)}"
-        phrase = f"first wrote {counted(count, 'line')} of {where}" if kept[longest].whole else ""
+        phrase = f"first wrote {counted(count, 'line')} of {where}" if kept[longest].mode == "whole" else ""
         yield Clue(at, "origin", len(lines) / len(kept), phrase, longest)
     if others.passing_words:
         yield from _unlike_passing(entered, others)
@@ -178,8 +177,7 @@ def _changes(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
 def _answer(outline: Outline) -> Iterator[Clue]:
     """A value that a result showed came half from the look-up, and half from trusting it."""
     assert outline.answer
-    steps, given = outline.steps, "\n".join(message.content for message in outline.run.context)
-    sources = sources_of(outline.answer, steps, outline.written, given)
+    steps, sources = outline.steps, outline.answer.sources
     place = "the answer" if outline.answer.stated else "the closing message"
     strengths: dict[int, float] = {}
     told: dict[int, tuple[str, str]] = {}

@@ -10,15 +10,16 @@ from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.core.words import words
 from rl_reward_pipeline.diagnosis import products
 from rl_reward_pipeline.diagnosis.products import Draft
-from rl_reward_pipeline.diagnosis.tracing import Answer, final_answer, own_text
+from rl_reward_pipeline.diagnosis.tracing import Answer, final_answer, own_text, stated_answer
 
-RunKind = Literal["deliverable", "records", "answer", "team"]
+RunKind = Literal["deliverable", "records", "answer"]
 RUN_KINDS: tuple[RunKind, ...] = get_args(RunKind)
 
 _DIRECTING_SHARE = 0.45
 _DIRECTING_TURNS = 3
 _RESTATED = 0.7  # of the request's words
 _FEW_WORDS = 4
+_ASKING = 500  # characters at the end of a request, where its question is
 
 
 @dataclass(slots=True)
@@ -28,6 +29,7 @@ class Outline:
     run: Trajectory
     steps: list[StepFacts]
     written: list[str]  # all that the agent wrote in each step
+    conferring: bool  # several agents take turns
     kind: RunKind = "answer"
     drafts: list[Draft] = field(default_factory=list)
     changes: dict[int, list[Operation]] = field(default_factory=dict)  # to records, by position
@@ -37,13 +39,9 @@ class Outline:
 def outline_of(run: Trajectory) -> Outline:
     """The run's own content says what kind it is, never its file or format."""
     steps = facts_of(run)
-    outline = Outline(run, steps, [own_text(step) for step in steps])
-    team = len({speaker(step) for step in steps} - {""}) > 1
-    # A harness that nudges the agent on says the same each time.
-    replies = {step.reply for step in steps if step.reply and not step.call}
-    _find_product(outline, with_person=not team and len(replies) > 1)
-    if team and not outline.changes:
-        outline.kind = "team"
+    speakers = {speaker(step) for step in steps} - {""}
+    outline = Outline(run, steps, [own_text(step) for step in steps], len(speakers) > 1)
+    _find_product(outline)
     return outline
 
 
@@ -55,50 +53,66 @@ def speaker(step: StepFacts) -> str:
 def bystanders(outline: Outline) -> list[bool]:
     """For each step, whether it does none of the work: it idles, relays, signs off or directs."""
     steps = outline.steps
-    director = _director(steps) if outline.kind == "team" else None
+    director = _director(steps) if outline.conferring else None
     aside = [
         step.idle if step.call else speaker(step) == director or _says_nothing(step.action)
         for step in steps
     ]
     for draft in outline.drafts:
         aside[draft.at] = False
-    if outline.answer and outline.kind != "team":
+    if outline.answer and not outline.conferring:
         aside[outline.answer.at] = False
     return aside
 
 
 def hands_on_request(outline: Outline) -> bool:
     """Whether the first step of several agents repeats the request for the others."""
-    if outline.kind != "team" or any(draft.at == 0 for draft in outline.drafts):
+    if not outline.conferring or any(draft.at == 0 for draft in outline.drafts):
         return False
     asked = set(words(clip(outline.run.prompt)))
     return len(asked.intersection(words(outline.written[0]))) > _RESTATED * len(asked)
 
 
-def _find_product(outline: Outline, with_person: bool) -> None:
-    """The surest sign comes first. A run that answers a question may write files on its way."""
+def _find_product(outline: Outline) -> None:
+    """The surest sign comes first: a run that answers a question may write files on its way.
+
+    Drafts that are only a guess, or one agent's among several, leave the kind at `answer`. That
+    has the most modest weights.
+    """
     steps, request = outline.steps, outline.run.prompt
     changing = [at for at, step in enumerate(steps) if step.changes]
-    answer = final_answer(steps, outline.written)
-    stated = answer is not None and answer.stated
-    drafts = products.requested_files(steps, request) if changing else []
-    if changing and not stated:
-        requested = {draft.name for draft in drafts}
-        drafts += [draft for draft in products.edited_files(steps) if draft.name not in requested]
-    drafts = drafts or products.written_code(steps, request)
+    files = products.file_drafts(steps) if changing else []
+    stated = stated_answer(steps, outline.written)
+    drafts = products.requested(files, request)
+    if files and not stated:
+        known = {(draft.at, draft.name) for draft in drafts}
+        edits = products.of_existing_files(files, steps)
+        drafts += [draft for draft in edits if (draft.at, draft.name) not in known]
     changes = {at: calls for at in changing if (calls := products.record_changes(steps[at]))}
-    serves = with_person and not changing and any(step.call for step in steps)
-    if not drafts and not stated and (changes or serves):
+    if drafts:
+        outline.kind = "answer" if outline.conferring else "deliverable"
+    elif not stated and (changes or (not changing and _serves_a_person(outline))):
         outline.kind, outline.changes = "records", changes
         return
-    if changing and not drafts and not stated and not (answer and "?" in request):
-        drafts = products.other_files(steps) or [
-            Draft(at, steps[at].key, steps[at].key, False, "made a change") for at in changing
-        ]
-    if drafts:
-        outline.kind, outline.drafts = "deliverable", sorted(drafts)
-    else:
-        outline.answer = answer
+    elif outline.conferring or not changing:
+        drafts = products.written_code(steps, request)
+    if not drafts and not stated and not (outline.conferring and "?" in request):
+        drafts = [] if "?" in request[-_ASKING:] else _any_changes(steps, files, changing)
+    outline.drafts = sorted(drafts)
+    if not drafts:
+        outline.answer = final_answer(steps, outline.written, stated, outline.run)
+
+
+def _serves_a_person(outline: Outline) -> bool:
+    """A harness that nudges the agent on says the same each time."""
+    replies = {step.reply for step in outline.steps if step.reply and not step.call}
+    return len(replies) > 1 and not outline.conferring and any(step.call for step in outline.steps)
+
+
+def _any_changes(steps: list[StepFacts], files: list[Draft], changing: list[int]) -> list[Draft]:
+    return products.lasting(files) or [
+        Draft(at, "", steps[at].key, "other", "set out to change something") for at in changing
+    ]
 
 
 def _says_nothing(text: str) -> bool:

@@ -1,18 +1,22 @@
 """What a run was to leave behind, and the steps that made it: files, code or changed records."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from rl_reward_pipeline.core.facts.effects import WriteMode
 from rl_reward_pipeline.core.facts.operations import Operation, operation_of
 from rl_reward_pipeline.core.facts.python_code import files_written_by
 from rl_reward_pipeline.core.facts.steps import StepFacts
 
-_FILE_NAME = re.compile(r"[\w+-][\w.+-]*")
+_PATH = re.compile(r"[\w./+-]+")
+_THROWAWAY = r"(?:tests?|testing|repro\w*|debug\w*|te?mp|scratch)"
 _SCRATCH = re.compile(
-    r"(?:^|/)(?:te?mp|tests?)/|(?:^|[/_-])(?:tests?|repro\w*|debug\w*|te?mp|scratch|check|verify"
-    r"|todo|notes?|plan)[\d_.-][^/]*$|\.(?:log|bak|orig|patch|diff)$"
+    rf"(?:^|/){_THROWAWAY}/|(?:^|[/_-])(?:{_THROWAWAY}|check|verify|todo|notes?|plan)[\d_.-][^/]*$"
+    r"|\.(?:log|bak|orig|patch|diff)$"
 )
+_VERBS = {"whole": "wrote", "append": "added to", "edit": "edited"}
 _CODE_BLOCK = re.compile(r"```[^\n`]{0,30}\n(.+?)(?:```|\Z)", re.DOTALL)
 _DEFINITION = re.compile(r"(?:\b|\\n)(?:def|class|function|func|fn) (?![Tt]est)(\w+) ?[(:{]")
 _ASKS_FOR_CODE = re.compile(
@@ -31,51 +35,62 @@ class Draft(NamedTuple):
 
     at: int  # a position among the run's steps
     name: str  # of the file, or of what a block of code defines
-    content: str
-    whole: bool
+    content: str  # the new text, or the program that makes it
+    mode: WriteMode
     how: str  # what the step did, as a phrase
 
 
-def requested_files(steps: Sequence[StepFacts], request: str) -> list[Draft]:
-    """Writes to a file that the request names, or of a program that writes one."""
-    written = list(_written(steps))
-    named = {name.rstrip(".") for name in _FILE_NAME.findall(request)} if written else set()
+def file_drafts(steps: Sequence[StepFacts]) -> list[Draft]:
+    """Every write to a file. To write a program that writes one counts for both."""
     drafts = []
-    for draft in written:
-        if file_name(draft.name) in named:
-            drafts.append(draft._replace(how=f"{draft.how}, which the request names"))
-        elif stem := _named_stem(draft.name, named):
-            drafts.append(draft._replace(how=f"{draft.how}, for the request's {stem}"))
-        elif not _SCRATCH.search(draft.name.rpartition("/")[2]):
-            outputs = [path for path in files_written_by(draft.content) if file_name(path) in named]
-            if outputs:
-                drafts.append(
-                    draft._replace(how=f"{draft.how}, a program that writes {outputs[0]}")
-                )
+    for at, step in enumerate(steps):
+        for write in step.writes if step.call and not step.call.sql else ():
+            path, content = write.path, write.content or ""
+            if write.mode == "other" and content:
+                drafts.append(Draft(at, path, content, "other", f"ran code to write {path}"))
+            elif write.mode in _VERBS:
+                drafts.append(Draft(at, path, content, write.mode, f"{_VERBS[write.mode]} {path}"))
+                for output in () if _SCRATCH.search(file_name(path)) else files_written_by(content):
+                    how = f"{_VERBS[write.mode]} {path}, a program that writes {output}"
+                    drafts.append(Draft(at, output, content, "other", how))
+    return drafts
+
+
+def requested(drafts: Sequence[Draft], request: str) -> list[Draft]:
+    """Those of a file that the request names."""
+    named = defaultdict(list)
+    for path in set(_PATH.findall(request)) if drafts else ():
+        named[file_name(path.rstrip("."))].append(f"/{path.strip('./')}")
+    found = []
+    for draft in drafts:
+        own, name = f"/{draft.name.lstrip('./')}", file_name(draft.name)
+        stem = name.rpartition(".")[0]
+        if any(own.endswith(path) or path.endswith(own) for path in named.get(name, ())):
+            if own in named[name] or not _SCRATCH.search(draft.name.removesuffix(name)):
+                found.append(draft._replace(how=f"{draft.how}, which the request names"))
+        # `cli_tool.c` counts where `cli_tool` is asked for, but not `test.py` for the word "test".
+        elif ("_" in stem or "-" in stem) and stem in named and not _SCRATCH.search(name):
+            found.append(draft._replace(how=f"{draft.how}, for the request's {stem}"))
     # What a command's output or a copy fills a file with was decided elsewhere.
-    return [draft for draft in drafts if draft.content] or [
-        draft for draft in drafts if not _SCRATCH.search(draft.name)
-    ]
+    return [draft for draft in found if draft.content] or lasting(found)
 
 
-def edited_files(steps: Sequence[StepFacts]) -> list[Draft]:
-    """Changes to files that were there before the run, as in mending a repository."""
+def of_existing_files(drafts: Sequence[Draft], steps: Sequence[StepFacts]) -> list[Draft]:
+    """Those of a file that was there before the run, as in mending a repository."""
     first_read: dict[str, int] = {}
     for at, step in enumerate(steps):
         for path in step.call.effect.reads if step.call else ():
             first_read.setdefault(file_name(path), at)
-    found: dict[str, bool] = {}
-    drafts = []
-    for draft in other_files(steps):
+    existed: dict[str, bool] = {}
+    for draft in drafts:
         name = file_name(draft.name)
-        if found.setdefault(name, not draft.whole or first_read.get(name, draft.at) < draft.at):
-            drafts.append(draft)
-    return drafts
+        existed.setdefault(name, draft.mode == "edit" or first_read.get(name, draft.at) < draft.at)
+    return [draft for draft in lasting(drafts) if draft.content and existed[file_name(draft.name)]]
 
 
-def other_files(steps: Sequence[StepFacts]) -> list[Draft]:
-    """Writes to any file that does not look like a test or a scratch file."""
-    return [draft for draft in _written(steps) if not _SCRATCH.search(draft.name)]
+def lasting(drafts: Sequence[Draft]) -> list[Draft]:
+    """Those of a file that does not look like a test or a scratch file."""
+    return [draft for draft in drafts if not _SCRATCH.search(draft.name)]
 
 
 def written_code(steps: Sequence[StepFacts], request: str) -> list[Draft]:
@@ -86,7 +101,7 @@ def written_code(steps: Sequence[StepFacts], request: str) -> list[Draft]:
         code = "\n".join(_CODE_BLOCK.findall(text)) if "```" in text else text
         if code and (names := _DEFINITION.findall(code)):
             name = next((name for name in names[:50] if f"{name}(" in request), names[0])
-            drafts.append(Draft(at, name, code, True, f"wrote the code of {name}"))
+            drafts.append(Draft(at, name, code, "whole", f"wrote the code of {name}"))
     if not drafts or not _ASKS_FOR_CODE.search(request):
         return []
     return [draft for draft in drafts if f"{draft.name}(" in request] or drafts
@@ -108,19 +123,3 @@ def record_changes(step: StepFacts) -> list[Operation]:
 
 def file_name(path: str) -> str:
     return path.rpartition("/")[2]
-
-
-def _written(steps: Sequence[StepFacts]) -> Iterator[Draft]:
-    for at, step in enumerate(steps):
-        if step.call and not step.call.sql:
-            for write in step.writes:
-                if write.mode in ("whole", "append", "edit"):
-                    whole = write.mode == "whole"
-                    how = f"{'wrote' if whole else 'edited'} {write.path}"
-                    yield Draft(at, write.path, write.content or "", whole, how)
-
-
-def _named_stem(path: str, named: set[str]) -> str | None:
-    """`cli_tool.c` counts where `cli_tool` is asked for, but not `test.py` for the word "test"."""
-    stem = file_name(path).rpartition(".")[0]
-    return stem if ("_" in stem or "-" in stem) and stem in named else None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rl_reward_pipeline.core.facts.steps import StepFacts, clip
 from rl_reward_pipeline.core.words import distinct_words, words
+from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.diagnosis.products import Draft, file_name
 
 _CLOSING_STEPS = 3
@@ -21,18 +22,13 @@ _STATED = re.compile(
     r"\W{0,20}([^\n<]+)",
     re.IGNORECASE,
 )
-# A number or identifier, or a capitalised word that does not open a sentence.
+# A number or identifier, or capitalised words that do not open a sentence.
 _VALUE = re.compile(
-    r"\b(?=\w{0,40}\d)\w+(?:[.,]\d+)*|(?:(?<=[\w,*\"'] )|(?<=[*\"(]))[A-Z][^\W_]{2,}", re.ASCII
+    r"\b(?=\w{0,40}\d)\w+(?:[.,:]\d+)*"
+    r"|(?:(?<=[\w,:*\"'] )|(?<=[*\"(]))[A-Z][a-zA-Z]{2,}\b(?: [A-Z][a-z]+\b){0,3}(?!\*{0,2}:)"
 )
-_PIECE = re.compile(r"\w+(?:[.,]\d+)*")
+_LIST_BREAK = re.compile(r"[;、，]|,(?!\d{3}\b)| and ")
 _LINE_BREAK = re.compile(r"\n|\\n")
-
-
-class Answer(NamedTuple):
-    at: int
-    values: list[str]  # its names and numbers, as written
-    stated: bool  # marked as the answer, rather than just the last thing said
 
 
 class Source(NamedTuple):
@@ -43,23 +39,47 @@ class Source(NamedTuple):
     shown_at: int | None  # the step whose result held it before the agent wrote it
 
 
+class Answer(NamedTuple):
+    at: int
+    stated: bool  # marked as the answer, rather than just the last thing said
+    sources: list[Source]  # of its names and numbers, less those that the prompt gave
+
+
 def own_text(step: StepFacts) -> str:
     logged = step.logged
     values = step.call.values if step.call and logged.calls else ()
     return "\n".join(filter(None, (logged.reasoning, logged.text, *values)))
 
 
-def final_answer(steps: Sequence[StepFacts], written: Sequence[str]) -> Answer | None:
-    closing = range(len(steps) - 1, max(-1, len(steps) - 1 - _CLOSING_STEPS), -1)
-    for at in closing:
-        if stated := _stated(steps[at], written[at]):
-            short = _PIECE.findall(stated) if len(stated) < _SHORT_ANSWER else []
-            return Answer(at, short or values_in(f"is {clip(stated)}"), True)
-    for at in closing:
+def stated_answer(steps: Sequence[StepFacts], written: Sequence[str]) -> tuple[int, str] | None:
+    """The position and text of what one of the last steps marks as the answer."""
+    found = ((at, _stated(steps[at], written[at])) for at in _closing(steps))
+    return next(((at, text) for at, text in found if text), None)
+
+
+def final_answer(
+    steps: Sequence[StepFacts],
+    written: Sequence[str],
+    stated: tuple[int, str] | None,
+    run: Trajectory,
+) -> Answer | None:
+    """What the run ended with, traced back. Closing messages with nothing to trace are passed."""
+    if not stated and (not steps or steps[-1].call):
+        return None
+    texts = _Texts(run, steps, written)
+    if stated:
+        at, text = stated
+        items = [item.strip(" .*`'\")}") for item in _LIST_BREAK.split(text[:_SHORT_ANSWER])]
+        whole = texts.sources(items, at) if len(text) < _SHORT_ANSWER else []
+        if not any(source.written_at < at or source.shown_at is not None for source in whole):
+            parts = texts.sources(texts.particular(f"is {clip(text)}"), at)
+            whole = parts or whole
+        return Answer(at, True, whole)
+    for at in _closing(steps):
         if steps[at].call:
             break
-        if values := [value for value in values_in(steps[at].action) if not value.isupper()]:
-            return Answer(at, values, False)
+        if sources := texts.sources(texts.particular(steps[at].action), at):
+            return Answer(at, False, sources)
     return None
 
 
@@ -68,21 +88,39 @@ def values_in(text: str) -> list[str]:
     return [value for value in dict.fromkeys(_VALUE.findall(text)) if len(value) > 1]
 
 
-def sources_of(
-    answer: Answer, steps: Sequence[StepFacts], written: Sequence[str], given: str
-) -> list[Source]:
-    """For each value of the answer that the prompt did not give, where it entered the run."""
-    given = given.lower()
-    wrote = [text.lower() for text in written[: answer.at + 1]]
-    read = [f"{step.result or ''}\n{step.reply}".lower() for step in steps[: answer.at]]
-    sources = []
-    for value in list(dict.fromkeys(answer.values))[:_MOST_VALUES]:
-        spellings = _spellings(value)
-        if _first_holding([given], spellings) is None:
-            first = _first_holding(wrote, spellings)
-            at = answer.at if first is None else first
-            sources.append(Source(value, at, _first_holding(read[:at], spellings)))
-    return sources
+class _Texts:
+    """A run's texts, in which to seek the values of its answer."""
+
+    def __init__(self, run: Trajectory, steps: Sequence[StepFacts], written: Sequence[str]) -> None:
+        names = {step.logged.agent or "" for step in steps}
+        given = "\n".join([*(message.content for message in run.context), *names])
+        self._as_written = "\n".join([given, *written])
+        self._given = [given.lower()]
+        self._wrote = [text.lower() for text in written]
+        self._read = [f"{step.result or ''}\n{step.reply}".lower() for step in steps]
+
+    def particular(self, text: str) -> list[str]:
+        """A word that the run also writes in lower case is a heading's, and no name."""
+        return [
+            value
+            for value in values_in(text)[: 2 * _MOST_VALUES]
+            if not value.replace(" ", "").isalpha()
+            or not all(f" {word} " in self._as_written for word in value.lower().split())
+            if value != "TERMINATE"
+        ]
+
+    def sources(self, values: Sequence[str], last: int) -> list[Source]:
+        sources = []
+        for value in list(dict.fromkeys(filter(None, values)))[:_MOST_VALUES]:
+            spellings = _spellings(value)
+            if len(value) >= MINLEN and _first_holding(self._given, spellings) is None:
+                first = _first_holding(self._wrote[:last], spellings)
+                at = last if first is None else first
+                sources.append(Source(value, at, _first_holding(self._read[:at], spellings)))
+        return sources
+
+
+MINLEN = 2
 
 
 def surviving_lines(drafts: Sequence[Draft]) -> dict[str, Draft]:
@@ -91,7 +129,7 @@ def surviving_lines(drafts: Sequence[Draft]) -> dict[str, Draft]:
     for draft in drafts:
         if draft.content:
             kept = files.setdefault(file_name(draft.name), {})
-            if draft.whole:
+            if draft.mode == "whole":
                 kept.clear()
             kept.update((line, draft) for line in lines_of(draft.content) if line not in kept)
     return {line: draft for kept in files.values() for line, draft in kept.items()}
@@ -123,6 +161,10 @@ def built_on(steps: Sequence[StepFacts], cause: int) -> set[int]:
             names = (file_name(write.path).partition(".")[0] for write in step.writes)
             tainted.update(max(words(name), key=len) for name in names if words(name))
     return found
+
+
+def _closing(steps: Sequence[StepFacts]) -> range:
+    return range(len(steps) - 1, max(-1, len(steps) - 1 - _CLOSING_STEPS), -1)
 
 
 def _stated(step: StepFacts, written: str) -> str:

@@ -126,7 +126,7 @@ def _by_name(name: str, arguments: list[str], stdin: str | None) -> Effect:
         return Effect()
     code = _script(name, arguments, stdin) if name.startswith("python") else None
     if code and (paths := files_written_by(code)):
-        return replace(changing(*(Write(path, "edit", code) for path in paths)), atomic=False)
+        return replace(changing(*(Write(path, "other", code) for path in paths)), atomic=False)
     return replace(_OPAQUE, reads=tuple(w for w in operands if re.fullmatch(r"[\w./~-]+\.\w+", w)))
 
 
