@@ -18,11 +18,12 @@ from rl_reward_pipeline.core.hashing import FOLDS, fold_of
 from rl_reward_pipeline.core.metrics import CauseFigures, cause_figures
 from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.diagnosis.clues import CLUES
-from rl_reward_pipeline.diagnosis.fit import Example, examples_of, fit_weights
+from rl_reward_pipeline.diagnosis.fit import Example, calibrated, examples_of, fit_weights
 from rl_reward_pipeline.diagnosis.weights import SHIPPED, BlameWeights
 
 MEASURED = ("who_and_when", "magentic", "terminal", "tau2_airline", "retail")
 _SAME_TASKS = ("tau2_airline", "airline")  # so they are left out together, and count as one set
+_UNMEASURED = 0.8
 _SET_WEIGHT = 60  # each set counts as this many runs, and no run as more than two
 
 # Of commit 0084b04, by the same measures. It was tuned on `retail` and `airline`.
@@ -77,7 +78,9 @@ def fitted(sets: Sets, keep: Callable[[str, Example], bool] = lambda *_: True) -
     examples = [
         one for name, own in sets.items() for one in (*own.examples, *own.alone) if keep(name, one)
     ]
-    return fit_weights(examples)
+    # No set has one agent that answers a question, so that kind borrows, and claims less.
+    examples = [replace(one, kind="team") if one.kind == "answer" else one for one in examples]
+    return calibrated(fit_weights(examples), examples).scaled("answer", _UNMEASURED, "team")
 
 
 def _figures(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rl_reward_pipeline.core.diagnosis import BY_SIGNALS, Candidate, Diagnosis
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.trajectory import StepScore, Task, Trajectory
-from rl_reward_pipeline.diagnosis.clues import UNSEEN, Clue, clues_of, failure_clue
+from rl_reward_pipeline.diagnosis.clues import Clue, clues_of, failure_clue
 from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import Outline, outline_of
 from rl_reward_pipeline.diagnosis.quotes import quote
@@ -19,7 +19,6 @@ from rl_reward_pipeline.diagnosis.symptoms import (
     symptom_of,
 )
 from rl_reward_pipeline.diagnosis.weights import BlameWeights
-from rl_reward_pipeline.scorers import cues
 from rl_reward_pipeline.scorers.base import Scores
 
 SURE_ABOVE = 0.5
@@ -134,12 +133,12 @@ def _diagnosis(
     top, clues = likeliest[0], reasons.get(likeliest[0], [])
     step, names = steps[top], {clue.name for clue in clues}
     recorded = "recorded" in names
-    symptom = None if recorded and run.agent_at_fault else symptom_of(outline, others)
+    symptom = None if recorded and run.agent_at_fault else symptom_of(outline)
     outside = symptom is not None and symptom.kind == "environment" and not recorded
     pointed = bool(names - {"length"}) or len(steps) == 1
     sure = chances[top] > SURE_ABOVE and pointed and not outside
     sentences = [_step_sentence(step.index, clues, sure, by)]
-    kind, evidence = _kind(outline, top, clues), _evidence(outline, top, clues)
+    kind, evidence = _kind(outline, top, clues), quote(step, clues[0].shown_by if clues else "")
     if symptom:
         sentences.insert(0, symptom.sentence)
         kind, evidence = symptom.kind, symptom.evidence or evidence
@@ -175,25 +174,12 @@ def _step_sentence(index: int, clues: list[Clue], sure: bool, by: str) -> str:
     return said if sure else f"It is unclear which step is the cause. {said}"
 
 
-def _evidence(outline: Outline, at: int, clues: list[Clue]) -> str:
-    """For the more particular of the two clues that the sentence tells."""
-    told = sorted(clues[:2], key=lambda clue: clue.name in ("product", "length"))
-    return quote(outline.steps[at], next((clue.shown_by for clue in told if clue.shown_by), ""))
-
-
 def _kind(outline: Outline, at: int, clues: list[Clue]) -> str:
     step, last = outline.steps[at], outline.steps[-1]
-    names = {clue.name for clue in clues}
-    made = at in outline.changes or any(draft.at == at for draft in outline.drafts)
-    if step.failed and ("recorded" in names or not made):
+    if suggested := next((clue.suggests for clue in clues if clue.suggests), None):
+        return suggested
+    if step.failed and all(clue.name != "product" for clue in clues):
         return kind_of_error(step)
-    if outline.changes:
-        return "wrong_change" if made else "other"
-    unseen = any(clue.phrase.endswith(UNSEEN) for clue in clues)
-    if "origin" in names and not outline.drafts:
-        stated = outline.answer is not None and outline.answer.stated
-        if (unseen and stated and not step.call) or cues.GUESSING.search(step.action.lower()):
-            return "invented_fact"
     if last.failed and not outline.drafts:
         return kind_of_error(last)
     return "other" if outline.kind == "records" else "wrong_result"

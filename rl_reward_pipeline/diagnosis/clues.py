@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from rl_reward_pipeline.core.facts.failure import error_line
 from rl_reward_pipeline.core.plain_text import counted, shorten
@@ -18,6 +19,7 @@ from rl_reward_pipeline.diagnosis.tracing import (
     surviving_lines,
     unrepaired_errors,
 )
+from rl_reward_pipeline.scorers import cues
 
 CLUES = (
     "product",
@@ -35,10 +37,8 @@ CLUES = (
 )
 
 # Of a draft's strength, where it is only a guess or a plan and a review share its fault.
-_UNSURE_SHARE = 0.4
+_UNSURE_SHARE = 1 / 3
 _CONSTANT = re.compile(r"(?<![\w.])\d{1,9}\.\d{2,9}(?![\w.])")
-
-UNSEEN = ", and no result had shown it"
 
 
 class Clue(msgspec.Struct, frozen=True):
@@ -47,16 +47,21 @@ class Clue(msgspec.Struct, frozen=True):
     strength: float = 1.0
     phrase: str = ""  # what the step did, in the past tense; empty if there is nothing to say
     shown_by: str = ""  # text of the step that bears the phrase out
+    suggests: str = ""  # a kind of failure
 
 
 def clues_of(outline: Outline, others: OtherAttempts) -> list[Clue]:
     clues = [*_roles(outline), *_first_error(outline)]
     if outline.drafts:
-        clues += [*_drafts(outline), *_surviving_lines(outline, others)]
+        share = 1.0 if outline.kind == "deliverable" else _UNSURE_SHARE
+        made = (*_drafts(outline), *_surviving_lines(outline, others))
+        clues += [replace(clue, strength=share * clue.strength) for clue in made]
     if outline.changes:
         clues += _changes(outline, others)
     if outline.answer:
         clues += _answer(outline)
+    if not outline.drafts and not any(clue.name == "departs" for clue in clues):
+        clues += _left_undone(outline, others)
     return clues
 
 
@@ -106,15 +111,14 @@ def failure_clue(outline: Outline, at: int, name: str) -> Clue:
 
 
 def _drafts(outline: Outline) -> Iterator[Clue]:
-    share = 1.0 if outline.kind == "deliverable" else _UNSURE_SHARE
     by_size = sorted(outline.drafts, key=lambda draft: len(draft.content))
     main = {draft.at: draft for draft in by_size}  # a step may write several files
     largest = len(by_size[-1].content) or 1
     for at, draft in main.items():
-        failed = outline.steps[at].failed and outline.steps[at].structured
-        yield Clue(at, "product", share, "" if failed else shorten(draft.how, 200), draft.name)
-        yield Clue(at, "product_size", share * len(draft.content) / largest)
-    yield Clue(min(main), "first_product", share)
+        tried = ", in a step that failed" if outline.steps[at].failed else ""
+        yield Clue(at, "product", 1.0, shorten(draft.how, 200) + tried, draft.name)
+        yield Clue(at, "product_size", len(draft.content) / largest)
+    yield Clue(min(main), "first_product")
 
 
 def _surviving_lines(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
@@ -130,7 +134,11 @@ def _surviving_lines(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
         longest = max(lines, key=len)
         count = sum(kept[line] is kept[longest] for line in lines)
         where = f"the last full version of {shorten(file_name(kept[longest].name), 80)}"
-        phrase = f"first wrote {counted(count, 'line')} of {where}" if kept[longest].mode == "whole" else ""
+        phrase = (
+            f"first wrote {counted(count, 'line')} of {where}"
+            if kept[longest].mode == "whole"
+            else ""
+        )
         yield Clue(at, "origin", len(lines) / len(kept), phrase, longest)
     if others.passing_words:
         yield from _unlike_passing(entered, others)
@@ -161,17 +169,35 @@ def _changes(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
     largest = max(sizes.values(), default=0) or 1
     tries = len(outline.changes)
     which = "the run's only step" if tries == 1 else f"one of {tries} steps"
+    departed = []
     for at, calls in suspects.items():
         rarest = min(calls, key=others.share_making)
         if departure := next(filter(None, map(others.departure, calls)), None):
-            yield Clue(at, "departs", 1.0, *departure)
+            departed.append(at)
+            yield Clue(at, "departs", 1.0, *departure, "wrong_change")
         phrase = f"called {shorten(rarest.tool or rarest.text, 80)}, {which} to attempt a change"
-        yield Clue(at, "product", 1.0, "" if departure else phrase, rarest.tool)
+        yield Clue(at, "product", 1.0, "" if departure else phrase, rarest.tool, "wrong_change")
         yield Clue(at, "product_size", sizes[at] / largest)
         if others.count:
             yield Clue(at, "unusual", 1 - 2 * others.share_making(rarest))
     if suspects:
-        yield Clue(min(suspects), "first_product")
+        yield Clue(min(departed or suspects), "first_product")
+
+
+def _left_undone(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
+    """The run parted from those that passed where it turned the request down, or else stopped."""
+    if tool := others.left_out(outline.run):
+        steps = outline.steps
+        talk = (at for at, step in enumerate(steps) if step.reply and not step.call)
+        declined = (at for at in talk if cues.DECLINING.search(steps[at].action.lower()))
+        at = next(declined, len(steps) - 1)
+        did = (
+            "ended the run"
+            if at == len(steps) - 1
+            else "said that something could not be done, and the run ended"
+        )
+        missing = f"without a call of {shorten(tool, 80)}, which every passing attempt made"
+        yield Clue(at, "departs", 1.0, f"{did} {missing}", suggests="gave_up")
 
 
 def _answer(outline: Outline) -> Iterator[Clue]:
@@ -179,19 +205,29 @@ def _answer(outline: Outline) -> Iterator[Clue]:
     assert outline.answer
     steps, sources = outline.steps, outline.answer.sources
     place = "the answer" if outline.answer.stated else "the closing message"
-    strengths: dict[int, float] = {}
-    told: dict[int, tuple[str, str]] = {}
-    # The longest value is the most telling, and one from nowhere more so than any.
+    first_result = next((at for at, step in enumerate(steps) if step.result), len(steps))
+    found: dict[int, Clue] = {}
+    # A step's last clue is the one told. A long value says more, and one from nowhere the most.
     for value, at, shown_at in sorted(sources, key=lambda s: (s.shown_at is None, len(s.value))):
         what = f"the “{shorten(value, 60)}” in {place}"
         if shown_at is None:
-            looked = any(step.result for step in steps[:at])
-            parts = [(at, 1.0, f"first wrote {what}{UNSEEN if looked else ''}")]
+            unseen = ", and no result had shown it" if first_result < at else ""
+            # A number may well have been worked out.
+            named = outline.answer.stated and not any(map(str.isdigit, value))
+            guessed = cues.GUESSING.search(steps[at].action.lower())
+            kind = (
+                "invented_fact" if guessed or (unseen and named and not steps[at].changes) else ""
+            )
+            parts = [Clue(at, "origin", 1.0, f"first wrote {what}{unseen}", value, kind)]
         else:
-            taken = f"took {what} from the result of step {steps[shown_at].index}"
-            parts = [(shown_at, 0.5, f"got the result that first showed {what}"), (at, 0.5, taken)]
-        for where, part, phrase in parts:
-            strengths[where] = strengths.get(where, 0.0) + part / len(sources)
-            told[where] = phrase, value
-    for at, strength in strengths.items():
-        yield Clue(at, "origin", strength, *told[at])
+            taken = (
+                f"first wrote {what}, which the result of step {steps[shown_at].index} had shown"
+            )
+            parts = [
+                Clue(shown_at, "origin", 0.5, f"got the result that first showed {what}", value),
+                Clue(at, "origin", 0.5, taken, value),
+            ]
+        for part in parts:
+            before = found[part.at].strength if part.at in found else 0.0
+            found[part.at] = replace(part, strength=before + part.strength / len(sources))
+    yield from found.values()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,7 @@ from rl_reward_pipeline.diagnosis.weights import BlameWeights
 Floats = NDArray[np.float64]
 
 _KIND_SCALE = 0.5  # a kind's own part of a weight is held twice as firmly as the shared part
+_SHARPNESS = (0.8, 0.9, 1.0, 1.1, 1.2, 1.3, 1.4, 1.5)  # bounded, since the sets are small
 _ROUNDS = 200
 _SETTLED = 1e-4
 
@@ -64,6 +66,27 @@ def fit_weights(
     found = (start + parts[0] + _KIND_SCALE * parts[1:]).round(3).tolist()
     rows = zip(RUN_KINDS, found, strict=True)
     return BlameWeights({kind: dict(zip(CLUES, row, strict=True)) for kind, row in rows})
+
+
+def calibrated(weights: BlameWeights, examples: Sequence[Example]) -> BlameWeights:
+    """Scaled, kind by kind, until the top step's chance is as high as it is often right.
+
+    The fit asks only that a run's causes have the blame between them, so where there are several
+    it leaves each too little.
+    """
+    for kind in RUN_KINDS:
+        if own := [example for example in examples if example.kind == kind]:
+            trials = (weights.scaled(kind, factor) for factor in _SHARPNESS)
+            weights = min(trials, key=partial(_miscalibration, own))
+    return weights
+
+
+def _miscalibration(examples: Sequence[Example], weights: BlameWeights) -> float:
+    total = 0.0
+    for example in examples:
+        chances = example.chances(weights)
+        total += example.weight * (max(chances) - example.is_cause[chances.index(max(chances))])
+    return abs(total)
 
 
 def _best_parts(examples: Sequence[Example], start: Floats, firmness: float) -> Floats:

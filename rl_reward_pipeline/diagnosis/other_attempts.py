@@ -11,6 +11,8 @@ from rl_reward_pipeline.core.words import words
 from rl_reward_pipeline.diagnosis.products import record_changes
 from rl_reward_pipeline.diagnosis.tracing import own_text
 
+_NOT_TEXT = ("None", "True", "False", "")  # JSON spells these otherwise
+
 
 class OtherAttempts:
     """One for a task, shared by its failed runs. Each part is worked out when first needed."""
@@ -18,6 +20,7 @@ class OtherAttempts:
     def __init__(self, task: Task) -> None:
         self._task = task
         self._passing = [run for run in task if run.succeeded]
+        self._changes: dict[str, list[Operation]] = {}
         self.count = len(task) - 1
 
     @cached_property
@@ -44,33 +47,49 @@ class OtherAttempts:
         if not self._passing or change.text in self._passing_changes:
             return None
         tool = shorten(change.tool or change.text, 80)
+        if change.sql:
+            return "ran a statement that no passing attempt ran word for word", change.sql
         if (used := self._passing_values.get(change.tool)) is None:
-            return f"called {tool}, with which no passing attempt changed anything", change.tool
-        if value := next((value for value in change.values if value not in used), None):
-            differs = f"“{shorten(value, 80)}”, which no passing attempt gave it in a change"
-            return f"called {tool} with {differs}", value
+            return f"called {tool}, which no passing attempt did", change.tool
+        if differing := [value for value in change.values if value not in used]:
+            value = min(differing, key=len)  # an id or an amount, sooner than a message's wording
+            differs = f"“{shorten(value, 80)}”, a value that no passing attempt gave it"
+            return f"called {tool} with {differs}", change.tool if value in _NOT_TEXT else value
         return f"called {tool} with values that no passing attempt gave it together", change.tool
 
-    def left_out(self, made: list[Operation]) -> Operation | None:
-        """A change with a tool that every passing attempt used, and that these changes do not."""
+    def left_out(self, run: Trajectory) -> str | None:
+        """A tool with which every passing attempt changed a record, and this run did not."""
         if not self._passing:
             return None
-        used = [{change.tool for change in self._changes[run.id]} for run in self._passing]
-        missing = set.intersection(*used) - {change.tool for change in made}
-        return next((one for one in self._passing_changes.values() if one.tool in missing), None)
+        missing = self._needed_tools and self._needed_tools - self._tools(run)
+        return min(missing) if missing else None
+
+    def _tools(self, run: Trajectory) -> set[str]:
+        return {change.tool for change in self._changes_in(run) if not change.sql}
+
+    def _changes_in(self, run: Trajectory) -> list[Operation]:
+        if run.id not in self._changes:
+            steps = facts_of(run)
+            self._changes[run.id] = [change for step in steps for change in record_changes(step)]
+        return self._changes[run.id]
 
     @cached_property
-    def _changes(self) -> dict[str, list[Operation]]:
-        return {run.id: _changes_of(run) for run in self._task}
+    def _needed_tools(self) -> set[str]:
+        needed = self._tools(self._passing[0])
+        for run in self._passing[1:]:
+            needed = needed and needed & self._tools(run)
+        return needed
 
     @cached_property
     def _makers(self) -> Counter[str]:
-        made = ({change.text for change in changes} for changes in self._changes.values())
+        made = (
+            {change.text for change in changes} for changes in map(self._changes_in, self._task)
+        )
         return Counter(text for texts in made for text in texts)
 
     @cached_property
     def _passing_changes(self) -> dict[str, Operation]:
-        return {change.text: change for run in self._passing for change in self._changes[run.id]}
+        return {change.text: change for run in self._passing for change in self._changes_in(run)}
 
     @cached_property
     def _good_changes(self) -> set[str]:
@@ -84,7 +103,3 @@ class OtherAttempts:
         for change in self._passing_changes.values():
             values.setdefault(change.tool, set()).update(change.values)
         return values
-
-
-def _changes_of(run: Trajectory) -> list[Operation]:
-    return [change for step in facts_of(run) for change in record_changes(step)]

@@ -12,7 +12,7 @@ from rl_reward_pipeline.diagnosis import products
 from rl_reward_pipeline.diagnosis.products import Draft
 from rl_reward_pipeline.diagnosis.tracing import Answer, final_answer, own_text, stated_answer
 
-RunKind = Literal["deliverable", "records", "answer"]
+RunKind = Literal["deliverable", "records", "answer", "team"]
 RUN_KINDS: tuple[RunKind, ...] = get_args(RunKind)
 
 _DIRECTING_SHARE = 0.45
@@ -42,6 +42,8 @@ def outline_of(run: Trajectory) -> Outline:
     speakers = {speaker(step) for step in steps} - {""}
     outline = Outline(run, steps, [own_text(step) for step in steps], len(speakers) > 1)
     _find_product(outline)
+    if outline.conferring and not outline.changes:
+        outline.kind = "team"
     return outline
 
 
@@ -76,21 +78,20 @@ def hands_on_request(outline: Outline) -> bool:
 def _find_product(outline: Outline) -> None:
     """The surest sign comes first: a run that answers a question may write files on its way.
 
-    Drafts that are only a guess, or one agent's among several, leave the kind at `answer`. That
-    has the most modest weights.
+    Drafts that are only a guess leave the kind at `answer`, which has the most modest weights.
     """
     steps, request = outline.steps, outline.run.prompt
     changing = [at for at, step in enumerate(steps) if step.changes]
     files = products.file_drafts(steps) if changing else []
     stated = stated_answer(steps, outline.written)
-    drafts = products.requested(files, request)
+    drafts = products.requested(files, steps, request)
     if files and not stated:
         known = {(draft.at, draft.name) for draft in drafts}
         edits = products.of_existing_files(files, steps)
         drafts += [draft for draft in edits if (draft.at, draft.name) not in known]
     changes = {at: calls for at in changing if (calls := products.record_changes(steps[at]))}
     if drafts:
-        outline.kind = "answer" if outline.conferring else "deliverable"
+        outline.kind = "deliverable"
     elif not stated and (changes or (not changing and _serves_a_person(outline))):
         outline.kind, outline.changes = "records", changes
         return

@@ -56,7 +56,7 @@ def file_drafts(steps: Sequence[StepFacts]) -> list[Draft]:
     return drafts
 
 
-def requested(drafts: Sequence[Draft], request: str) -> list[Draft]:
+def requested(drafts: Sequence[Draft], steps: Sequence[StepFacts], request: str) -> list[Draft]:
     """Those of a file that the request names."""
     named = defaultdict(list)
     for path in set(_PATH.findall(request)) if drafts else ():
@@ -64,15 +64,36 @@ def requested(drafts: Sequence[Draft], request: str) -> list[Draft]:
     found = []
     for draft in drafts:
         own, name = f"/{draft.name.lstrip('./')}", file_name(draft.name)
-        stem = name.rpartition(".")[0]
+        stem = _stem(name)
         if any(own.endswith(path) or path.endswith(own) for path in named.get(name, ())):
             if own in named[name] or not _SCRATCH.search(draft.name.removesuffix(name)):
                 found.append(draft._replace(how=f"{draft.how}, which the request names"))
         # `cli_tool.c` counts where `cli_tool` is asked for, but not `test.py` for the word "test".
-        elif ("_" in stem or "-" in stem) and stem in named and not _SCRATCH.search(name):
+        elif (
+            ("_" in stem or "-" in stem)
+            and stem != name
+            and stem in named
+            and not _SCRATCH.search(name)
+        ):
             found.append(draft._replace(how=f"{draft.how}, for the request's {stem}"))
-    # What a command's output or a copy fills a file with was decided elsewhere.
-    return [draft for draft in found if draft.content] or lasting(found)
+    if with_content := [draft for draft in found if draft.content]:
+        return with_content
+    return [*lasting(found), *_made_from(lasting(found), drafts, steps)]
+
+
+def _made_from(
+    outputs: Sequence[Draft], drafts: Sequence[Draft], steps: Sequence[StepFacts]
+) -> list[Draft]:
+    """What a copy or a command's output puts in a file was decided in the file that it used."""
+    used = {}
+    for output in outputs:
+        if call := steps[output.at].call:
+            used |= {_stem(path): output for path in (*call.effect.reads, *call.effect.programs)}
+    return [
+        draft._replace(how=f"{draft.how}, used at step {steps[made.at].index} to make {made.name}")
+        for draft in drafts
+        if draft.content and (made := used.get(_stem(draft.name))) and draft.at <= made.at
+    ]
 
 
 def of_existing_files(drafts: Sequence[Draft], steps: Sequence[StepFacts]) -> list[Draft]:
@@ -119,6 +140,10 @@ def record_changes(step: StepFacts) -> list[Operation]:
         and (call.sql or (call.command is None and not call.effect.writes))
         and not _BOOKKEEPING.search(call.tool)
     ]
+
+
+def _stem(path: str) -> str:
+    return file_name(path).partition(".")[0]
 
 
 def file_name(path: str) -> str:

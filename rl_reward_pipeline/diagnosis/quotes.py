@@ -4,6 +4,7 @@ import json
 import re
 
 from rl_reward_pipeline.core.facts.steps import StepFacts
+from rl_reward_pipeline.core.trajectory import ToolCall
 
 _WIDTH = 200
 _LINE_BREAK = re.compile(r"\n|\\n")  # a call's arguments are JSON, which spells it out
@@ -13,11 +14,11 @@ def quote(step: StepFacts, sought: str = "") -> str:
     """The line that holds `sought`, or else how the step's call or message begins."""
     logged = step.logged
     arguments = [call.arguments for call in logged.calls]
-    if named := [call.arguments for call in logged.calls if call.name == sought]:
-        return named[0][:_WIDTH] if named[0].strip("{} ") else sought
+    if named := [call for call in logged.calls if call.name == sought]:
+        return _call(named[0])
     results = [call.result or "" for call in logged.calls]
     results += [reply.content for reply in logged.replies] or [step.result or ""]
-    texts = [logged.text, *arguments, logged.reasoning, *results]
+    texts = [*arguments, logged.text, logged.reasoning, *results]
     for spelling in (sought, json.dumps(sought)[1:-1], sought.lower()) if sought else ():
         for text in texts:
             if (start := text.find(spelling)) >= 0:
@@ -25,8 +26,13 @@ def quote(step: StepFacts, sought: str = "") -> str:
     for text in texts if sought else ():
         if found := re.search(re.escape(sought[:_WIDTH]), text, re.IGNORECASE):
             return line_around(text, *found.span())
-    filled = (text.strip() for text in (*arguments, *texts) if text.strip("{} \n"))
-    return next(filled, logged.calls[0].name if logged.calls else "")[:_WIDTH]
+    if logged.calls:
+        return _call(logged.calls[0])
+    return next((text.strip() for text in texts if text.strip()), "")[:_WIDTH]
+
+
+def _call(call: ToolCall) -> str:
+    return call.arguments[:_WIDTH] if call.arguments.strip("{} ") else call.name
 
 
 def line_around(text: str, start: int, end: int) -> str:
@@ -34,4 +40,4 @@ def line_around(text: str, start: int, end: int) -> str:
     room = (_WIDTH - (end - start)) // 2
     before = _LINE_BREAK.split(text[max(0, start - room) : start])[-1]
     after = _LINE_BREAK.split(text[end : end + room])[0]
-    return f"{before}{text[start:end]}{after}".strip()
+    return f"{before}{text[start:end]}{after}".strip().removeprefix('{"command": "')

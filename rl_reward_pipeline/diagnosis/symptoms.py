@@ -8,7 +8,6 @@ from rl_reward_pipeline.core.facts.failure import error_line
 from rl_reward_pipeline.core.facts.steps import StepFacts
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.trajectory import Trajectory
-from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import Outline
 from rl_reward_pipeline.diagnosis.quotes import line_around, quote
 from rl_reward_pipeline.scorers import cues
@@ -79,7 +78,7 @@ def stated_ending(run: Trajectory) -> Symptom | None:
     return None
 
 
-def symptom_of(outline: Outline, others: OtherAttempts) -> Symptom | None:
+def symptom_of(outline: Outline) -> Symptom | None:
     """A failure of the run as a whole. A loop comes before the limit that it ran into."""
     ending = stated_ending(outline.run)
     if ending and ending.kind == "environment":
@@ -89,7 +88,6 @@ def symptom_of(outline: Outline, others: OtherAttempts) -> Symptom | None:
         _loop(steps)
         or ending
         or _limit_reached(steps[-1])
-        or _left_undone(outline, others)
         or _gave_up(outline)
         or _false_success(steps)
     )
@@ -120,16 +118,6 @@ def _limit_reached(last: StepFacts) -> Symptom | None:
     return None
 
 
-def _left_undone(outline: Outline, others: OtherAttempts) -> Symptom | None:
-    made = [change for changes in outline.changes.values() for change in changes]
-    if outline.kind not in ("records", "answer") or any(map(others.departure, made)):
-        return None
-    if (missing := others.left_out(made)) is None or missing.sql:
-        return None
-    sentence = f"Every passing attempt called {shorten(missing.tool, 80)}, and this run never did."
-    return Symptom("gave_up", sentence, quote(outline.steps[-1]))
-
-
 def _gave_up(outline: Outline) -> Symptom | None:
     if outline.changes or outline.drafts:
         return None
@@ -141,7 +129,9 @@ def _gave_up(outline: Outline) -> Symptom | None:
     text = last.logged.text
     if not last.call and (found := cues.GIVING_UP.search(text.lower())):
         said = quote(last, found[0])
-        return Symptom("gave_up", f"Step {last.index} ended the run with “{found[0]}”.", said)
+        return Symptom("gave_up", f"Step {last.index} closed by saying “{found[0]}”.", said)
+    if len(outline.steps) == 1 and not last.call and text.rstrip().endswith("?"):
+        return Symptom("gave_up", "The run only asked a question.", quote(last, text[-80:].strip()))
     return None
 
 

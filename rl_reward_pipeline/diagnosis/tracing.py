@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rl_reward_pipeline.core.facts.steps import StepFacts, clip
-from rl_reward_pipeline.core.words import distinct_words, words
 from rl_reward_pipeline.core.trajectory import Trajectory
+from rl_reward_pipeline.core.words import distinct_words, words
 from rl_reward_pipeline.diagnosis.products import Draft, file_name
 
 _CLOSING_STEPS = 3
@@ -18,8 +18,8 @@ _SOON = 5  # steps
 
 _ANSWERING_TOOL = re.compile(r"answer|^(?:submit|finish|done|terminate)", re.IGNORECASE)
 _STATED = re.compile(
-    r"(?:<answer>|\\boxed\{|final_answer\((?:answer ?= ?)?(?=[\"'\d])|\banswer(?: is\b|\W{0,3}:))"
-    r"\W{0,20}([^\n<]+)",
+    r"(?:<answer>|\\boxed\{|final_answer\((?:answer ?= ?)?(?=[\"'\d])"
+    r"|\banswer(?: is\b|\W{0,3}:)|\bfinal answer\W{0,2}\n)\W{0,20}([^\n<]+)",
     re.IGNORECASE,
 )
 # A number or identifier, or capitalised words that do not open a sentence.
@@ -27,7 +27,8 @@ _VALUE = re.compile(
     r"\b(?=\w{0,40}\d)\w+(?:[.,:]\d+)*"
     r"|(?:(?<=[\w,:*\"'] )|(?<=[*\"(]))[A-Z][a-zA-Z]{2,}\b(?: [A-Z][a-z]+\b){0,3}(?!\*{0,2}:)"
 )
-_LIST_BREAK = re.compile(r"[;、，]|,(?!\d{3}\b)| and ")
+_SIGN_OFF = re.compile(r"\b[A-Z]{6,}\W{0,9}\Z")  # a word that tells the harness to stop
+_LIST_BREAK = re.compile(r"[;\u3001\uff0c]|,(?!\d{3}\b)| and ")
 _LINE_BREAK = re.compile(r"\n|\\n")
 
 
@@ -92,7 +93,8 @@ class _Texts:
     """A run's texts, in which to seek the values of its answer."""
 
     def __init__(self, run: Trajectory, steps: Sequence[StepFacts], written: Sequence[str]) -> None:
-        names = {step.logged.agent or "" for step in steps}
+        names = sorted({step.logged.agent or "" for step in steps})
+        names += [name.replace("_", " ") for name in names]
         given = "\n".join([*(message.content for message in run.context), *names])
         self._as_written = "\n".join([given, *written])
         self._given = [given.lower()]
@@ -103,24 +105,20 @@ class _Texts:
         """A word that the run also writes in lower case is a heading's, and no name."""
         return [
             value
-            for value in values_in(text)[: 2 * _MOST_VALUES]
+            for value in values_in(_SIGN_OFF.sub("", text))[: 2 * _MOST_VALUES]
             if not value.replace(" ", "").isalpha()
             or not all(f" {word} " in self._as_written for word in value.lower().split())
-            if value != "TERMINATE"
         ]
 
     def sources(self, values: Sequence[str], last: int) -> list[Source]:
         sources = []
         for value in list(dict.fromkeys(filter(None, values)))[:_MOST_VALUES]:
             spellings = _spellings(value)
-            if len(value) >= MINLEN and _first_holding(self._given, spellings) is None:
+            if len(value) > 1 and _first_holding(self._given, spellings) is None:
                 first = _first_holding(self._wrote[:last], spellings)
                 at = last if first is None else first
                 sources.append(Source(value, at, _first_holding(self._read[:at], spellings)))
         return sources
-
-
-MINLEN = 2
 
 
 def surviving_lines(drafts: Sequence[Draft]) -> dict[str, Draft]:

@@ -16,7 +16,7 @@ DIAGNOSIS_VERSION = 1  # raise it with any change of the code that moves a diagn
 SHIPPED = Path(__file__).with_name("weights.json")
 
 # Runs of a new sort fail in ways that no clue knows, so this much is always spread evenly.
-DOUBT = 0.05
+DOUBT = 0.08
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +37,11 @@ class BlameWeights:
         parts = [math.exp(one - highest) for one in odds]
         scale = (1 - DOUBT) / math.fsum(parts)
         return [part * scale + DOUBT / steps for part in parts]
+
+    def scaled(self, kind: RunKind, factor: float, source: RunKind | None = None) -> "BlameWeights":
+        """With this kind's chances sharper, or below 1 more even. The order of steps stays."""
+        own = {name: round(factor * one, 3) for name, one in self.kinds[source or kind].items()}
+        return BlameWeights(self.kinds | {kind: own})
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
