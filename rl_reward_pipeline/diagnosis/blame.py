@@ -13,6 +13,7 @@ from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import Outline, outline_of
 from rl_reward_pipeline.diagnosis.quotes import quote
 from rl_reward_pipeline.diagnosis.symptoms import (
+    claimed_success,
     kind_of_error,
     recorded_failures,
     stated_ending,
@@ -22,6 +23,7 @@ from rl_reward_pipeline.diagnosis.weights import BlameWeights
 from rl_reward_pipeline.scorers.base import Scores
 
 SURE_ABOVE = 0.5
+_LEAD = 2  # times the next step's chance
 _RECORDED = 0.99  # of the blame, where the record itself names the steps that failed
 _NOTABLE = 0.1  # in log-odds
 _TOLD_FIRST = {"product": 0, "departs": 1, "length": 10}  # the others come between, by weight
@@ -136,7 +138,8 @@ def _diagnosis(
     symptom = None if recorded and run.agent_at_fault else symptom_of(outline)
     outside = symptom is not None and symptom.kind == "environment" and not recorded
     pointed = bool(names - {"length"}) or len(steps) == 1
-    sure = chances[top] > SURE_ABOVE and pointed and not outside
+    ahead = all(chances[top] >= _LEAD * chances[at] for at in likeliest[1:])
+    sure = chances[top] > SURE_ABOVE and ahead and pointed and not outside
     sentences = [_step_sentence(step.index, clues, sure, by)]
     kind, evidence = _kind(outline, top, clues), quote(step, clues[0].shown_by if clues else "")
     if symptom:
@@ -160,7 +163,8 @@ def _diagnosis(
 
 
 def _step_sentence(index: int, clues: list[Clue], sure: bool, by: str) -> str:
-    phrases = [clue.phrase for clue in clues[:2] if clue.name != "length" or len(clues) == 1]
+    enough = len(clues) < 2 or clues[1].name == "length" or clues[0].suggests == "gave_up"
+    phrases = [clue.phrase for clue in clues[: 1 if enough else 2]]
     if not phrases:
         return (
             f"Step {index} is the only step."
@@ -177,7 +181,8 @@ def _step_sentence(index: int, clues: list[Clue], sure: bool, by: str) -> str:
 def _kind(outline: Outline, at: int, clues: list[Clue]) -> str:
     step, last = outline.steps[at], outline.steps[-1]
     if suggested := next((clue.suggests for clue in clues if clue.suggests), None):
-        return suggested
+        undone = suggested == "gave_up" and not outline.changes
+        return "false_success" if undone and claimed_success(step) else suggested
     if step.failed and all(clue.name != "product" for clue in clues):
         return kind_of_error(step)
     if last.failed and not outline.drafts:

@@ -9,7 +9,8 @@ import msgspec
 from msgspec.structs import replace
 
 from rl_reward_pipeline.core.facts.failure import error_line
-from rl_reward_pipeline.core.plain_text import counted, shorten
+from rl_reward_pipeline.core.facts.operations import Operation
+from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.words import words
 from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import Outline, bystanders, hands_on_request
@@ -27,17 +28,19 @@ CLUES = (
     "product_size",
     "origin",
     "departs",
+    "first_departure",
     "unusual",
     "first_error",
     "length",
     "late",
-    "only_looks",
+    "harmless",
     "bystander",
     "briefing",
 )
 
 # Of a draft's strength, where it is only a guess or a plan and a review share its fault.
 _UNSURE_SHARE = 1 / 3
+_MANY_LINES = 3
 _CONSTANT = re.compile(r"(?<![\w.])\d{1,9}\.\d{2,9}(?![\w.])")
 
 
@@ -53,7 +56,7 @@ class Clue(msgspec.Struct, frozen=True):
 def clues_of(outline: Outline, others: OtherAttempts) -> list[Clue]:
     clues = [*_roles(outline), *_first_error(outline)]
     if outline.drafts:
-        share = 1.0 if outline.kind == "deliverable" else _UNSURE_SHARE
+        share = _UNSURE_SHARE if outline.guessed or outline.conferring else 1.0
         made = (*_drafts(outline), *_surviving_lines(outline, others))
         clues += [replace(clue, strength=share * clue.strength) for clue in made]
     if outline.changes:
@@ -80,7 +83,7 @@ def _roles(outline: Outline) -> Iterator[Clue]:
             yield Clue(at, "bystander")
         if has_product:
             if step.call and not step.changes:
-                yield Clue(at, "only_looks")
+                yield Clue(at, "harmless")
         elif worked:
             yield Clue(at, "late", math.log1p(worked))
         worked += not aside[at]
@@ -105,13 +108,14 @@ def _first_error(outline: Outline) -> Iterator[Clue]:
 
 def failure_clue(outline: Outline, at: int, name: str) -> Clue:
     line = error_line(outline.steps[at].result or "")
+    line = line if line and any(map(str.isalpha, line)) else None
     return Clue(
         at, name, 1.0, f"failed with “{shorten(line, 120)}”" if line else "failed", line or ""
     )
 
 
 def _drafts(outline: Outline) -> Iterator[Clue]:
-    by_size = sorted(outline.drafts, key=lambda draft: len(draft.content))
+    by_size = sorted(outline.drafts, key=lambda draft: (len(draft.content), draft.mode != "other"))
     main = {draft.at: draft for draft in by_size}  # a step may write several files
     largest = len(by_size[-1].content) or 1
     for at, draft in main.items():
@@ -133,12 +137,9 @@ def _surviving_lines(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
     for at, lines in entered.items():
         longest = max(lines, key=len)
         count = sum(kept[line] is kept[longest] for line in lines)
+        told = count >= _MANY_LINES and kept[longest].mode == "whole"
         where = f"the last full version of {shorten(file_name(kept[longest].name), 80)}"
-        phrase = (
-            f"first wrote {counted(count, 'line')} of {where}"
-            if kept[longest].mode == "whole"
-            else ""
-        )
+        phrase = f"first wrote {count:,} lines of {where}" if told else ""
         yield Clue(at, "origin", len(lines) / len(kept), phrase, longest)
     if others.passing_words:
         yield from _unlike_passing(entered, others)
@@ -165,23 +166,35 @@ def _changes(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
         for at, calls in outline.changes.items()
         if outline.steps[at].failed or not all(map(others.passed_with, calls))
     }
+    yield from (Clue(at, "harmless") for at in outline.changes if at not in suspects)
+    if not suspects:
+        return
+    compared = list(_compared_changes(suspects, others)) if others.count else []
+    departed = {clue.at for clue in compared if clue.name == "departs"}
     sizes = {at: sum(len(call.values) for call in calls) for at, calls in suspects.items()}
-    largest = max(sizes.values(), default=0) or 1
-    tries = len(outline.changes)
+    largest, tries = max(sizes.values()) or 1, len(outline.changes)
     which = "the run's only step" if tries == 1 else f"one of {tries} steps"
-    departed = []
-    for at, calls in suspects.items():
-        rarest = min(calls, key=others.share_making)
+    for at, (call, *_) in suspects.items():
+        phrase = f"called {shorten(call.tool or call.text, 80)}, {which} to attempt a change"
+        yield Clue(at, "product", 1.0, "" if at in departed else phrase, call.tool, "wrong_change")
+        yield Clue(at, "product_size", sizes[at] / largest)
+    yield Clue(min(suspects), "first_product")
+    yield from compared
+
+
+def _compared_changes(changes: dict[int, list[Operation]], others: OtherAttempts) -> Iterator[Clue]:
+    departed, unusual = [], []
+    for at, calls in changes.items():
+        rarity = 1 - 2 * min(map(others.share_making, calls))
+        yield Clue(at, "unusual", rarity)
+        if rarity > 0:
+            unusual.append(at)
         if departure := next(filter(None, map(others.departure, calls)), None):
             departed.append(at)
             yield Clue(at, "departs", 1.0, *departure, "wrong_change")
-        phrase = f"called {shorten(rarest.tool or rarest.text, 80)}, {which} to attempt a change"
-        yield Clue(at, "product", 1.0, "" if departure else phrase, rarest.tool, "wrong_change")
-        yield Clue(at, "product_size", sizes[at] / largest)
-        if others.count:
-            yield Clue(at, "unusual", 1 - 2 * others.share_making(rarest))
-    if suspects:
-        yield Clue(min(departed or suspects), "first_product")
+    # Later changes build on the first in which the run parted from the others.
+    if departed or unusual:
+        yield Clue((departed or unusual)[0], "first_departure")
 
 
 def _left_undone(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:

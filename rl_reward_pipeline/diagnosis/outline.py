@@ -32,6 +32,7 @@ class Outline:
     conferring: bool  # several agents take turns
     kind: RunKind = "answer"
     drafts: list[Draft] = field(default_factory=list)
+    guessed: bool = False  # nothing shows that those are what was asked for
     changes: dict[int, list[Operation]] = field(default_factory=dict)  # to records, by position
     answer: Answer | None = None
 
@@ -60,6 +61,9 @@ def bystanders(outline: Outline) -> list[bool]:
         step.idle if step.call else speaker(step) == director or _says_nothing(step.action)
         for step in steps
     ]
+    if outline.kind == "records":  # before the first call, the agent only asks who is there
+        first_call = next(at for at, step in enumerate(steps) if step.call)
+        aside[:first_call] = [True] * first_call
     for draft in outline.drafts:
         aside[draft.at] = False
     if outline.answer and not outline.conferring:
@@ -76,31 +80,29 @@ def hands_on_request(outline: Outline) -> bool:
 
 
 def _find_product(outline: Outline) -> None:
-    """The surest sign comes first: a run that answers a question may write files on its way.
-
-    Drafts that are only a guess leave the kind at `answer`, which has the most modest weights.
-    """
+    """The surest sign comes first: a run that answers a question may write files on its way."""
     steps, request = outline.steps, outline.run.prompt
     changing = [at for at, step in enumerate(steps) if step.changes]
     files = products.file_drafts(steps) if changing else []
     stated = stated_answer(steps, outline.written)
-    drafts = products.requested(files, steps, request)
+    drafts = products.requested(files, steps, request) if files else []
     if files and not stated:
         known = {(draft.at, draft.name) for draft in drafts}
         edits = products.of_existing_files(files, steps)
         drafts += [draft for draft in edits if (draft.at, draft.name) not in known]
+    outline.guessed = not drafts
     changes = {at: calls for at in changing if (calls := products.record_changes(steps[at]))}
-    if drafts:
-        outline.kind = "deliverable"
-    elif not stated and (changes or (not changing and _serves_a_person(outline))):
+    if not drafts and not stated and (changes or (not changing and _serves_a_person(outline))):
         outline.kind, outline.changes = "records", changes
         return
-    elif outline.conferring or not changing:
+    if not drafts and (outline.conferring or not changing):
         drafts = products.written_code(steps, request)
-    if not drafts and not stated and not (outline.conferring and "?" in request):
-        drafts = [] if "?" in request[-_ASKING:] else _any_changes(steps, files, changing)
-    outline.drafts = sorted(drafts)
-    if not drafts:
+    asks = "?" in (request if outline.conferring else request[-_ASKING:])
+    if not (drafts or stated or asks):
+        drafts = _any_changes(steps, files, changing)
+    if drafts:
+        outline.kind, outline.drafts = "deliverable", sorted(drafts)
+    else:
         outline.answer = final_answer(steps, outline.written, stated, outline.run)
 
 

@@ -59,8 +59,9 @@ def file_drafts(steps: Sequence[StepFacts]) -> list[Draft]:
 def requested(drafts: Sequence[Draft], steps: Sequence[StepFacts], request: str) -> list[Draft]:
     """Those of a file that the request names."""
     named = defaultdict(list)
-    for path in set(_PATH.findall(request)) if drafts else ():
-        named[file_name(path.rstrip("."))].append(f"/{path.strip('./')}")
+    for path in set(_PATH.findall(request)):
+        if name := file_name(path.rstrip(".")):
+            named[name].append(f"/{path.strip('./')}")
     found = []
     for draft in drafts:
         own, name = f"/{draft.name.lstrip('./')}", file_name(draft.name)

@@ -40,4 +40,6 @@ def line_around(text: str, start: int, end: int) -> str:
     room = (_WIDTH - (end - start)) // 2
     before = _LINE_BREAK.split(text[max(0, start - room) : start])[-1]
     after = _LINE_BREAK.split(text[end : end + room])[0]
-    return f"{before}{text[start:end]}{after}".strip().removeprefix('{"command": "')
+    return (
+        f"{before}{text[start:end]}{after}".strip().removeprefix('{"command": "').removesuffix('"}')
+    )

@@ -36,8 +36,9 @@ _MISUSE = re.compile(
 )
 _HANDS_OVER = re.compile(r"(?:transfer|escalate|hand)\w{0,10}human", re.IGNORECASE)
 _CLAIMS_SUCCESS = re.compile(
-    r"\b(?:(?:is|are|was|has been|have been) (?:now )?(?:done|completed?|fixed|resolved)"
-    r"|successfully|all (?:the )?tests pass|^done\b)",
+    r"\b(?:(?:is|are|was) (?:now )?(?:done|completed?|fixed|resolved)|successfully|^done\b"
+    r"|(?:I have|I've|has been|have been) (?:now )?(?:sent|added|(?:cre|upd)ated|fixed|invited|paid"
+    r"|booked|cancell?ed|completed|saved|scheduled)|all (?:the )?tests pass)",
     re.IGNORECASE,
 )
 _HEDGES = re.compile(r"\b(?:not|but|however|unable|unfortunately|error|fail\w*)\b|n't", re.I)
@@ -135,12 +136,15 @@ def _gave_up(outline: Outline) -> Symptom | None:
     return None
 
 
+def claimed_success(step: StepFacts) -> str | None:
+    """The words with which a message reports success, if it does so without reservation."""
+    text = step.logged.text
+    found = None if step.call else _CLAIMS_SUCCESS.search(text)
+    return line_around(text, *found.span()) if found and not _HEDGES.search(text) else None
+
+
 def _false_success(steps: list[StepFacts]) -> Symptom | None:
-    """A closing message that reports success, straight after a call that failed."""
-    if len(steps) < 2 or steps[-1].call or not steps[-2].failed:
-        return None
-    text = steps[-1].logged.text
-    if (found := _CLAIMS_SUCCESS.search(text)) and not _HEDGES.search(text):
+    if len(steps) > 1 and steps[-2].failed and (claim := claimed_success(steps[-1])):
         sentence = f"Step {steps[-1].index} reported success, though step {steps[-2].index} failed."
-        return Symptom("false_success", sentence, line_around(text, *found.span()))
+        return Symptom("false_success", sentence, claim)
     return None

@@ -27,7 +27,8 @@ _VALUE = re.compile(
     r"\b(?=\w{0,40}\d)\w+(?:[.,:]\d+)*"
     r"|(?:(?<=[\w,:*\"'] )|(?<=[*\"(]))[A-Z][a-zA-Z]{2,}\b(?: [A-Z][a-z]+\b){0,3}(?!\*{0,2}:)"
 )
-_SIGN_OFF = re.compile(r"\b[A-Z]{6,}\W{0,9}\Z")  # a word that tells the harness to stop
+# Headings and labels, and a last word that tells the harness to stop.
+_NO_CLAIM = re.compile(r"^#{1,6} .*|\*\*[^*\n]{1,60}:\*\*|\b[A-Z]{6,}\W{0,9}\Z", re.MULTILINE)
 _LIST_BREAK = re.compile(r"[;\u3001\uff0c]|,(?!\d{3}\b)| and ")
 _LINE_BREAK = re.compile(r"\n|\\n")
 
@@ -105,7 +106,7 @@ class _Texts:
         """A word that the run also writes in lower case is a heading's, and no name."""
         return [
             value
-            for value in values_in(_SIGN_OFF.sub("", text))[: 2 * _MOST_VALUES]
+            for value in values_in(_NO_CLAIM.sub("", text))[: 2 * _MOST_VALUES]
             if not value.replace(" ", "").isalpha()
             or not all(f" {word} " in self._as_written for word in value.lower().split())
         ]
