@@ -13,13 +13,12 @@ from statistics import fmean
 from benchmarks.datasets import CAUSE_SETS
 from benchmarks.quality import markdown_table
 from rl_reward_pipeline.core.errors import RewardPipelineError
-from rl_reward_pipeline.core.facts.steps import StepFacts, facts_of
 from rl_reward_pipeline.core.hashing import FOLDS, fold_of
 from rl_reward_pipeline.core.metrics import CauseFigures, cause_figures
-from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.diagnosis.clues import CLUES
 from rl_reward_pipeline.diagnosis.fit import Example, calibrated, examples_of, fit_weights
 from rl_reward_pipeline.diagnosis.weights import SHIPPED, BlameWeights
+from rl_reward_pipeline.evaluation.causes import RULES, rule_hits
 
 MEASURED = ("who_and_when", "magentic", "terminal", "tau2_airline", "retail")
 _SAME_TASKS = ("tau2_airline", "airline")  # so they are left out together, and count as one set
@@ -36,25 +35,9 @@ _FORMAT_1 = {
 }
 
 
-def _first(steps: Iterable[StepFacts]) -> int | None:
-    return next((step.index for step in steps), None)
-
-
-# Where a rule picks no step, it takes the last.
-_RULES: dict[str, Callable[[list[StepFacts]], int | None]] = {
-    "The first step": lambda steps: _first(steps),
-    "The second step": lambda steps: _first(steps[1:]),
-    "The last step": lambda steps: None,
-    "The longest step": lambda steps: max(steps, key=lambda step: len(step.logged.action)).index,
-    "The first error": lambda steps: _first(step for step in steps if step.failed),
-    "The first write": lambda steps: _first(step for step in steps if step.changes),
-    "The last write": lambda steps: _first(step for step in reversed(steps) if step.changes),
-}
-
-
 @dataclass(frozen=True)
 class LabelledSet:
-    runs: dict[str, Trajectory]
+    rules: dict[str, float]  # how often each trivial rule is right
     examples: list[Example]
     alone: list[Example]  # the same runs, with their tasks' other attempts hidden
 
@@ -71,7 +54,7 @@ def read_set(name: str, data: Path) -> LabelledSet:
     # Most users' runs have no sibling, so each run is fitted once with them and once without.
     weight = min(2, _SET_WEIGHT / len(examples)) / (4 if name in _SAME_TASKS else 2)
     examples, alone = ([replace(one, weight=weight) for one in own] for own in (examples, alone))
-    return LabelledSet(runs, examples, alone)
+    return LabelledSet(rule_hits([runs[one.run_id] for one in examples], causes), examples, alone)
 
 
 def fitted(sets: Sets, keep: Callable[[str, Example], bool] = lambda *_: True) -> BlameWeights:
@@ -114,30 +97,20 @@ def tasks_left_out(sets: Sets) -> tuple[Row, Row]:
     )
 
 
-def _rule_row(title: str, sets: Sets) -> list[str]:
-    def hit(own: LabelledSet, one: Example) -> bool:
-        steps = facts_of(own.runs[one.run_id])
-        picked = _RULES[title](steps)
-        return one.is_cause[-1 if picked is None else [s.index for s in steps].index(picked)]
-
-    shares = [fmean(hit(sets[name], one) for one in sets[name].examples) for name in MEASURED]
-    return [title, *(f"{share:.0%}" for share in shares), f"{fmean(shares):.1%}"]
+def _row(title: str, values: Sequence[float], form: str, mean: str) -> list[str]:
+    return [title, *(format(value, form) for value in values), mean]
 
 
 def _tables(rows: dict[str, Row], sets: Sets) -> list[str]:
-    top, stated, saved = [], [], []
+    hits = {title: [row[name].top_step for name in MEASURED] for title, row in rows.items()}
+    hits |= {rule.capitalize(): [sets[name].rules[rule] for name in MEASURED] for rule in RULES}
+    top = [_row(title, own, ".0%", f"{fmean(own):.1%}") for title, own in hits.items()]
+    stated, saved = [], []
     for title, row in rows.items():
-        own = [row[name] for name in MEASURED]
-        top.append(
-            [title, *(f"{f.top_step:.0%}" for f in own), f"{fmean(f.top_step for f in own):.1%}"]
-        )
-        gap = fmean(abs(f.stated - f.top_step) for f in own)
-        stated.append(
-            [title, *(f"{100 * (f.stated - f.top_step):+.0f}" for f in own), f"{100 * gap:.1f}"]
-        )
-        mean = fmean(f.log_loss_saved for f in own)
-        saved.append([title, *(f"{f.log_loss_saved:+.2f}" for f in own), f"{mean:+.2f}"])
-    top += [_rule_row(title, sets) for title in _RULES]
+        gaps = [100 * (row[name].stated - row[name].top_step) for name in MEASURED]
+        stated.append(_row(title, gaps, "+.0f", f"{fmean(map(abs, gaps)):.1f}"))
+        gains = [row[name].log_loss_saved for name in MEASURED]
+        saved.append(_row(title, gains, "+.2f", f"{fmean(gains):+.2f}"))
     names = [f"{name} ({len(sets[name].examples)})" for name in MEASURED]
     return [
         markdown_table(["Top step is a cause", *names, "Mean"], top),
@@ -151,7 +124,7 @@ def without_clue(sets: Sets, name: str) -> Sets:
         return [replace(e, clues=[c for c in e.clues if c.name != name]) for e in examples]
 
     return {
-        key: LabelledSet(own.runs, stripped(own.examples), stripped(own.alone))
+        key: LabelledSet(own.rules, stripped(own.examples), stripped(own.alone))
         for key, own in sets.items()
     }
 

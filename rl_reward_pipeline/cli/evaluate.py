@@ -76,6 +76,7 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
 
     from rl_reward_pipeline.evaluation.results import MEASURES
     from rl_reward_pipeline.evaluation.tables import (
+        cause_rows,
         detail_rows,
         novelty_rows,
         pick_rows,
@@ -85,7 +86,8 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
     console = results_console()
     console.print(f"{evaluation.summary}\n", style="bold", soft_wrap=True)
     tables = [
-        rows_of(evaluation) for rows_of in (verdict_rows, detail_rows, pick_rows, novelty_rows)
+        rows_of(evaluation)
+        for rows_of in (verdict_rows, detail_rows, cause_rows, pick_rows, novelty_rows)
     ]
     for rows in filter(None, tables):
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
@@ -101,8 +103,9 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
     ]
     if labels := evaluation.labels:
         lines.append(f"Matched AUROC: {MEASURES[labels.measure]}.")
+        causes = f", {labels.cause:,} cause" if labels.cause else ""
         lines.append(
-            f"Labels: {labels.good:,} good, {labels.bad:,} bad, {labels.neutral:,} neutral."
+            f"Labels: {labels.good:,} good, {labels.bad:,} bad, {labels.neutral:,} neutral{causes}."
         )
     if evaluation.unbeaten_baselines:
         unbeaten = ", ".join(evaluation.unbeaten_baselines)

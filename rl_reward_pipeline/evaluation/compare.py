@@ -203,7 +203,7 @@ def _notes(
         notes.append(f"Left out {counted(len(labels.unknown_steps), 'label')} of unknown steps.")
     if labels and labels.unreadable:
         notes.append(f"Left out {counted(len(labels.unreadable), 'unreadable label')}.")
-    if contest.by_labels and contest.deciding is not contest.by_labels:
+    if labels and (labels.good or not labels.causes) and contest.deciding is not contest.by_labels:
         notes.append("The labels are too few for a verdict, so it rests on outcomes.")
     if contest.deciding.measure == "across_tasks":
         notes.append(

@@ -98,6 +98,17 @@ class Picks:
 
 
 @dataclass(frozen=True, slots=True)
+class CauseResult:
+    """The blame in failed runs that have a `cause` label."""
+
+    top_step: Estimate  # how often the step with most blame is a cause; `count` is the runs
+    in_candidates: float  # how often one of the diagnosis's candidates is
+    stated: float  # the top step's mean blame, which should equal `top_step`
+    log_loss_saved: float  # at 0, the blame is worth no more than spreading it evenly
+    rules: dict[str, float]  # `top_step` for each trivial rule
+
+
+@dataclass(frozen=True, slots=True)
 class LabelSummary:
     measure: Measure
     good: int
@@ -106,13 +117,15 @@ class LabelSummary:
     unknown_steps: int  # labels that name no known step
     unreadable: int  # rows with no usable index or label, or that contradict another
     problems: tuple[str, ...]  # the first few of both, each naming its row
+    cause: int = 0
 
     @classmethod
     def of(cls, labels: Labels, measure: Measure) -> "LabelSummary":
         good, faults = sum(labels.good.values()), (labels.unknown_steps, labels.unreadable)
         problems = tuple(problem for kind in faults for problem in kind[:_SHOWN_PROBLEMS])
         bad, (unknown, unreadable) = len(labels.good) - good, map(len, faults)
-        return cls(measure, good, bad, labels.neutral, unknown, unreadable, problems)
+        cause = sum(map(len, labels.causes.values()))
+        return cls(measure, good, bad, labels.neutral, unknown, unreadable, problems, cause)
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,3 +147,4 @@ class Evaluation:
     notes: tuple[str, ...]  # samples taken, and scorers that could not run
     complete: bool = True  # False if a scorer failed for now, so the next run evaluates again
     choose: Picks | None = None  # None if no task has both a success and a failure
+    causes: CauseResult | None = None  # None if no failed run has a `cause` label

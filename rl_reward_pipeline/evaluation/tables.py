@@ -46,6 +46,20 @@ def pick_rows(evaluation: Evaluation) -> list[dict[str, str]]:
     return [{"Picking an attempt": way, passed: _estimate(share)} for way, share in ways.items()]
 
 
+def cause_rows(evaluation: Evaluation) -> list[dict[str, str]]:
+    if not (found := evaluation.causes):
+        return []
+    right = f"Is a cause, in {counted(found.top_step.count, 'failed run')}"
+    own = _estimate(found.top_step), f"{found.stated:.2f}", f"{found.log_loss_saved:+.2f}"
+    lines = [
+        ("the step with most blame", *own),
+        ("any of the candidates", _number(found.in_candidates), _NONE, _NONE),
+        *((rule, _number(share), _NONE, _NONE) for rule, share in found.rules.items()),
+    ]
+    titles = "Naming the cause", right, "Stated chance", "Log loss saved"
+    return [dict(zip(titles, line, strict=True)) for line in lines]
+
+
 def novelty_rows(evaluation: Evaluation) -> list[dict[str, str]]:
     return [
         {

@@ -6,8 +6,11 @@ from dataclasses import replace
 
 from rl_reward_pipeline.core.errors import DataError, SourceError, UsageError
 from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.labels import Labels
+from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.sampling import TaskHeader
 from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
+from rl_reward_pipeline.evaluation.causes import cause_result
 from rl_reward_pipeline.evaluation.compare import compare
 from rl_reward_pipeline.evaluation.readings import Candidate
 from rl_reward_pipeline.evaluation.results import RULES, Evaluation
@@ -69,16 +72,18 @@ def evaluate_store(project: Project, rows: list[LabelRow], only: Sequence[str] =
     step_counts = {run_id: steps for run_id, (_, steps) in located.items()}
     headers, engine = list_tasks(store), project.engine([RULES, *only])
     sample = _sample(project, headers, {run_id: task for run_id, (task, _) in located.items()})
-    return compare(
+    labels = match_labels(rows, step_counts) if rows else None
+    evaluation = compare(
         engine.shaped(sample),
         {name: _candidate(project, engine, name) for name in only or engine.active.names},
         only[0] if only else engine.active.reward,
         config.evaluation,
-        match_labels(rows, step_counts) if rows else None,
+        labels,
         config.advantage if only or config.advantage.method == "gae" else None,
         total_tasks=len(headers),
         chooser=engine.model(Chooser.name),
     )
+    return _with_causes(evaluation, engine, sample, labels)
 
 
 def evaluate_given(
@@ -87,15 +92,31 @@ def evaluate_given(
     """All of these runs, under the engine's scorers and every one that costs nothing to try."""
     engine = engine.adding(["hindsight", RULES, "at_grpo"]).fit(runs)
     step_counts = {run.id: len(run.steps) for run in runs}
-    return compare(
-        engine.shaped(group_tasks(runs)),
+    tasks, labels = group_tasks(runs), match_labels(rows, step_counts) if rows else None
+    evaluation = compare(
+        engine.shaped(tasks),
         {name: Candidate(engine.scorer(name), engine.model(name)) for name in engine.active.names},
         engine.active.reward,
         config.evaluation,
-        match_labels(rows, step_counts) if rows else None,
+        labels,
         config.advantage,
         chooser=engine.model(Chooser.name),
     )
+    return _with_causes(evaluation, engine, tasks, labels)
+
+
+def _with_causes(
+    evaluation: Evaluation, engine: RewardEngine, tasks: Sequence[Task], labels: Labels | None
+) -> Evaluation:
+    if labels is None or not labels.causes:
+        return evaluation
+    runs = [run for task in tasks if any(r.id in labels.causes for r in task) for run in task]
+    found = cause_result(engine.score(runs), labels.causes)
+    notes = evaluation.notes
+    if unused := len(labels.causes) - (found.top_step.count if found else 0):
+        runs_text = counted(unused, "run")
+        notes += (f"Left out the causes of {runs_text} that did not fail, or were not drawn.",)
+    return replace(evaluation, causes=found, notes=notes)
 
 
 def _sample(project: Project, headers: list[TaskHeader], labelled: dict[str, str]) -> list[Task]:
