@@ -15,7 +15,7 @@ from benchmarks.quality import markdown_table
 from rl_reward_pipeline.core.errors import RewardPipelineError
 from rl_reward_pipeline.core.hashing import FOLDS, fold_of
 from rl_reward_pipeline.core.metrics import CauseFigures, cause_figures
-from rl_reward_pipeline.diagnosis.clues import CLUES
+from rl_reward_pipeline.diagnosis.clue import CLUES
 from rl_reward_pipeline.diagnosis.fit import Example, calibrated, examples_of, fit_weights
 from rl_reward_pipeline.diagnosis.weights import SHIPPED, BlameWeights
 from rl_reward_pipeline.evaluation.causes import RULES, rule_hits

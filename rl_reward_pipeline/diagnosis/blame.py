@@ -8,7 +8,8 @@ from typing import NamedTuple
 from rl_reward_pipeline.core.diagnosis import BY_SIGNALS, Candidate, Diagnosis
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.trajectory import StepScore, Task, Trajectory
-from rl_reward_pipeline.diagnosis.clues import Clue, clues_of, failure_clue
+from rl_reward_pipeline.diagnosis.clue import Clue
+from rl_reward_pipeline.diagnosis.clues import clues_of, failure_clue
 from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import Outline, outline_of
 from rl_reward_pipeline.diagnosis.quotes import quote
@@ -59,7 +60,7 @@ def blame_task(
 
 
 def _from_signals(run: Trajectory, others: OtherAttempts, weights: BlameWeights) -> Blame:
-    outline = outline_of(run)
+    outline = outline_of(run, others.steps_of(run))
     if not outline.steps:
         return _without_steps(run)
     clues = clues_of(outline, others)
@@ -80,7 +81,7 @@ def _from_signals(run: Trajectory, others: OtherAttempts, weights: BlameWeights)
 def _from_scorer(
     run: Trajectory, others: OtherAttempts, scorer: str, scores: Sequence[StepScore]
 ) -> Blame:
-    outline = outline_of(run)
+    outline = outline_of(run, others.steps_of(run))
     own = [scores[step.index] for step in outline.steps]
     total = fsum(score.blame or 0.0 for score in own)
     reasons = {
@@ -103,7 +104,11 @@ def _reasons(clues: list[Clue], weights: Mapping[str, float], chances: list[floa
     ]
     reasons: Reasons = {}
     for _, clue in sorted(told, key=lambda pair: (_TOLD_FIRST.get(pair[1].name, 9), -pair[0])):
-        reasons.setdefault(clue.at, []).append(clue)
+        own = reasons.setdefault(clue.at, [])
+        # How a change differs from the passing attempts' says more than that it is a change.
+        if own and own[-1].suggests == clue.suggests == "wrong_change":
+            own.pop()
+        own.append(clue)
     return reasons
 
 

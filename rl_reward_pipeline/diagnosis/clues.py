@@ -1,69 +1,32 @@
 """What points to each step of a failed run, or away from it. The weights are fitted elsewhere."""
 
 import math
-import re
-from collections import Counter
 from collections.abc import Iterator
 
-import msgspec
 from msgspec.structs import replace
 
 from rl_reward_pipeline.core.facts.failure import error_line
-from rl_reward_pipeline.core.facts.operations import Operation
 from rl_reward_pipeline.core.plain_text import shorten
-from rl_reward_pipeline.core.words import words
+from rl_reward_pipeline.diagnosis.clue import Clue
 from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import Outline, bystanders, hands_on_request
-from rl_reward_pipeline.diagnosis.products import file_name
+from rl_reward_pipeline.diagnosis.product_clues import product_clues
 from rl_reward_pipeline.diagnosis.tracing import (
-    lines_of,
-    surviving_lines,
-    unrepaired_errors,
+    repaired,
 )
 from rl_reward_pipeline.scorers import cues
 
-CLUES = (
-    "product",
-    "first_product",
-    "product_size",
-    "origin",
-    "departs",
-    "first_departure",
-    "unusual",
-    "first_error",
-    "length",
-    "late",
-    "harmless",
-    "bystander",
-    "briefing",
-)
-
-# Of a draft's strength, where it is only a guess or a plan and a review share its fault.
-_UNSURE_SHARE = 1 / 3
-_MANY_LINES = 3
-_CONSTANT = re.compile(r"(?<![\w.])\d{1,9}\.\d{2,9}(?![\w.])")
-
-
-class Clue(msgspec.Struct, frozen=True):
-    at: int
-    name: str
-    strength: float = 1.0
-    phrase: str = ""  # what the step did, in the past tense; empty if there is nothing to say
-    shown_by: str = ""  # text of the step that bears the phrase out
-    suggests: str = ""  # a kind of failure
-
 
 def clues_of(outline: Outline, others: OtherAttempts) -> list[Clue]:
-    clues = [*_roles(outline), *_first_error(outline)]
-    if outline.drafts:
-        share = _UNSURE_SHARE if outline.guessed or outline.conferring else 1.0
-        made = (*_drafts(outline), *_surviving_lines(outline, others))
-        clues += [replace(clue, strength=share * clue.strength) for clue in made]
-    if outline.changes:
-        clues += _changes(outline, others)
+    steps, clues = outline.steps, list(_roles(outline))
+    errors = (at for at, step in enumerate(steps) if step.failed and not repaired(steps, at))
+    if (first_error := next(errors, None)) is not None:
+        clues.append(failure_clue(outline, first_error, "first_error"))
+    if outline.drafts or outline.kind == "records":
+        clues += product_clues(outline, others, first_error)
     if outline.answer:
         clues += _answer(outline)
-    if not outline.drafts and not any(clue.name == "departs" for clue in clues):
+    if not any(clue.name == "departs" and clue.strength == 1 for clue in clues):
         clues += _left_undone(outline, others)
     return clues
 
@@ -76,17 +39,14 @@ def _roles(outline: Outline) -> Iterator[Clue]:
         yield Clue(0, "briefing")
     if outline.kind != "records":
         yield from _lengths(outline.written)
-    has_product = outline.kind in ("deliverable", "records")
+    ordered = outline.kind == "team" or (outline.kind == "answer" and not outline.drafts)
     worked = 0
-    for at, step in enumerate(outline.steps):
-        if aside[at]:
+    for at, stands_by in enumerate(aside):
+        if stands_by:
             yield Clue(at, "bystander")
-        if has_product:
-            if step.call and not step.changes:
-                yield Clue(at, "harmless")
-        elif worked:
+        if worked and ordered:
             yield Clue(at, "late", math.log1p(worked))
-        worked += not aside[at]
+        worked += not stands_by
 
 
 def _lengths(written: list[str]) -> Iterator[Clue]:
@@ -101,11 +61,6 @@ def _lengths(written: list[str]) -> Iterator[Clue]:
         yield Clue(at, "length", max(-2.0, min(2.0, (size - mean) / spread)), phrase)
 
 
-def _first_error(outline: Outline) -> Iterator[Clue]:
-    if (at := next(unrepaired_errors(outline.steps), None)) is not None:
-        yield failure_clue(outline, at, "first_error")
-
-
 def failure_clue(outline: Outline, at: int, name: str) -> Clue:
     line = error_line(outline.steps[at].result or "")
     line = line if line and any(map(str.isalpha, line)) else None
@@ -114,92 +69,9 @@ def failure_clue(outline: Outline, at: int, name: str) -> Clue:
     )
 
 
-def _drafts(outline: Outline) -> Iterator[Clue]:
-    by_size = sorted(outline.drafts, key=lambda draft: (len(draft.content), draft.mode != "other"))
-    main = {draft.at: draft for draft in by_size}  # a step may write several files
-    largest = len(by_size[-1].content) or 1
-    for at, draft in main.items():
-        tried = ", in a step that failed" if outline.steps[at].failed else ""
-        yield Clue(at, "product", 1.0, shorten(draft.how, 200) + tried, draft.name)
-        yield Clue(at, "product_size", len(draft.content) / largest)
-    yield Clue(min(main), "first_product")
-
-
-def _surviving_lines(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
-    """The first writer of each line that was handed in, even where that was in a scratch file."""
-    kept = surviving_lines(outline.drafts)
-    left = set(kept)
-    entered: dict[int, list[str]] = {}
-    for at, text in enumerate(outline.written):
-        if lines := [line for line in dict.fromkeys(lines_of(text)) if line in left]:
-            entered[at] = lines
-            left.difference_update(lines)
-    for at, lines in entered.items():
-        longest = max(lines, key=len)
-        count = sum(kept[line] is kept[longest] for line in lines)
-        told = count >= _MANY_LINES and kept[longest].mode == "whole"
-        where = f"the last full version of {shorten(file_name(kept[longest].name), 80)}"
-        phrase = f"first wrote {count:,} lines of {where}" if told else ""
-        yield Clue(at, "origin", len(lines) / len(kept), phrase, longest)
-    if others.passing_words:
-        yield from _unlike_passing(entered, others)
-
-
-def _unlike_passing(entered: dict[int, list[str]], others: OtherAttempts) -> Iterator[Clue]:
-    """Where the words of the deliverable that no passing attempt wrote came in."""
-    unlike: dict[str, int] = {}
-    for at, lines in entered.items():
-        for word in words("\n".join(lines)):
-            if word not in others.passing_words:
-                unlike.setdefault(word, at)
-    for at, count in Counter(unlike.values()).items():
-        numbers = _CONSTANT.findall("\n".join(entered[at]))
-        odd = next((one for one in numbers if words(one)[-1] in unlike), "")
-        phrase = f"wrote the number {odd}, which no passing attempt did" if odd else ""
-        yield Clue(at, "departs", count / (len(unlike) + 3), phrase, odd)
-
-
-def _changes(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
-    """A change that a passing attempt made too is no suspect."""
-    suspects = {
-        at: calls
-        for at, calls in outline.changes.items()
-        if outline.steps[at].failed or not all(map(others.passed_with, calls))
-    }
-    yield from (Clue(at, "harmless") for at in outline.changes if at not in suspects)
-    if not suspects:
-        return
-    compared = list(_compared_changes(suspects, others)) if others.count else []
-    departed = {clue.at for clue in compared if clue.name == "departs"}
-    sizes = {at: sum(len(call.values) for call in calls) for at, calls in suspects.items()}
-    largest, tries = max(sizes.values()) or 1, len(outline.changes)
-    which = "the run's only step" if tries == 1 else f"one of {tries} steps"
-    for at, (call, *_) in suspects.items():
-        phrase = f"called {shorten(call.tool or call.text, 80)}, {which} to attempt a change"
-        yield Clue(at, "product", 1.0, "" if at in departed else phrase, call.tool, "wrong_change")
-        yield Clue(at, "product_size", sizes[at] / largest)
-    yield Clue(min(suspects), "first_product")
-    yield from compared
-
-
-def _compared_changes(changes: dict[int, list[Operation]], others: OtherAttempts) -> Iterator[Clue]:
-    departed, unusual = [], []
-    for at, calls in changes.items():
-        rarity = 1 - 2 * min(map(others.share_making, calls))
-        yield Clue(at, "unusual", rarity)
-        if rarity > 0:
-            unusual.append(at)
-        if departure := next(filter(None, map(others.departure, calls)), None):
-            departed.append(at)
-            yield Clue(at, "departs", 1.0, *departure, "wrong_change")
-    # Later changes build on the first in which the run parted from the others.
-    if departed or unusual:
-        yield Clue((departed or unusual)[0], "first_departure")
-
-
 def _left_undone(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
     """The run parted from those that passed where it turned the request down, or else stopped."""
-    if tool := others.left_out(outline.run):
+    if missing := others.left_undone(outline.run):
         steps = outline.steps
         talk = (at for at, step in enumerate(steps) if step.reply and not step.call)
         declined = (at for at in talk if cues.DECLINING.search(steps[at].action.lower()))
@@ -209,8 +81,7 @@ def _left_undone(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
             if at == len(steps) - 1
             else "said that something could not be done, and the run ended"
         )
-        missing = f"without a call of {shorten(tool, 80)}, which every passing attempt made"
-        yield Clue(at, "departs", 1.0, f"{did} {missing}", suggests="gave_up")
+        yield Clue(at, "departs", 1.0, f"{did} with {missing}", suggests="gave_up")
 
 
 def _answer(outline: Outline) -> Iterator[Clue]:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_reward_pipeline.core.trajectory import Task
-from rl_reward_pipeline.diagnosis.clues import CLUES, Clue, clues_of
+from rl_reward_pipeline.diagnosis.clue import CLUES, Clue
+from rl_reward_pipeline.diagnosis.clues import clues_of
 from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import RUN_KINDS, RunKind, outline_of
 from rl_reward_pipeline.diagnosis.weights import BlameWeights
@@ -42,7 +43,7 @@ def examples_of(tasks: Iterable[Task], causes: Mapping[str, Collection[int]]) ->
         others = OtherAttempts(task)
         for run in task:
             if run.succeeded is False and causes.get(run.id):
-                outline = outline_of(run)
+                outline = outline_of(run, others.steps_of(run))
                 is_cause = [step.index in causes[run.id] for step in outline.steps]
                 if any(is_cause):
                     clues = clues_of(outline, others)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from rl_reward_pipeline.core.facts.operations import Operation
-from rl_reward_pipeline.core.facts.steps import PROGRAM_OUTPUT, StepFacts, clip, facts_of
+from rl_reward_pipeline.core.facts.steps import PROGRAM_OUTPUT, StepFacts, clip
 from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.core.words import words
 from rl_reward_pipeline.diagnosis import products
@@ -19,7 +19,6 @@ _DIRECTING_SHARE = 0.45
 _DIRECTING_TURNS = 3
 _RESTATED = 0.7  # of the request's words
 _FEW_WORDS = 4
-_ASKING = 500  # characters at the end of a request, where its question is
 
 
 @dataclass(slots=True)
@@ -32,17 +31,16 @@ class Outline:
     conferring: bool  # several agents take turns
     kind: RunKind = "answer"
     drafts: list[Draft] = field(default_factory=list)
-    guessed: bool = False  # nothing shows that those are what was asked for
     changes: dict[int, list[Operation]] = field(default_factory=dict)  # to records, by position
     answer: Answer | None = None
 
 
-def outline_of(run: Trajectory) -> Outline:
+def outline_of(run: Trajectory, steps: list[StepFacts]) -> Outline:
     """The run's own content says what kind it is, never its file or format."""
-    steps = facts_of(run)
     speakers = {speaker(step) for step in steps} - {""}
     outline = Outline(run, steps, [own_text(step) for step in steps], len(speakers) > 1)
-    _find_product(outline)
+    if steps:
+        _find_product(outline)
     if outline.conferring and not outline.changes:
         outline.kind = "team"
     return outline
@@ -82,7 +80,7 @@ def hands_on_request(outline: Outline) -> bool:
 def _find_product(outline: Outline) -> None:
     """The surest sign comes first: a run that answers a question may write files on its way."""
     steps, request = outline.steps, outline.run.prompt
-    changing = [at for at, step in enumerate(steps) if step.changes]
+    changing = [at for at, step in enumerate(steps) if products.does_work(step)]
     files = products.file_drafts(steps) if changing else []
     stated = stated_answer(steps, outline.written)
     drafts = products.requested(files, steps, request) if files else []
@@ -90,19 +88,20 @@ def _find_product(outline: Outline) -> None:
         known = {(draft.at, draft.name) for draft in drafts}
         edits = products.of_existing_files(files, steps)
         drafts += [draft for draft in edits if (draft.at, draft.name) not in known]
-    outline.guessed = not drafts
-    changes = {at: calls for at in changing if (calls := products.record_changes(steps[at]))}
-    if not drafts and not stated and (changes or (not changing and _serves_a_person(outline))):
-        outline.kind, outline.changes = "records", changes
-        return
-    if not drafts and (outline.conferring or not changing):
-        drafts = products.written_code(steps, request)
-    asks = "?" in (request if outline.conferring else request[-_ASKING:])
-    if not (drafts or stated or asks):
-        drafts = _any_changes(steps, files, changing)
     if drafts:
         outline.kind, outline.drafts = "deliverable", sorted(drafts)
-    else:
+        return
+    changes = {at: calls for at in changing if (calls := products.record_changes(steps[at]))}
+    if not stated and (changes or (not changing and _serves_a_person(outline))):
+        outline.kind, outline.changes = "records", changes
+        return
+    # From here on it is a guess, so the kind stays `answer`, which has the most modest weights.
+    if outline.conferring or not changing:
+        outline.drafts = products.written_code(steps, request)
+    answers = stated or ("?" in request and (outline.conferring or not steps[-1].call))
+    if not outline.drafts and not answers:
+        outline.drafts = _any_changes(steps, files, changing)
+    if not outline.drafts:
         outline.answer = final_answer(steps, outline.written, stated, outline.run)
 
 

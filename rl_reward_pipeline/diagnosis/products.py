@@ -57,9 +57,14 @@ def file_drafts(steps: Sequence[StepFacts]) -> list[Draft]:
 
 
 def requested(drafts: Sequence[Draft], steps: Sequence[StepFacts], request: str) -> list[Draft]:
-    """Those of a file that the request names."""
+    """Those of a file that the request names. A copy or an output was decided further up."""
+    found = named_in(drafts, request)
+    return [draft for draft in found if draft.content] or _with_inputs(found, drafts, steps)
+
+
+def named_in(drafts: Sequence[Draft], request: str) -> list[Draft]:
     named = defaultdict(list)
-    for path in set(_PATH.findall(request)):
+    for path in set(_PATH.findall(request)) if drafts else ():
         if name := file_name(path.rstrip(".")):
             named[name].append(f"/{path.strip('./')}")
     found = []
@@ -77,24 +82,30 @@ def requested(drafts: Sequence[Draft], steps: Sequence[StepFacts], request: str)
             and not _SCRATCH.search(name)
         ):
             found.append(draft._replace(how=f"{draft.how}, for the request's {stem}"))
-    if with_content := [draft for draft in found if draft.content]:
-        return with_content
-    return [*lasting(found), *_made_from(lasting(found), drafts, steps)]
+    return found
 
 
-def _made_from(
+def _with_inputs(
     outputs: Sequence[Draft], drafts: Sequence[Draft], steps: Sequence[StepFacts]
 ) -> list[Draft]:
-    """What a copy or a command's output puts in a file was decided in the file that it used."""
-    used = {}
-    for output in outputs:
-        if call := steps[output.at].call:
-            used |= {_stem(path): output for path in (*call.effect.reads, *call.effect.programs)}
-    return [
-        draft._replace(how=f"{draft.how}, used at step {steps[made.at].index} to make {made.name}")
-        for draft in drafts
-        if draft.content and (made := used.get(_stem(draft.name))) and draft.at <= made.at
-    ]
+    """Walks back through the files that each step read or ran, to the steps that wrote them."""
+    ends = set(lasting(outputs))
+    needed: dict[str, int] = {}  # by a file's stem, since a program runs under that: who used it
+    found = []
+    for draft in reversed(drafts):
+        user = needed.get(_stem(draft.name))
+        if draft in ends:
+            found.append(draft)
+        elif user is not None and not _stem(draft.name).startswith("test"):
+            found.append(draft._replace(how=f"{draft.how}, which step {user} went on to use"))
+        else:
+            continue
+        step = steps[draft.at]
+        if step.call and not draft.content:
+            used = (*step.call.effect.reads, *step.call.effect.programs)
+            written = {_stem(write.path) for write in step.writes}
+            needed |= {stem: step.index for stem in map(_stem, used) if stem not in written}
+    return found[::-1]
 
 
 def of_existing_files(drafts: Sequence[Draft], steps: Sequence[StepFacts]) -> list[Draft]:
@@ -129,18 +140,37 @@ def written_code(steps: Sequence[StepFacts], request: str) -> list[Draft]:
     return [draft for draft in drafts if f"{draft.name}(" in request] or drafts
 
 
+def calls_in(step: StepFacts) -> list[Operation]:
+    if len(step.logged.calls) > 1:
+        return [operation_of(call) for call in step.logged.calls]
+    return [step.call] if step.call else []
+
+
+def changes_in(step: StepFacts) -> list[Operation]:
+    """The step's calls that set out to change something."""
+    return [call for call in calls_in(step) if call.effect.changes] if step.changes else []
+
+
+def does_work(step: StepFacts) -> bool:
+    """Whether the step sets out to change something besides the agent's own notes or turn."""
+    if not step.changes:
+        return False
+    changes = changes_in(step)
+    return not changes or not all(_BOOKKEEPING.search(call.tool) for call in changes)
+
+
 def record_changes(step: StepFacts) -> list[Operation]:
-    """The step's calls that set out to change a record: a booking, a message, a table's row."""
-    if not step.changes or not step.call:
-        return []
-    calls = [operation_of(call) for call in step.logged.calls] or [step.call]
+    """The step's calls that change a record: a booking, a message, a table's row."""
     return [
         call
-        for call in calls
-        if call.effect.changes
-        and (call.sql or (call.command is None and not call.effect.writes))
-        and not _BOOKKEEPING.search(call.tool)
+        for call in changes_in(step)
+        if (call.sql or not is_free_text(call)) and not _BOOKKEEPING.search(call.tool)
     ]
+
+
+def is_free_text(call: Operation) -> bool:
+    """A command or a file's text, which attempts that mean the same may spell differently."""
+    return call.command is not None or bool(call.effect.writes)
 
 
 def _stem(path: str) -> str:

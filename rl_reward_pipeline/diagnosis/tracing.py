@@ -1,7 +1,7 @@
 """Following what a run ended with back to the step where it entered, and forward again."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rl_reward_pipeline.core.facts.steps import StepFacts, clip
@@ -14,6 +14,7 @@ _MOST_VALUES = 30  # each is sought in the whole run
 _SHORT_ANSWER = 60
 _SHORT_LINE = 12  # a brace or an import could have come from anywhere
 _SAME_INTENT = 0.4  # of their words that two calls share, if one is another try at the other
+_SAME_CHANGE = 0.7  # two changes to one file share many words anyway
 _SOON = 5  # steps
 
 _ANSWERING_TOOL = re.compile(r"answer|^(?:submit|finish|done|terminate)", re.IGNORECASE)
@@ -139,11 +140,10 @@ def lines_of(text: str) -> list[str]:
     return [line for line in lines if len(line) > _SHORT_LINE]
 
 
-def unrepaired_errors(steps: Sequence[StepFacts]) -> Iterator[int]:
-    """The failed steps, less those that a like call soon got past."""
-    for at, step in enumerate(steps):
-        if step.failed and not any(_mends(step, later) for later in steps[at + 1 : at + 1 + _SOON]):
-            yield at
+def repaired(steps: Sequence[StepFacts], at: int) -> bool:
+    """Whether the step failed, and a like call soon got past the error."""
+    soon = steps[at + 1 : at + 1 + _SOON]
+    return steps[at].failed and any(_mends(steps[at], later) for later in soon)
 
 
 def built_on(steps: Sequence[StepFacts], cause: int) -> set[int]:
@@ -198,6 +198,10 @@ def _mends(failed: StepFacts, later: StepFacts) -> bool:
     # A refused change to a record that goes through with other values may be worse for it.
     if later.failed or not later.call or (later.changes and later.structured):
         return False
+    if failed.changes and not later.changes:
+        return False
     tried, retried = set(distinct_words(failed.action)), distinct_words(later.action)
     shared = len(tried.intersection(retried))
-    return shared > _SAME_INTENT * (len(tried) + len(retried) - shared)
+    return shared > (_SAME_CHANGE if failed.changes else _SAME_INTENT) * (
+        len(tried) + len(retried) - shared
+    )

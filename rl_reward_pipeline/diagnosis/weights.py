@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from rl_reward_pipeline.core.hashing import digest
-from rl_reward_pipeline.diagnosis.clues import Clue
+from rl_reward_pipeline.diagnosis.clue import Clue
 from rl_reward_pipeline.diagnosis.outline import RunKind
 
 DIAGNOSIS_VERSION = 1  # raise it with any change of the code that moves a diagnosis

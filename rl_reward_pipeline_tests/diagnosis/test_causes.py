@@ -1,8 +1,26 @@
 """The step that is blamed in each kind of run, in small synthetic cases."""
 
+import csv
+
+import pytest
+
+from rl_reward_pipeline.api import read_runs
+from rl_reward_pipeline.core.metrics import cause_figures
+from rl_reward_pipeline.core.trajectory import group_tasks
+from rl_reward_pipeline.diagnosis.fit import examples_of
+from rl_reward_pipeline.diagnosis.weights import shipped_weights
+from rl_reward_pipeline.example.history import write_example_history
 from rl_reward_pipeline_tests.builders import shell_step
-from rl_reward_pipeline_tests.diagnosis.runs import FIND_AUTHOR, FIND_TOWN, diagnose, failed, team
-from rl_reward_pipeline_tests.scorers.hindsight.runs import say
+from rl_reward_pipeline_tests.diagnosis.runs import (
+    FIND_AUTHOR,
+    FIND_TOWN,
+    blame,
+    diagnose,
+    failed,
+    passed,
+    team,
+)
+from rl_reward_pipeline_tests.scorers.hindsight.runs import say, tool
 
 
 def test_an_invented_answer_is_blamed_rather_than_the_searches():
@@ -54,3 +72,137 @@ def test_an_agent_that_only_directs_is_not_the_first_suspect():
         for turn in (("boss (to walker)", order), ("walker", report))
     ]
     assert diagnose(team(*turns)).step == 1
+
+
+PROGRAM = "\n".join(f"total_{n} = compute_the_part({n}, 0.25)" for n in range(6))
+ASKED = "Write /app/sum.py, which adds up the parts."
+LOOK = shell_step("ls /app", "parts.csv")
+
+
+def write(path, content=PROGRAM):
+    return shell_step(f"cat > {path} <<'EOF'\n{content}\nEOF", "")
+
+
+def test_the_deliverable_is_blamed_not_the_look_around_or_a_noisy_step():
+    noisy = shell_step("file parts.csv", "sh: file: not found", failed=True)
+    found = diagnose(failed(LOOK, noisy, write("/app/sum.py"), write("test_a.py"), prompt=ASKED))
+    assert (found.step, found.sure, found.kind) == (2, True, "wrong_result")
+    assert found.cause.startswith("Step 2 wrote /app/sum.py, which the request names.")
+    assert found.evidence == "cat > /app/sum.py <<'EOF'"
+
+
+def test_of_two_versions_the_first_writer_of_the_lines_that_were_kept_is_blamed():
+    other = PROGRAM.replace("compute", "guess__")
+    for first, blamed in ((PROGRAM, 0), (other, 1)):
+        versions = write("sum.py", first), write("sum.py", f"{PROGRAM}\nprint(total_0)")
+        assert diagnose(failed(*versions, prompt=ASKED)).step == blamed
+
+
+def test_a_program_that_writes_the_requested_file_is_its_source():
+    program = write("solve.py", "OUT = '/app/out.txt'\nopen(OUT, 'w').write(str(41))")
+    steps = LOOK, write("explore.py"), program, shell_step("python solve.py", "")
+    found = diagnose(failed(*steps, prompt="Put the total in /app/out.txt."))
+    assert found.step == 2
+    assert "a program that writes /app/out.txt" in found.cause
+
+
+def test_a_pipeline_is_walked_back_to_where_it_parted_from_the_passing_attempts():
+    def pipeline(source):
+        commands = f"grep paid {source} > a.csv", "cut -f2 a.csv > b.txt", "sort b.txt > out.txt"
+        return [shell_step(command, "") for command in commands]
+
+    good = [passed(*pipeline("orders.csv"), run_id=name) for name in "ab"]
+    found = blame(failed(*pipeline("old.csv"), prompt="Sort the buyers into out.txt."), *good)
+    assert (found.diagnosis.step, found.diagnosis.sure) == (0, True)
+    assert found.reasons[1:] == [None, None]
+
+
+def test_a_mistyped_change_that_was_repaired_is_not_the_cause():
+    def sql(query, result):
+        return tool("sql", result, query=query)
+
+    run = failed(
+        sql("DELETE FROM ordes WHERE status = 'open' AND year < 2020", "Error: no such table"),
+        sql("DELETE FROM orders WHERE status = 'open' AND year < 2020", "3 rows changed"),
+    )
+    assert diagnose(run).step == 1
+
+
+def booking(seat):
+    return tool("book_seat", "booked", seat=seat), tool("send_receipt", "sent", to="ana")
+
+
+def test_the_value_that_no_passing_attempt_used_is_named():
+    found = diagnose(failed(*booking("9C")), passed(*booking("7A")))
+    assert (found.step, found.kind, found.evidence) == (0, "wrong_change", '{"seat": "9C"}')
+    assert "book_seat with “9C”, a value that no passing attempt gave it" in found.cause
+    assert found.fix == "Compare step 0 with the attempt passed, which passed."
+
+
+def test_a_call_that_a_passing_attempt_tried_too_is_not_said_to_be_new():
+    refused = tool("book_seat", "Error: taken", seat="9C")
+    found = blame(failed(refused), passed(refused, *booking("7A")))
+    assert "Error: taken" in found.reasons[0]
+    assert "no passing attempt" not in found.reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("closing", "kind"), [("Anything else?", "gave_up"), ("I have booked it.", "false_success")]
+)
+def test_a_change_that_every_passing_attempt_made_is_missed(closing, kind):
+    found = diagnose(failed(FIND_TOWN, say(closing)), passed(booking("7A")[0]))
+    assert (found.step, found.kind) == (1, kind)
+    assert "no call of book_seat, which every passing attempt made" in found.cause
+
+
+@pytest.mark.parametrize(("shown", "answer"), [("1250", "1,250"), ("1,250.00", "1250")])
+def test_a_number_that_a_result_showed_is_known_in_another_spelling(shown, answer):
+    found = blame(failed(tool("search", f"It has {shown} pages.", q="x"), say(f"Answer: {answer}")))
+    assert found.reasons[0] == f"got the result that first showed the “{answer}” in the answer"
+    assert "no result had shown" not in str(found.reasons)
+
+
+def test_part_of_a_longer_number_is_not_its_source():
+    found = diagnose(failed(tool("search", "Code 912504.", q="x"), say("Answer: 1250")))
+    assert "“1250” in the answer, and no result had shown it" in found.cause
+
+
+def test_an_answer_is_traced_in_a_script_without_spaces():
+    steps = (
+        FIND_AUTHOR,
+        tool("search", "作者出生于塔尔维克市。", q="x"),
+        tool("answer", "ok", a="塔尔维克"),
+    )
+    assert "first showed the “塔尔维克”" in blame(failed(*steps)).reasons[1]
+
+
+def test_notes_and_a_script_on_the_way_do_not_make_an_answer_a_deliverable():
+    steps = tool("update_plan", "saved", text="Search."), write("count.py"), say("It was in Oslo.")
+    assert "“Oslo” in the closing message" in blame(failed(*steps)).reasons[2]
+
+
+def test_where_agents_write_code_its_first_writer_is_the_likeliest_but_not_certain():
+    code = f"```python\ndef add_parts(parts):\n{PROGRAM}\n```"
+    run = team(
+        ("manager", "We need one function, with a test for an empty list."),
+        ("architect", "A loop over the parts will do, with no library."),
+        ("engineer", code),
+        ("tester", "```python\ndef test_add():\n    assert add_parts([]) == 0\n```"),
+        ("reviewer", f"It looks right to me.\n{code}"),
+        prompt="Write a function add_parts(parts) that adds them up.",
+    )
+    found = diagnose(run)
+    assert found.step == 2
+    assert found.confidence < 0.6
+
+
+def test_the_examples_planted_faults_are_found_as_often_as_is_stated(tmp_path):
+    write_example_history(tmp_path)
+    with (tmp_path / "labels.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["planted_fault"] == "1"]
+    faults = {row["trajectory_id"]: {int(row["step_index"])} for row in rows}
+    examples = examples_of(group_tasks(read_runs(tmp_path / "logs")), faults)
+    found = cause_figures([(one.chances(shipped_weights()), one.is_cause) for one in examples])
+    assert found.runs == len(faults)
+    assert found.top_step > 0.8
+    assert found.stated == pytest.approx(found.top_step, abs=0.1)
