@@ -23,10 +23,11 @@ from rl_reward_pipeline.diagnosis.symptoms import (
 from rl_reward_pipeline.diagnosis.weights import BlameWeights
 from rl_reward_pipeline.scorers.base import Scores
 
-SURE_ABOVE = 0.5
+_SURE_ABOVE = 0.5
 _LEAD = 2  # times the next step's chance
 _RECORDED = 0.99  # of the blame, where the record itself names the steps that failed
 _NOTABLE = 0.1  # in log-odds
+_UNCLEAR = "It is unclear which step is the cause"
 _TOLD_FIRST = {"product": 0, "departs": 1, "length": 10}  # the others come between, by weight
 
 Reasons = dict[int, list[Clue]]
@@ -48,11 +49,8 @@ def blame_task(
     others, blames = OtherAttempts(task), {}
     for run in task:
         if run.succeeded is False:
-            own = scores[run.id] if scores else []
-            if any(
-                score.blame and step.status != "not_reached"
-                for score, step in zip(own, run.steps, strict=False)
-            ):
+            own = scores[run.id] if scores else None
+            if own and any(own[step.index].blame for step in others.steps_of(run)):
                 blames[run.id] = _from_scorer(run, others, scorer, own)
             else:
                 blames[run.id] = _from_signals(run, others, weights)
@@ -144,7 +142,7 @@ def _diagnosis(
     outside = symptom is not None and symptom.kind == "environment" and not recorded
     pointed = bool(names - {"length"}) or len(steps) == 1
     ahead = all(chances[top] >= _LEAD * chances[at] for at in likeliest[1:])
-    sure = chances[top] > SURE_ABOVE and ahead and pointed and not outside
+    sure = chances[top] > _SURE_ABOVE and ahead and pointed and not outside
     sentences = [_step_sentence(step.index, clues, sure, by)]
     kind, evidence = _kind(outline, top, clues), quote(step, clues[0].shown_by if clues else "")
     if symptom:
@@ -163,24 +161,26 @@ def _diagnosis(
         fix=None if outside else others.advice(step.index),
         by=by,
         agent=step.logged.agent or run.agent,
-        target=step.logged.target,
+        target=_target(outline, top),
     )
+
+
+def _target(outline: Outline, at: int) -> str | None:
+    """The file says more than the shell that wrote it."""
+    files = (draft.name for draft in outline.drafts if draft.at == at and draft.name)
+    return next(files, outline.steps[at].logged.target)
 
 
 def _step_sentence(index: int, clues: list[Clue], sure: bool, by: str) -> str:
     enough = len(clues) < 2 or clues[1].name == "length" or clues[0].suggests == "gave_up"
     phrases = [clue.phrase for clue in clues[: 1 if enough else 2]]
     if not phrases:
-        return (
-            f"Step {index} is the only step."
-            if sure
-            else "It is unclear which step is the cause: nothing points to one."
-        )
+        return f"Step {index} is the only step." if sure else f"{_UNCLEAR}: nothing points to one."
     if by != BY_SIGNALS:
         said = f"Of step {index}, {by} says: {phrases[0].rstrip('.')}."
     else:
         said = f"Step {index} {'. It '.join(phrases)}."
-    return said if sure else f"It is unclear which step is the cause. {said}"
+    return said if sure else f"{_UNCLEAR}. {said}"
 
 
 def _kind(outline: Outline, at: int, clues: list[Clue]) -> str:

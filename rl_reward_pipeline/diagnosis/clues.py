@@ -6,29 +6,30 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from rl_reward_pipeline.core.facts.failure import error_line
+from rl_reward_pipeline.core.facts.steps import StepFacts
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.diagnosis.clue import Clue
 from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import Outline, bystanders, hands_on_request
 from rl_reward_pipeline.diagnosis.product_clues import product_clues
-from rl_reward_pipeline.diagnosis.tracing import (
-    repaired,
-)
+from rl_reward_pipeline.diagnosis.tracing import Answer, Source, repaired
 from rl_reward_pipeline.scorers import cues
 
 
 def clues_of(outline: Outline, others: OtherAttempts) -> list[Clue]:
-    steps, clues = outline.steps, list(_roles(outline))
+    steps = outline.steps
+    clues: list[Clue] = []
     errors = (at for at, step in enumerate(steps) if step.failed and not repaired(steps, at))
     if (first_error := next(errors, None)) is not None:
         clues.append(failure_clue(outline, first_error, "first_error"))
     if outline.drafts or outline.kind == "records":
         clues += product_clues(outline, others, first_error)
-    if outline.answer:
-        clues += _answer(outline)
-    if not any(clue.name == "departs" and clue.strength == 1 for clue in clues):
-        clues += _left_undone(outline, others)
-    return clues
+    departed = any(clue.name == "departs" and clue.strength == 1 for clue in clues)
+    if not departed and (undone := _left_undone(outline, others)):
+        # That deed was wanted, so neither the answer nor who did how much says anything.
+        return [*clues, undone]
+    clues += _roles(outline)
+    return [*clues, *_answer(outline, outline.answer)] if outline.answer else clues
 
 
 def _roles(outline: Outline) -> Iterator[Clue]:
@@ -54,64 +55,55 @@ def _lengths(written: list[str]) -> Iterator[Clue]:
     sizes = [math.log(20 + len(text)) for text in written]
     mean, longest = sum(sizes) / len(sizes), max(sizes)
     spread = max(0.5, math.sqrt(sum((size - mean) ** 2 for size in sizes) / len(sizes)))
+    stands_out = sizes.count(longest) == 1
     for at, size in enumerate(sizes):
-        phrase = (
-            "wrote more than any other step" if size == longest and sizes.count(size) == 1 else ""
-        )
+        phrase = "wrote more than any other step" if stands_out and size == longest else ""
         yield Clue(at, "length", max(-2.0, min(2.0, (size - mean) / spread)), phrase)
 
 
 def failure_clue(outline: Outline, at: int, name: str) -> Clue:
-    line = error_line(outline.steps[at].result or "")
-    line = line if line and any(map(str.isalpha, line)) else None
-    return Clue(
-        at, name, 1.0, f"failed with “{shorten(line, 120)}”" if line else "failed", line or ""
-    )
+    line = error_line(outline.steps[at].result or "") or ""
+    if not any(map(str.isalpha, line)):
+        return Clue(at, name, 1.0, "failed")
+    return Clue(at, name, 1.0, f"failed with “{shorten(line, 120)}”", line)
 
 
-def _left_undone(outline: Outline, others: OtherAttempts) -> Iterator[Clue]:
+def _left_undone(outline: Outline, others: OtherAttempts) -> Clue | None:
     """The run parted from those that passed where it turned the request down, or else stopped."""
-    if missing := others.left_undone(outline.run):
-        steps = outline.steps
-        talk = (at for at, step in enumerate(steps) if step.reply and not step.call)
-        declined = (at for at in talk if cues.DECLINING.search(steps[at].action.lower()))
-        at = next(declined, len(steps) - 1)
-        did = (
-            "ended the run"
-            if at == len(steps) - 1
-            else "said that something could not be done, and the run ended"
-        )
-        yield Clue(at, "departs", 1.0, f"{did} with {missing}", suggests="gave_up")
+    if not (missing := others.left_undone(outline.run)):
+        return None
+    steps, did = outline.steps, "said that something could not be done, and the run ended"
+    talk = (at for at, step in enumerate(steps) if step.reply and not step.call)
+    at = next((at for at in talk if cues.DECLINING.search(steps[at].action.lower())), None)
+    if at is None:
+        at, did = len(steps) - 1, "ended the run"
+    return Clue(at, "departs", 1.0, f"{did} with {missing}", suggests="gave_up")
 
 
-def _answer(outline: Outline) -> Iterator[Clue]:
-    """A value that a result showed came half from the look-up, and half from trusting it."""
-    assert outline.answer
-    steps, sources = outline.steps, outline.answer.sources
-    place = "the answer" if outline.answer.stated else "the closing message"
-    first_result = next((at for at, step in enumerate(steps) if step.result), len(steps))
+def _answer(outline: Outline, answer: Answer) -> Iterator[Clue]:
+    """Each step has the share of the answer's values that entered there."""
     found: dict[int, Clue] = {}
     # A step's last clue is the one told. A long value says more, and one from nowhere the most.
-    for value, at, shown_at in sorted(sources, key=lambda s: (s.shown_at is None, len(s.value))):
-        what = f"the “{shorten(value, 60)}” in {place}"
-        if shown_at is None:
-            unseen = ", and no result had shown it" if first_result < at else ""
-            # A number may well have been worked out.
-            named = outline.answer.stated and not any(map(str.isdigit, value))
-            guessed = cues.GUESSING.search(steps[at].action.lower())
-            kind = (
-                "invented_fact" if guessed or (unseen and named and not steps[at].changes) else ""
-            )
-            parts = [Clue(at, "origin", 1.0, f"first wrote {what}{unseen}", value, kind)]
-        else:
-            taken = (
-                f"first wrote {what}, which the result of step {steps[shown_at].index} had shown"
-            )
-            parts = [
-                Clue(shown_at, "origin", 0.5, f"got the result that first showed {what}", value),
-                Clue(at, "origin", 0.5, taken, value),
-            ]
-        for part in parts:
+    for source in sorted(answer.sources, key=lambda one: (one.shown_at is None, len(one.value))):
+        for part in _origin(outline.steps, source, answer.stated):
             before = found[part.at].strength if part.at in found else 0.0
-            found[part.at] = replace(part, strength=before + part.strength / len(sources))
+            found[part.at] = replace(part, strength=before + part.strength / len(answer.sources))
     yield from found.values()
+
+
+def _origin(steps: list[StepFacts], source: Source, stated: bool) -> list[Clue]:
+    """A value that a result showed came half from the look-up, and half from trusting it."""
+    value, at, shown_at = source
+    what = f"the “{shorten(value, 60)}” in the {'answer' if stated else 'closing message'}"
+    if shown_at is not None:
+        trusted = f"first wrote {what}, which the result of step {steps[shown_at].index} had shown"
+        return [
+            Clue(shown_at, "origin", 0.5, f"got the result that first showed {what}", value),
+            Clue(at, "origin", 0.5, trusted, value),
+        ]
+    looked = any(step.result for step in steps[:at])
+    # A number may well have been worked out, but a name has to come from somewhere.
+    from_nowhere = looked and stated and not steps[at].changes and not any(map(str.isdigit, value))
+    invented = from_nowhere or cues.GUESSING.search(steps[at].action.lower())
+    phrase = f"first wrote {what}{', and no result had shown it' if looked else ''}"
+    return [Clue(at, "origin", 1.0, phrase, value, "invented_fact" if invented else "")]

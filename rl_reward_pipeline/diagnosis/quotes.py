@@ -7,6 +7,7 @@ from rl_reward_pipeline.core.facts.steps import StepFacts
 from rl_reward_pipeline.core.trajectory import ToolCall
 
 _WIDTH = 200
+_COMMAND = '{"command": "'
 _LINE_BREAK = re.compile(r"\n|\\n")  # a call's arguments are JSON, which spells it out
 
 
@@ -40,6 +41,5 @@ def line_around(text: str, start: int, end: int) -> str:
     room = (_WIDTH - (end - start)) // 2
     before = _LINE_BREAK.split(text[max(0, start - room) : start])[-1]
     after = _LINE_BREAK.split(text[end : end + room])[0]
-    return (
-        f"{before}{text[start:end]}{after}".strip().removeprefix('{"command": "').removesuffix('"}')
-    )
+    line = f"{before}{text[start:end]}{after}".strip()
+    return line.removeprefix(_COMMAND).removesuffix('"}') if text.startswith(_COMMAND) else line

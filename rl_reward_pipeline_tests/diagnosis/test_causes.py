@@ -169,11 +169,10 @@ def test_part_of_a_longer_number_is_not_its_source():
 
 def test_an_answer_is_traced_in_a_script_without_spaces():
     steps = (
-        FIND_AUTHOR,
         tool("search", "作者出生于塔尔维克市。", q="x"),
         tool("answer", "ok", a="塔尔维克"),
     )
-    assert "first showed the “塔尔维克”" in blame(failed(*steps)).reasons[1]
+    assert "first showed the “塔尔维克”" in blame(failed(*steps)).reasons[0]
 
 
 def test_notes_and_a_script_on_the_way_do_not_make_an_answer_a_deliverable():
