@@ -17,7 +17,7 @@ def make_run(run_id, steps, *, task_id=None, outcome=None, prompt="Do the task."
     return Trajectory(
         id=run_id,
         task_id=task_id or run_id,
-        steps=tuple(steps if "queue_attempt" in fields else with_statuses(steps)),
+        steps=tuple(steps if "queue_attempt" in fields else with_statuses(list(steps))),
         context=(Message("user", prompt),),
         outcome=outcome,
         **{"label": label, **fields},
