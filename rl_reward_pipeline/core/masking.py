@@ -13,7 +13,7 @@ from rl_reward_pipeline.core.hashing import digest
 MASK = "[masked]"
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_LONGEST_REMEMBERED = 32_000
+_LONGEST_REMEMBERED = 16_000
 
 
 def mask(text: str) -> str:
@@ -88,8 +88,8 @@ def _mask(text: str) -> str:
     return _blank(text, spans)
 
 
-# Prompts, tool names and keys come again in every run.
-_mask_remembered = lru_cache(maxsize=512)(_mask)
+# Prompts, tool names and keys come again in every run, and results in each attempt at a task.
+_mask_remembered = lru_cache(maxsize=4096)(_mask)
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

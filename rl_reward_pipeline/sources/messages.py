@@ -24,6 +24,7 @@ from rl_reward_pipeline.sources.values import (
 )
 
 _THOUGHT_BLOCKS = ("thinking", "reasoning", "redacted_thinking")
+_BARE_RESULT = frozenset({"role", "content", "name", "tool_call_id"})
 _MAX_CALLS_PAIRED_BY_NAME = 1000
 
 
@@ -198,6 +199,8 @@ def _result(result: Fields) -> tuple[str | None, str, bool | None]:
 
 
 def _error_flag(result: Fields) -> bool | None:
+    if isinstance(result.get("content"), str) and result.keys() <= _BARE_RESULT:
+        return None
     flag = as_flag(first_of(result, "is_error", "isError"))
     code, status = first_of(result, "exit_code", "returncode"), result.get("status")
     kind = as_text(dig(result, "content", "type"))  # a server's tool says so by its type

@@ -60,6 +60,8 @@ def read_records(path: Path) -> Iterator[Record | BadRecord]:
             raise DataError(f"unknown format: the file is not JSON, and {_seems(head[:4096])}")
         if _is_line_by_line(head, path):
             yield from _lines(stream)
+        elif head.startswith(b"[") and (elements := _elements_at_once(path)):
+            yield from (decode_record(data, line) for line, data in elements)
         else:
             yield from _Documents(io.TextIOWrapper(stream, "utf-8-sig", "surrogatepass"))
 
@@ -120,6 +122,26 @@ def _is_line_by_line(head: bytes, path: Path) -> bool:
     if not rest.strip():
         return not first.startswith(b"[")
     return not first.endswith((b",", b":", b"[", b"{"))
+
+
+def _elements_at_once(path: Path) -> list[tuple[int, bytes]]:
+    """The lines and texts of a small, sound array of records, which msgspec splits much faster."""
+    if path.stat().st_size > 16 * _CHUNK:
+        return []
+    data = path.read_bytes()
+    try:
+        texts = list(map(bytes, msgspec.json.decode(data, type=list[msgspec.Raw])))
+        if is_conversation([msgspec.json.decode(text) for text in texts[:1]]):
+            return []
+    except (ValueError, RecursionError):
+        return []
+    elements, line, start, end = [], 1, 0, data.index(b"[") + 1
+    for text in texts:
+        begins = data.index(text[:1], end)
+        line += data.count(b"\n", start, begins)
+        start, end = begins, begins + len(text)
+        elements.append((line, text))
+    return elements
 
 
 def _lines(stream: "io.BufferedReader[Any]") -> Iterator[Record | BadRecord]:

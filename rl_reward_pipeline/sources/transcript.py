@@ -93,20 +93,15 @@ def _next_unanswered(calls: deque[DraftCall]) -> DraftCall | None:
 
 
 def _step(turn: Turn, run_agent: str | None) -> Step:
-    calls = tuple(
-        ToolCall(
-            mask(call.name), mask(call.arguments), call.result and mask(call.result), call.failed
-        )
-        for call in turn.calls
-    )
+    calls = tuple(map(_masked_call, turn.calls))
     kind, target = turn.kind_and_target or (
         kind_and_target(calls[0]) if calls else ("message", None)
     )
     agent = turn.agent or run_agent
     more: Fields = {key: tuple(v) if isinstance(v, list) else v for key, v in turn.details.items()}
     return Step(
-        text=mask("\n".join(filter(None, turn.texts))),
-        reasoning=mask("\n".join(filter(None, turn.thoughts))),
+        text=_masked_lines(turn.texts),
+        reasoning=_masked_lines(turn.thoughts),
         calls=calls,
         replies=tuple(turn.replies),
         kind=kind,
@@ -115,6 +110,15 @@ def _step(turn: Turn, run_agent: str | None) -> Step:
         status=_first_status(turn),
         **more,
     )
+
+
+def _masked_call(call: DraftCall) -> ToolCall:
+    result = call.result and mask(call.result)
+    return ToolCall(mask(call.name), mask(call.arguments), result, call.failed)
+
+
+def _masked_lines(texts: list[str]) -> str:
+    return mask("\n".join(filter(None, texts))) if any(texts) else ""
 
 
 def _first_status(turn: Turn) -> StepStatus:

@@ -66,7 +66,7 @@ def dig(value: Any, *keys: str) -> Any:
 def first_of(fields: Fields, *keys: str) -> Any:
     """The first of these fields that is present and not null."""
     for key in keys:
-        if fields.get(key) is not None:
+        if key in fields and fields[key] is not None:
             return fields[key]
     return None
 

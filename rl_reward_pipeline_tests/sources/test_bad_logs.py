@@ -205,3 +205,11 @@ def test_a_log_that_vanishes_before_it_is_read_says_so(tmp_path):
 def test_a_path_that_does_not_exist_is_a_usage_error(tmp_path, name):
     with pytest.raises(UsageError):
         read(tmp_path / name)
+
+
+def test_a_rejected_element_of_a_sound_array_has_its_line(tmp_path):
+    text = json.dumps([record(), 7, record(outcome="maybe"), record(says())], indent=1)
+    (tmp_path / "log.json").write_text(f"\n{text}")
+    runs, rejections = read(tmp_path / "log.json")
+    starts = [n for n, line in enumerate(text.splitlines(), 2) if line in (" {", " 7,")]
+    assert (len(runs), [one.line for one in rejections]) == (2, starts[1:3])

@@ -12,6 +12,7 @@ from rl_reward_pipeline.core.facts.operations import Operation
 from rl_reward_pipeline.core.facts.programs import PRINTERS, SEARCHERS, SHELLS
 
 _EDGE = 400  # characters; further from either end, an error is usually quoted
+_LONGEST_REMEMBERED = 4000
 _TRACEBACK = "traceback (most recent call last)"
 _OPENING = re.compile(
     r"(?![\w ]{1,30}: ?(?:0|none|null|false)\b)"
@@ -55,6 +56,8 @@ def reports_failure(result: str, flag: bool | None, operation: Callable[[], Oper
     """
     if flag:
         return True
+    if len(result) <= _LONGEST_REMEMBERED and _is_plainly_sound(result):
+        return False
     if stated := stated_code(result):
         return stated.code != 0 and not (stated.among_output and _shows_a_file(result, operation()))
     return flag is None and announces_error(result) and not _is_quoted(result, operation())
@@ -82,6 +85,11 @@ def error_line(result: str) -> str | None:
         lines.reverse()
     mentions = (line for line in lines if _ERROR_WORD.search(line.lower()))
     return next(chain(filter(announces_error, lines), mentions, lines), None)
+
+
+@lru_cache(maxsize=4096)  # attempts at one task get many of the same results
+def _is_plainly_sound(result: str) -> bool:
+    return not stated_code(result) and not announces_error(result)
 
 
 @lru_cache(maxsize=4096)
