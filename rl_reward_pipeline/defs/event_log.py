@@ -42,8 +42,8 @@ def _texts(entry: dg.EventLogEntry) -> Iterator[tuple[str, str]]:
     yield "", entry.user_message
     check = entry.asset_check_evaluation
     yield "", (check and check.description) or ""
-    for holder in filter(None, (entry.asset_materialization, check)):
-        for label, value in holder.metadata.items():
+    for holder in (entry.asset_materialization, check):
+        for label, value in holder.metadata.items() if holder else ():
             if isinstance(value, dg.TableMetadataValue):
                 for row in value.records:
                     yield from ((column, str(text)) for column, text in row.data.items())
