@@ -145,6 +145,15 @@ def _known_run(row: Any) -> KnownRun:
 
 def _row(run: KnownRun) -> dict[str, Any]:
     return {
-        column.name: getattr(run.claim if column.name in Claim.__slots__ else run, column.name)
-        for column in identities.c
+        "key": run.key,
+        "id": run.id,
+        "task_id": run.task_id,
+        "name": run.claim.name,
+        "mark": run.claim.mark,
+        "trail": run.claim.trail,
+        "version": run.claim.version,
+        "finished": run.finished,
+        "outcome": run.outcome,
+        "outcome_field": run.outcome_field,
+        "clash": run.clash,
     }

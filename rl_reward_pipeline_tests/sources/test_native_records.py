@@ -57,6 +57,11 @@ def test_outcomes_as_people_write_them(tmp_path, stated, outcome, label):
     assert (run.outcome, run.label) == (outcome, label)
 
 
+@pytest.mark.parametrize("role", [" Assistant", "assistant.", "\uff41ssistant"])
+def test_a_role_as_people_type_it(tmp_path, role):
+    assert len(only_run(tmp_path, record(user(), says(role=role))).steps) == 1
+
+
 def test_success_at_moves_the_line(tmp_path):
     assert only_run(tmp_path, record(outcome=0.5), success_at=0.5).succeeded
 

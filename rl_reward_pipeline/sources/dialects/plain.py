@@ -1,5 +1,6 @@
 """Plain chat, which every dialect is translated into: OpenAI's messages with Anthropic's blocks."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -25,7 +26,7 @@ _MEDIA_PAYLOADS = {*_MEDIA, "source", "data", "image_url", "input_audio", "file_
 def role_of(message: Fields) -> str:
     if (role := message.get("role")) in KNOWN_ROLES:
         return str(role)
-    role = as_text(role).strip().lower()
+    role = unicodedata.normalize("NFKC", as_text(role)).strip().lower().removesuffix(".")
     return _ROLES.get(role, role)
 
 
