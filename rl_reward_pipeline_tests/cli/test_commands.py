@@ -12,7 +12,7 @@ SECRET = "s3cr3t-hunter2"
 ROW_FIELDS = [
     *("trajectory_id", "task_id", "step_index", "agent", "kind", "target", "status", "outcome"),
     *("final_outcome", "reward", "reason", "credit", "blame", "advantage", "novelty", "retry"),
-    *("scores", "blame_reason"),
+    *("scores", "blame_reason", "flags"),
 ]
 ODD = record(
     "odd",
