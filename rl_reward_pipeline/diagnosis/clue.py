@@ -5,11 +5,9 @@ import msgspec
 CLUES = (
     "product",
     "first_product",
-    "product_size",
     "origin",
     "departs",
     "first_departure",
-    "unusual",
     "first_error",
     "length",
     "late",

@@ -41,12 +41,14 @@ def _roles(outline: Outline) -> Iterator[Clue]:
     if outline.kind != "records":
         yield from _lengths(outline.written)
     ordered = outline.kind == "team" or (outline.kind == "answer" and not outline.drafts)
+    # A lone agent's first steps look around, where a team's state what the others take on trust.
+    lateness = 1.0 if outline.conferring else 0.5
     worked = 0
     for at, stands_by in enumerate(aside):
         if stands_by:
             yield Clue(at, "bystander")
         if worked and ordered:
-            yield Clue(at, "late", math.log1p(worked))
+            yield Clue(at, "late", lateness * math.log1p(worked))
         worked += not stands_by
 
 

@@ -7,10 +7,16 @@ from typing import Literal, get_args
 from rl_reward_pipeline.core.facts.operations import Operation
 from rl_reward_pipeline.core.facts.steps import PROGRAM_OUTPUT, StepFacts, clip
 from rl_reward_pipeline.core.trajectory import Trajectory
-from rl_reward_pipeline.core.words import words
+from rl_reward_pipeline.core.words import stems, words
 from rl_reward_pipeline.diagnosis import products
 from rl_reward_pipeline.diagnosis.products import Draft
-from rl_reward_pipeline.diagnosis.tracing import Answer, final_answer, own_text, stated_answer
+from rl_reward_pipeline.diagnosis.tracing import (
+    Answer,
+    final_answer,
+    own_text,
+    signs_off,
+    stated_answer,
+)
 
 RunKind = Literal["deliverable", "records", "answer", "team"]
 RUN_KINDS: tuple[RunKind, ...] = get_args(RunKind)
@@ -55,10 +61,7 @@ def bystanders(outline: Outline) -> list[bool]:
     """For each step, whether it does none of the work: it idles, relays, signs off or directs."""
     steps = outline.steps
     director = _director(steps) if outline.conferring else None
-    aside = [
-        step.idle if step.call else speaker(step) == director or _says_nothing(step.action)
-        for step in steps
-    ]
+    aside = [_is_empty(step) or speaker(step) == director for step in steps]
     if outline.kind == "records":  # before the first call, the agent only asks who is there
         first_call = next(at for at, step in enumerate(steps) if step.call)
         aside[:first_call] = [True] * first_call
@@ -92,7 +95,8 @@ def _find_product(outline: Outline) -> None:
         outline.kind, outline.drafts = "deliverable", sorted(drafts)
         return
     changes = {at: calls for at in changing if (calls := products.record_changes(steps[at]))}
-    if not stated and (changes or (not changing and _serves_a_person(outline))):
+    serves = _serves_a_person(outline) and (changes or not changing)
+    if serves or (changes and not stated and _were_asked_for(changes, outline)):
         outline.kind, outline.changes = "records", changes
         return
     # From here on it is a guess, so the kind stays `answer`, which has the most modest weights.
@@ -111,16 +115,26 @@ def _serves_a_person(outline: Outline) -> bool:
     return len(replies) > 1 and not outline.conferring and any(step.call for step in outline.steps)
 
 
+def _were_asked_for(changes: dict[int, list[Operation]], outline: Outline) -> bool:
+    """A browser's clicks and a team's messages look like changes too, on the way to an answer."""
+    if "?" not in outline.run.prompt and not outline.conferring:
+        return True
+    calls = [call for own in changes.values() for call in own]
+    tools = stems(" ".join({call.tool for call in calls}))
+    return any(call.sql for call in calls) or not tools.isdisjoint(stems(clip(outline.run.prompt)))
+
+
 def _any_changes(steps: list[StepFacts], files: list[Draft], changing: list[int]) -> list[Draft]:
     return products.lasting(files) or [
         Draft(at, "", steps[at].key, "other", "set out to change something") for at in changing
     ]
 
 
-def _says_nothing(text: str) -> bool:
-    return PROGRAM_OUTPUT.match(text) is not None or (
-        len(text) < 40 and len(words(text)) < _FEW_WORDS
-    )
+def _is_empty(step: StepFacts) -> bool:
+    if step.call:
+        return step.idle or signs_off(step)
+    text = step.action
+    return bool(PROGRAM_OUTPUT.match(text)) or (len(text) < 40 and len(words(text)) < _FEW_WORDS)
 
 
 def _director(steps: Sequence[StepFacts]) -> str | None:

@@ -43,12 +43,12 @@ def product_clues(outline: Outline, others: OtherAttempts, first_error: int | No
     suspects = {at: calls for at, calls in changes.items() if calls and at not in cleared}
     # A mistyped command shows no change, though it may have been meant as one.
     if first_error is not None and first_error not in changes:
-        meant = [call for call in calls_in(steps[first_error]) if is_free_text(call)]
+        tools = {call.tool for calls in changes.values() for call in calls if is_free_text(call)}
+        meant = [call for call in calls_in(steps[first_error]) if call.tool in tools]
         suspects = dict(sorted((suspects | {first_error: meant}).items())) if meant else suspects
     drafts = [draft for draft in outline.drafts if draft.at not in cleared]
-    clues = (
-        [] if outline.kind == "team" else _harmless(outline, {*suspects, *(d.at for d in drafts)})
-    )
+    making = {*suspects, *(draft.at for draft in drafts)}
+    clues = [] if outline.kind == "team" else _harmless(outline, making)
     if drafts:
         share = 1.0 if outline.kind == "deliverable" else _UNSURE_SHARE
         made = (*_drafts(outline, drafts), *_surviving_lines(outline, drafts, others))
@@ -70,16 +70,12 @@ def _harmless(outline: Outline, suspects: set[int]) -> list[Clue]:
 
 
 def _drafts(outline: Outline, drafts: list[Draft]) -> Iterator[Clue]:
-    def size(draft: Draft) -> int:
-        return len(draft.content or outline.steps[draft.at].key)
-
     # A step may write several files. Its largest speaks for it, and a direct write before others.
-    main = {draft.at: draft for draft in sorted(drafts, key=lambda d: (size(d), d.mode != "other"))}
-    largest = max(map(size, drafts)) or 1
+    ranked = sorted(drafts, key=lambda draft: (len(draft.content), draft.mode != "other"))
+    main = {draft.at: draft for draft in ranked}
     for at, draft in main.items():
         tried = ", in a step that failed" if outline.steps[at].failed else ""
         yield Clue(at, "product", 1.0, shorten(draft.how, 200) + tried, draft.name)
-        yield Clue(at, "product_size", size(draft) / largest)
     yield Clue(min(main), "first_product")
 
 
@@ -120,12 +116,10 @@ def _unlike_passing(entered: dict[int, list[str]], others: OtherAttempts) -> Ite
 
 
 def _record_changes(suspects: Changes) -> Iterator[Clue]:
-    sizes = {at: sum(len(call.values) for call in calls) for at, calls in suspects.items()}
-    largest = max(sizes.values()) or 1
     for at, (call, *_) in suspects.items():
         what = f"a change with {shorten(call.tool, 80)}" if call.tool else "a change"
-        yield Clue(at, "product", 1.0, f"set out to make {what}", call.tool, "wrong_change")
-        yield Clue(at, "product_size", sizes[at] / largest)
+        phrase = f"set out to make {what}" if call.effect.changes else ""
+        yield Clue(at, "product", 1.0, phrase, call.tool, "wrong_change")
     yield Clue(min(suspects), "first_product")
 
 
@@ -133,13 +127,12 @@ def _compared(suspects: Changes, others: OtherAttempts, suggests: str) -> Iterat
     departed, unusual = [], []
     for at, calls in suspects.items():
         telling = others.repeatable if all(map(is_free_text, calls)) else 1.0
-        rarity = 1 - 2 * min(map(others.share_making, calls))
-        yield Clue(at, "unusual", telling * rarity)
-        if rarity > 0:
+        if min(map(others.share_making, calls)) < 0.5:
             unusual.append(Clue(at, "first_departure", telling))
         if departure := next(filter(None, map(others.departure, calls)), None):
             departed.append(Clue(at, "first_departure", telling))
             phrase, shown_by = departure if telling > 0.5 else ("", "")
-            yield Clue(at, "departs", telling, phrase, shown_by, suggests)
+            kind = suggests if calls[0].effect.changes else ""
+            yield Clue(at, "departs", telling, phrase, shown_by, kind)
     # Later changes build on the first in which the run parted from the others.
     yield from (departed or unusual)[:1]

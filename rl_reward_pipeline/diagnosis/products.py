@@ -20,13 +20,15 @@ _VERBS = {"whole": "wrote", "append": "added to", "edit": "edited"}
 _CODE_BLOCK = re.compile(r"```[^\n`]{0,30}\n(.+?)(?:```|\Z)", re.DOTALL)
 _DEFINITION = re.compile(r"(?:\b|\\n)(?:def|class|function|func|fn) (?![Tt]est)(\w+) ?[(:{]")
 _ASKS_FOR_CODE = re.compile(
-    r"\bdef \w+\(|\b(?:write|implement|create|develop|build|design|complete|fix|make)\b[^.?!]{0,80}"
+    r"\bdef \w+\(|\b(?:should|and|must) return\b"
+    r"|\b(?:write|implement|create|develop|build|design|complete|fix|make)\b[^.?!]{0,80}"
     r"\b(?:function|program|script|class|code|method|algorithm|app|application|game|software)\b",
     re.IGNORECASE,
 )
 # These keep the agent's own notes, or pass the turn. They change nothing that was asked for.
 _BOOKKEEPING = re.compile(
-    r"answer|submit$|todo|(?<![a-z])plan(?:ning)?(?![a-z])|memory|transfer_to|hand_?off", re.I
+    r"answer|submit$|todo|^(?:update|create|write)_?plan$|memory|transfer_to\w*agent|hand_?off",
+    re.IGNORECASE,
 )
 
 
@@ -75,12 +77,7 @@ def named_in(drafts: Sequence[Draft], request: str) -> list[Draft]:
             if own in named[name] or not _SCRATCH.search(draft.name.removesuffix(name)):
                 found.append(draft._replace(how=f"{draft.how}, which the request names"))
         # `cli_tool.c` counts where `cli_tool` is asked for, but not `test.py` for the word "test".
-        elif (
-            ("_" in stem or "-" in stem)
-            and stem != name
-            and stem in named
-            and not _SCRATCH.search(name)
-        ):
+        elif stem in named and re.search(r"[_-].*\.", name) and not _SCRATCH.search(name):
             found.append(draft._replace(how=f"{draft.how}, for the request's {stem}"))
     return found
 

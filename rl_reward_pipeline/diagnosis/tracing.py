@@ -13,11 +13,13 @@ _CLOSING_STEPS = 3
 _MOST_VALUES = 30  # each is sought in the whole run
 _SHORT_ANSWER = 60
 _SHORT_LINE = 12  # a brace or an import could have come from anywhere
+_LONG_LINE = 200
 _SAME_INTENT = 0.4  # of their words that two calls share, if one is another try at the other
 _SAME_CHANGE = 0.7  # two changes to one file share many words anyway
 _SOON = 5  # steps
 
 _ANSWERING_TOOL = re.compile(r"answer|^(?:submit|finish|done|terminate)", re.IGNORECASE)
+_ENDINGS = ("success", "failure", "completed", "done", "true", "false")
 _STATED = re.compile(
     r"(?:<answer>|\\boxed\{|final_answer\((?:answer ?= ?)?(?=[\"'\d])"
     r"|\banswer(?: is\b|\W{0,3}:)|\bfinal answer\W{0,2}\n)\W{0,20}([^\n<]+)",
@@ -31,7 +33,6 @@ _VALUE = re.compile(
 # Headings and labels, and a last word that tells the harness to stop.
 _NO_CLAIM = re.compile(r"^#{1,6} .*|\*\*[^*\n]{1,60}:\*\*|\b[A-Z]{6,}\W{0,9}\Z", re.MULTILINE)
 _LIST_BREAK = re.compile(r"[;\u3001\uff0c]|,(?!\d{3}\b)| and ")
-_LINE_BREAK = re.compile(r"\n|\\n")
 
 
 class Source(NamedTuple):
@@ -67,23 +68,25 @@ def final_answer(
     run: Trajectory,
 ) -> Answer | None:
     """What the run ended with, traced back. Closing messages with nothing to trace are passed."""
-    if not stated and (not steps or steps[-1].call):
+    closing = [at for at in _closing(steps) if not signs_off(steps[at])]
+    if not stated and (not closing or steps[closing[0]].call):
         return None
     texts = _Texts(run, steps, written)
     if stated:
-        at, text = stated
-        items = [item.strip(" .*`'\")}") for item in _LIST_BREAK.split(text[:_SHORT_ANSWER])]
-        whole = texts.sources(items, at) if len(text) < _SHORT_ANSWER else []
-        if not any(source.written_at < at or source.shown_at is not None for source in whole):
-            parts = texts.sources(texts.particular(f"is {clip(text)}"), at)
-            whole = parts or whole
-        return Answer(at, True, whole)
-    for at in _closing(steps):
+        return Answer(stated[0], True, texts.sources_of_stated(*stated))
+    for at in closing:
         if steps[at].call:
             break
         if sources := texts.sources(texts.particular(steps[at].action), at):
             return Answer(at, False, sources)
     return None
+
+
+def signs_off(step: StepFacts) -> bool:
+    """Whether the step only calls a tool that ends the run, and hands in no answer with it."""
+    if step.call is None or not _ANSWERING_TOOL.search(step.call.tool):
+        return False
+    return all(value.lower() in _ENDINGS for value in step.call.values)
 
 
 def values_in(text: str) -> list[str]:
@@ -112,6 +115,14 @@ class _Texts:
             or not all(f" {word} " in self._as_written for word in value.lower().split())
         ]
 
+    def sources_of_stated(self, at: int, text: str) -> list[Source]:
+        """A short answer is sought item by item. Where that finds nothing, its names are."""
+        listed = _LIST_BREAK.split(text) if len(text) < _SHORT_ANSWER else []
+        items = self.sources([item.strip(" .*`'\")}") for item in listed], at)
+        if any(item.written_at < at or item.shown_at is not None for item in items):
+            return items
+        return self.sources(self.particular(f"is {clip(text)}"), at) or items
+
     def sources(self, values: Sequence[str], last: int) -> list[Source]:
         sources = []
         for value in list(dict.fromkeys(filter(None, values)))[:_MOST_VALUES]:
@@ -136,7 +147,9 @@ def surviving_lines(drafts: Sequence[Draft]) -> dict[str, Draft]:
 
 
 def lines_of(text: str) -> list[str]:
-    lines = (line.strip() for line in _LINE_BREAK.split(text))
+    """A very long line is JSON that holds a file, with its line breaks spelled out."""
+    parts = (line.split("\\n") if len(line) > _LONG_LINE else [line] for line in text.split("\n"))
+    lines = (line.strip() for part in parts for line in part)
     return [line for line in lines if len(line) > _SHORT_LINE]
 
 
@@ -167,12 +180,14 @@ def _closing(steps: Sequence[StepFacts]) -> range:
 
 
 def _stated(step: StepFacts, written: str) -> str:
-    if step.call and step.logged.calls and _ANSWERING_TOOL.search(step.call.tool):
+    if step.call and _ANSWERING_TOOL.search(step.call.tool) and not signs_off(step):
         return " ".join(step.call.values)
     if step.changes or not ("nswer" in written or "NSWER" in written or "boxed" in written):
         return ""
     said = written if "final_answer(" in written else step.logged.text
     found = _STATED.findall(said)
+    if not found and "final_answer(" in written:  # of a variable, whose value comes back
+        return step.result or ""
     return found[-1].strip() if found else ""
 
 
@@ -202,6 +217,5 @@ def _mends(failed: StepFacts, later: StepFacts) -> bool:
         return False
     tried, retried = set(distinct_words(failed.action)), distinct_words(later.action)
     shared = len(tried.intersection(retried))
-    return shared > (_SAME_CHANGE if failed.changes else _SAME_INTENT) * (
-        len(tried) + len(retried) - shared
-    )
+    least = _SAME_CHANGE if failed.changes else _SAME_INTENT
+    return shared > least * (len(tried) + len(retried) - shared)

@@ -133,7 +133,7 @@ def booking(seat):
 
 
 def test_the_value_that_no_passing_attempt_used_is_named():
-    found = diagnose(failed(*booking("9C")), passed(*booking("7A")))
+    found = diagnose(failed(*booking("9C"), prompt="Can you book a seat?"), passed(*booking("7A")))
     assert (found.step, found.kind, found.evidence) == (0, "wrong_change", '{"seat": "9C"}')
     assert "book_seat with “9C”, a value that no passing attempt gave it" in found.cause
     assert found.fix == "Compare step 0 with the attempt passed, which passed."
@@ -158,8 +158,8 @@ def test_a_change_that_every_passing_attempt_made_is_missed(closing, kind):
 @pytest.mark.parametrize(("shown", "answer"), [("1250", "1,250"), ("1,250.00", "1250")])
 def test_a_number_that_a_result_showed_is_known_in_another_spelling(shown, answer):
     found = blame(failed(tool("search", f"It has {shown} pages.", q="x"), say(f"Answer: {answer}")))
-    assert found.reasons[0] == f"got the result that first showed the “{answer}” in the answer"
-    assert "no result had shown" not in str(found.reasons)
+    shown_before = f"first wrote the “{answer}” in the answer, which the result of step 0 had shown"
+    assert found.reasons[1].startswith(shown_before)
 
 
 def test_part_of_a_longer_number_is_not_its_source():
@@ -175,8 +175,13 @@ def test_an_answer_is_traced_in_a_script_without_spaces():
     assert "first showed the “塔尔维克”" in blame(failed(*steps)).reasons[0]
 
 
-def test_notes_and_a_script_on_the_way_do_not_make_an_answer_a_deliverable():
-    steps = tool("update_plan", "saved", text="Search."), write("count.py"), say("It was in Oslo.")
+def test_a_call_that_only_ends_the_run_is_not_its_answer():
+    steps = FIND_AUTHOR, say("She was born in Oslo."), tool("terminate", "ok", status="success")
+    assert "Step 1 first wrote the “Oslo”" in diagnose(failed(*steps)).cause
+
+
+def test_a_setting_and_a_script_on_the_way_are_not_what_a_question_asks_for():
+    steps = tool("set_zoom", "set", level=2), write("count.py"), say("It was in Oslo.")
     assert "“Oslo” in the closing message" in blame(failed(*steps)).reasons[2]
 
 
