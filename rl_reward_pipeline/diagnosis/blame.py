@@ -16,6 +16,7 @@ from rl_reward_pipeline.diagnosis.quotes import quote
 from rl_reward_pipeline.diagnosis.symptoms import (
     claimed_success,
     kind_of_error,
+    last_error,
     recorded_failures,
     stated_ending,
     symptom_of,
@@ -145,6 +146,8 @@ def _diagnosis(
     sure = chances[top] > _SURE_ABOVE and ahead and pointed and not outside
     sentences = [_step_sentence(step.index, clues, sure, by)]
     kind, evidence = _kind(outline, top, clues), quote(step, clues[0].shown_by if clues else "")
+    if symptom is None and kind == "wrong_result":
+        symptom = last_error(outline)
     if symptom:
         sentences.insert(0, symptom.sentence)
         kind, evidence = symptom.kind, symptom.evidence or evidence
@@ -184,14 +187,12 @@ def _step_sentence(index: int, clues: list[Clue], sure: bool, by: str) -> str:
 
 
 def _kind(outline: Outline, at: int, clues: list[Clue]) -> str:
-    step, last = outline.steps[at], outline.steps[-1]
+    step = outline.steps[at]
     if suggested := next((clue.suggests for clue in clues if clue.suggests), None):
         undone = suggested == "gave_up" and not outline.changes
         return "false_success" if undone and claimed_success(step) else suggested
-    if step.failed and all(clue.name != "product" for clue in clues):
+    if step.failed and clues and clues[0].name not in ("product", "length"):
         return kind_of_error(step)
-    if last.failed and not outline.drafts:
-        return kind_of_error(last)
     return "other" if outline.kind == "records" else "wrong_result"
 
 

@@ -26,8 +26,8 @@ def clues_of(outline: Outline, others: OtherAttempts) -> list[Clue]:
         clues += product_clues(outline, others, first_error)
     departed = any(clue.name == "departs" and clue.strength == 1 for clue in clues)
     if not departed and (undone := _left_undone(outline, others)):
-        # That deed was wanted, so neither the answer nor who did how much says anything.
-        return [*clues, undone]
+        # That deed was wanted, so an answer or a guessed deliverable says nothing.
+        return [undone] if outline.kind == "answer" else [*clues, undone]
     clues += _roles(outline)
     return [*clues, *_answer(outline, outline.answer)] if outline.answer else clues
 

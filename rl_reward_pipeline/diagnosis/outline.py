@@ -104,7 +104,7 @@ def _find_product(outline: Outline) -> None:
         outline.drafts = products.written_code(steps, request)
     answers = stated or ("?" in request and (outline.conferring or not steps[-1].call))
     if not outline.drafts and not answers:
-        outline.drafts = _any_changes(steps, files, changing)
+        outline.drafts = _any_changes(steps, files, changing, request)
     if not outline.drafts:
         outline.answer = final_answer(steps, outline.written, stated, outline.run)
 
@@ -117,17 +117,20 @@ def _serves_a_person(outline: Outline) -> bool:
 
 def _were_asked_for(changes: dict[int, list[Operation]], outline: Outline) -> bool:
     """A browser's clicks and a team's messages look like changes too, on the way to an answer."""
-    if "?" not in outline.run.prompt and not outline.conferring:
+    few = 3 * len(changes) <= sum(step.call is not None for step in outline.steps)
+    if not outline.conferring and not (few and "?" in outline.run.prompt):
         return True
     calls = [call for own in changes.values() for call in own]
     tools = stems(" ".join({call.tool for call in calls}))
     return any(call.sql for call in calls) or not tools.isdisjoint(stems(clip(outline.run.prompt)))
 
 
-def _any_changes(steps: list[StepFacts], files: list[Draft], changing: list[int]) -> list[Draft]:
-    return products.lasting(files) or [
-        Draft(at, "", steps[at].key, "other", "set out to change something") for at in changing
-    ]
+def _any_changes(
+    steps: list[StepFacts], files: list[Draft], changing: list[int], request: str
+) -> list[Draft]:
+    if lasting := products.lasting(files):
+        return products.mentioning_outputs(lasting, steps, request) or lasting
+    return [Draft(at, "", steps[at].key, "other", "set out to change something") for at in changing]
 
 
 def _is_empty(step: StepFacts) -> bool:

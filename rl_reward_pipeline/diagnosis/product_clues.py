@@ -50,7 +50,9 @@ def product_clues(outline: Outline, others: OtherAttempts, first_error: int | No
     making = {*suspects, *(draft.at for draft in drafts)}
     clues = [] if outline.kind == "team" else _harmless(outline, making)
     if drafts:
-        share = 1.0 if outline.kind == "deliverable" else _UNSURE_SHARE
+        # A run that ends on a call has no answer, so what it made is all that it leaves.
+        alone = not outline.conferring and (outline.kind == "deliverable" or steps[-1].call)
+        share = 1.0 if alone else _UNSURE_SHARE
         made = (*_drafts(outline, drafts), *_surviving_lines(outline, drafts, others))
         clues += [replace(clue, strength=share * clue.strength) for clue in made]
     elif outline.changes and suspects:

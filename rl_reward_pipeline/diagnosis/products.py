@@ -11,6 +11,8 @@ from rl_reward_pipeline.core.facts.python_code import files_written_by
 from rl_reward_pipeline.core.facts.steps import StepFacts
 
 _PATH = re.compile(r"[\w./+-]+")
+_FILE_NAME = re.compile(r"[\w-]{2,}\.[a-z]\w{0,5}")
+_MOST_FILES = 20  # each is sought in the whole run
 _THROWAWAY = r"(?:tests?|testing|repro\w*|debug\w*|te?mp|scratch)"
 _SCRATCH = re.compile(
     rf"(?:^|/){_THROWAWAY}/|(?:^|[/_-])(?:{_THROWAWAY}|check|verify|todo|notes?|plan)[\d_.-][^/]*$"
@@ -86,13 +88,13 @@ def _with_inputs(
     outputs: Sequence[Draft], drafts: Sequence[Draft], steps: Sequence[StepFacts]
 ) -> list[Draft]:
     """Walks back through the files that each step read or ran, to the steps that wrote them."""
-    ends = set(lasting(outputs))
+    ends = {(draft.at, draft.name): draft for draft in lasting(outputs)}
     needed: dict[str, int] = {}  # by a file's stem, since a program runs under that: who used it
     found = []
     for draft in reversed(drafts):
         user = needed.get(_stem(draft.name))
-        if draft in ends:
-            found.append(draft)
+        if end := ends.get((draft.at, draft.name)):
+            found.append(end)
         elif user is not None and not _stem(draft.name).startswith("test"):
             found.append(draft._replace(how=f"{draft.how}, which step {user} went on to use"))
         else:
@@ -116,6 +118,20 @@ def of_existing_files(drafts: Sequence[Draft], steps: Sequence[StepFacts]) -> li
         name = file_name(draft.name)
         existed.setdefault(name, draft.mode == "edit" or first_read.get(name, draft.at) < draft.at)
     return [draft for draft in lasting(drafts) if draft.content and existed[file_name(draft.name)]]
+
+
+def mentioning_outputs(
+    drafts: Sequence[Draft], steps: Sequence[StepFacts], request: str
+) -> list[Draft]:
+    """Those that mention a file of the request which no result has shown, so is yet to be made."""
+    paths = dict.fromkeys(file_name(path.rstrip(".")) for path in _PATH.findall(request))
+    found = set()
+    for name in [name for name in paths if _FILE_NAME.fullmatch(name)][:_MOST_FILES]:
+        shown = next((at for at, s in enumerate(steps) if name in (s.result or "")), len(steps))
+        mentioning = [draft for draft in drafts if name in draft.content]
+        if mentioning and mentioning[0].at <= shown:
+            found.update(mentioning)
+    return sorted(found)
 
 
 def lasting(drafts: Sequence[Draft]) -> list[Draft]:

@@ -94,6 +94,15 @@ def symptom_of(outline: Outline) -> Symptom | None:
     )
 
 
+def last_error(outline: Outline) -> Symptom | None:
+    """A run that made nothing, and whose last step failed, delivered no result at all."""
+    last = outline.steps[-1]
+    if outline.drafts or not last.failed:
+        return None
+    said = quote(last, error_line(last.result or "") or "")
+    return Symptom(kind_of_error(last), f"The run ended on an error at step {last.index}.", said)
+
+
 def _loop(steps: list[StepFacts]) -> Symptom | None:
     tries = defaultdict(list)
     for step in steps:

@@ -106,6 +106,17 @@ def test_a_program_that_writes_the_requested_file_is_its_source():
     assert "a program that writes /app/out.txt" in found.cause
 
 
+def test_a_program_in_any_language_that_mentions_the_output_is_the_likeliest():
+    steps = LOOK, write("read.R", "read('parts.csv')"), write("fit.R", "save(m, 'fit.rds')"), LOOK
+    assert diagnose(failed(*steps, prompt="Fit parts.csv, and save fit.rds.")).step == 2
+
+
+def test_what_a_command_put_in_the_requested_file_is_traced_to_the_program_that_it_ran():
+    steps = write("old.py"), write("count.py"), shell_step("python count.py > out.txt", "")
+    found = diagnose(failed(*steps, prompt="Put the total in out.txt."))
+    assert found.cause.startswith("Step 1 wrote count.py, which step 2 went on to use.")
+
+
 def test_a_pipeline_is_walked_back_to_where_it_parted_from_the_passing_attempts():
     def pipeline(source):
         commands = f"grep paid {source} > a.csv", "cut -f2 a.csv > b.txt", "sort b.txt > out.txt"
@@ -181,8 +192,8 @@ def test_a_call_that_only_ends_the_run_is_not_its_answer():
 
 
 def test_a_setting_and_a_script_on_the_way_are_not_what_a_question_asks_for():
-    steps = tool("set_zoom", "set", level=2), write("count.py"), say("It was in Oslo.")
-    assert "“Oslo” in the closing message" in blame(failed(*steps)).reasons[2]
+    steps = FIND_TOWN, tool("set_zoom", "set", level=2), write("count.py"), say("It was in Oslo.")
+    assert "“Oslo” in the closing message" in blame(failed(*steps)).reasons[3]
 
 
 def test_where_agents_write_code_its_first_writer_is_the_likeliest_but_not_certain():

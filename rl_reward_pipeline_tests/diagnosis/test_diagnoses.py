@@ -42,6 +42,7 @@ def broken(error):
         (failed(broken("Error: 2"), say("It is done.")), "false_success", "It is done."),
         (failed(broken("make: invalid option")), "tool_misuse", "make: invalid option"),
         (failed(broken("Error: 3 rows differ")), "failed_step", "Error: 3 rows differ"),
+        (failed(broken("Error: 1"), *LOOKS, broken("Error: 2")), "failed_step", "Error: 1"),
         (failed(broken("Error: connection reset")), "environment", "Error: connection reset"),
     ],
 )
