@@ -38,15 +38,10 @@ def _share(estimate: Estimate) -> str:
     return f"{estimate.value:.3f} ({estimate.low:.2f} to {estimate.high:.2f})"
 
 
-def _hits(estimate: Estimate) -> str:
-    return f"{estimate.value * estimate.count:.3g} of {estimate.count}, {estimate}"
-
-
 _TABLES: dict[str, tuple[str, Callable[[Estimate], str]]] = {
     "auroc": ("Matched AUROC", _share),
     "alone": ("Matched AUROC, each run alone", _share),
     "best_of_n": ("Best-of-n, the task's outcomes hidden", str),
-    "root_cause": ("The step with most blame is the root cause", _hits),
 }
 
 

@@ -1,7 +1,6 @@
 """The measures of the quality benchmark, for any scorer or baseline."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 
 from benchmarks.datasets import DataSet
 from rl_reward_pipeline.core.metrics import (
@@ -9,11 +8,8 @@ from rl_reward_pipeline.core.metrics import (
     StepValues,
     best_of_n,
     matched_auroc,
-    root_cause_accuracy,
 )
 from rl_reward_pipeline.core.trajectory import Task
-from rl_reward_pipeline.diagnosis.blame import blame_task
-from rl_reward_pipeline.diagnosis.weights import shipped_weights
 from rl_reward_pipeline.evaluation.baselines import baseline_values
 from rl_reward_pipeline.evaluation.readings import read_step_mdp
 from rl_reward_pipeline.evaluation.yardstick import Reading
@@ -23,27 +19,17 @@ from rl_reward_pipeline.scorers.base import Scorer
 Figures = dict[str, Estimate]
 
 
-@dataclass(frozen=True, slots=True)
-class Rating:
-    rewards: StepValues
-    blame: StepValues
-
-
-Rater = Callable[[Sequence[Task]], Callable[[Sequence[Task]], Rating]]
+Rater = Callable[[Sequence[Task]], Callable[[Sequence[Task]], StepValues]]
 """Given a history to learn from, a function that rates tasks."""
 
 
 def scorer_rater(scorer: Scorer) -> Rater:
-    def learn(history: Sequence[Task]) -> Callable[[Sequence[Task]], Rating]:
+    def learn(history: Sequence[Task]) -> Callable[[Sequence[Task]], StepValues]:
         model = scorer.train(history)
 
-        def rate(tasks: Sequence[Task]) -> Rating:
+        def rate(tasks: Sequence[Task]) -> StepValues:
             scores = scorer.score(tasks, model)
-            blames = (blame_task(task, shipped_weights(), scorer.name, scores) for task in tasks)
-            return Rating(
-                {key: [score.scaled for score in own] for key, own in scores.items()},
-                {key: blame.chances for own in blames for key, blame in own.items()},
-            )
+            return {key: [score.scaled for score in own] for key, own in scores.items()}
 
         return rate
 
@@ -51,29 +37,24 @@ def scorer_rater(scorer: Scorer) -> Rater:
 
 
 def baseline_rater(name: str) -> Rater:
-    return lambda history: lambda tasks: _blaming_the_lowest(baseline_values(name, tasks))
+    return lambda history: lambda tasks: baseline_values(name, tasks)
 
 
 def step_mdp_rater(rewarder: Rater) -> Rater:
     """Step-level GAE on another rater's rewards; with outcomes hidden, its process reward."""
 
-    def learn(history: Sequence[Task]) -> Callable[[Sequence[Task]], Rating]:
+    def learn(history: Sequence[Task]) -> Callable[[Sequence[Task]], StepValues]:
         reward = rewarder(history)
 
-        def rate(tasks: Sequence[Task]) -> Rating:
-            rewards = reward(tasks).rewards
+        def rate(tasks: Sequence[Task]) -> StepValues:
+            rewards = reward(tasks)
             found = read_step_mdp(Reading(tasks, rewards, rewards), AdvantageSettings()).reading
             hidden = all(run.outcome is None for task in tasks for run in task)
-            return _blaming_the_lowest(found.blind if hidden else found.shown)
+            return found.blind if hidden else found.shown
 
         return rate
 
     return learn
-
-
-def _blaming_the_lowest(values: StepValues) -> Rating:
-    lack = {key: [None if v is None else 1 - v for v in own] for key, own in values.items()}
-    return Rating(values, lack)
 
 
 def _rewards_alone(rater: Rater, tasks: Sequence[Task]) -> StepValues:
@@ -81,7 +62,7 @@ def _rewards_alone(rater: Rater, tasks: Sequence[Task]) -> StepValues:
     rewards: dict[str, Sequence[float | None]] = {}
     for attempt in range(max(map(len, tasks))):
         chosen: list[Task] = [(task[attempt],) for task in tasks if attempt < len(task)]
-        rewards.update(rater(chosen)(chosen).rewards)
+        rewards.update(rater(chosen)(chosen))
     return rewards
 
 
@@ -90,14 +71,12 @@ def measure(rater: Rater, data: DataSet, tasks: Sequence[Task], wanted: Collecti
     rate = rater(tasks)
     figures = {}
     if data.labels and "auroc" in wanted:
-        figures["auroc"] = matched_auroc(tasks, rate(tasks).rewards, data.labels, data.matching)
+        figures["auroc"] = matched_auroc(tasks, rate(tasks), data.labels, data.matching)
     if data.labels and "alone" in wanted:
         alone = _rewards_alone(rater, tasks)
         figures["alone"] = matched_auroc(tasks, alone, data.labels, data.matching)
     if "best_of_n" in wanted and any(len(task) > 1 for task in tasks):
         # The model is cross-fitted, so hiding a task's outcomes here hides them altogether.
         hidden = [tuple(run.without_outcome() for run in task) for task in tasks]
-        figures["best_of_n"] = best_of_n(tasks, rate(hidden).rewards)
-    if data.causes and "root_cause" in wanted:
-        figures["root_cause"] = root_cause_accuracy(tasks, rate(tasks).blame, data.causes)
+        figures["best_of_n"] = best_of_n(tasks, rate(hidden))
     return {key: estimate for key, estimate in figures.items() if estimate is not None}

@@ -76,7 +76,7 @@ def _drafts(outline: Outline, drafts: list[Draft]) -> Iterator[Clue]:
     ranked = sorted(drafts, key=lambda draft: (len(draft.content), draft.mode != "other"))
     main = {draft.at: draft for draft in ranked}
     for at, draft in main.items():
-        tried = ", in a step that failed" if outline.steps[at].failed else ""
+        tried = ", though its own call reported an error" if outline.steps[at].failed else ""
         yield Clue(at, "product", 1.0, shorten(draft.how, 200) + tried, draft.name)
     yield Clue(min(main), "first_product")
 

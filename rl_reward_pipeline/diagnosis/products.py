@@ -95,7 +95,7 @@ def _with_inputs(
         user = needed.get(_stem(draft.name))
         if end := ends.get((draft.at, draft.name)):
             found.append(end)
-        elif user is not None and not _stem(draft.name).startswith("test"):
+        elif user is not None and "test" not in _stem(draft.name):
             found.append(draft._replace(how=f"{draft.how}, which step {user} went on to use"))
         else:
             continue

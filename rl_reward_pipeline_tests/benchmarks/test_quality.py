@@ -35,7 +35,6 @@ def test_a_folder_without_the_data_is_named(tmp_path):
     [
         ("bash", {"auroc": 0.87}),
         ("airline", {"auroc": 0.93, "alone": 0.78, "best_of_n": 0.5}),
-        ("retail", {"root_cause": 8 / 29}),
     ],
 )
 def test_hindsight_keeps_its_quality_on_the_public_sets(shared, name, floors):

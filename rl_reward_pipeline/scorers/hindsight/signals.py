@@ -48,7 +48,9 @@ SIGNAL_GROUPS: dict[SignalGroup, dict[str, Signal]] = {
         "shared_result": Signal(1, "other attempts ended on a like result"),
         "winning_call": Signal(0.5, "{} of {} successful attempts made this call"),
         "winning_change": Signal(4, "{} of {} successful attempts made this change"),
-        "losing_change": Signal(-4, "no successful attempt made this change ({} succeeded)"),
+        "losing_change": Signal(
+            -4, "this change went through in no successful attempt ({} succeeded)"
+        ),
         "common_change": Signal(2, "{} of {} other attempts made this change"),
         "rare_change": Signal(-2, "{} of {} other attempts did without this change"),
     },

@@ -20,7 +20,7 @@ def test_the_reason_counts_the_successful_attempts_that_did_the_same():
 def test_the_change_that_no_success_made_is_lowest():
     scores = score_one(booking("a", "9C", 0), *WINNERS)
     assert min(scores, key=lambda score: score.value) is scores[1]
-    assert "no successful attempt made this change" in scores[1].reason
+    assert "this change went through in no successful attempt" in scores[1].reason
 
 
 def test_a_success_is_not_marked_down_for_succeeding_its_own_way():
