@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from benchmarks.training.environments import Environment
 from benchmarks.training.learner import Episode, Estimator, as_record
+from rl_reward_pipeline.api import RewardModel
 
 _GAMMA = 0.95
 
@@ -42,8 +43,6 @@ def gigpo(world: Environment, group: list[Episode]) -> list[list[float]]:
 
 
 def product(world: Environment, group: list[Episode]) -> list[list[float]]:
-    from rl_reward_pipeline.api import RewardModel
-
     return RewardModel().advantages([as_record(world, episode) for episode in group])
 
 

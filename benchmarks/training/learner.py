@@ -86,7 +86,7 @@ def _gradient(
 
 
 def train(
-    world: Environment, estimator: Estimator, rate: float, seed: int, max_episodes: int
+    world: Environment, estimator: Estimator, rate: float, seed: int, max_episodes: float
 ) -> list[float]:
     """The success rate of each group, until the recent groups reach `GOAL`."""
     policy, random, rates = Policy(), Random(seed), []

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from rl_reward_pipeline.core.metrics import mean_over_tasks, share_at_top
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.results import Picks
-from rl_reward_pipeline.model.choice import merits
+from rl_reward_pipeline.model.choice_weights import merits
 from rl_reward_pipeline.scorers.base import ScorerModel
 
 _RULES: Sequence[Callable[[Task, ScorerModel], list[float]]] = (

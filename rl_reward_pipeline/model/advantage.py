@@ -13,6 +13,7 @@ from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import Task, Trajectory
 from rl_reward_pipeline.diagnosis.cheating.conduct import conduct_of
 from rl_reward_pipeline.model.fair_play import unpaid
+from rl_reward_pipeline.model.graph_advantage import graph_advantages
 from rl_reward_pipeline.model.prime_rloo import prime_advantages
 from rl_reward_pipeline.model.settings import AdvantageSettings
 from rl_reward_pipeline.model.step_mdp import step_advantages
@@ -36,39 +37,62 @@ def advantages(
     outcomes = unpaid(baseline_outcomes(task), cheats)
     group = [run for run in task if run.id in outcomes]
     found = {
-        run.id: _for_every_step(run, None, why_left_out(run))
+        run.id: RunAdvantage(_for_every_step(run, None), why_left_out(run))
         for run in task
         if run.id not in outcomes
     }
     if len(group) == 1:
         reason = "a group of one: no other attempt at this task has an outcome to compare with"
-        return found | {group[0].id: _for_every_step(group[0], None, reason)}
+        return found | {group[0].id: RunAdvantage(_for_every_step(group[0], None), reason)}
     if not group:
         return found
-    if settings.method == "gae" or settings.method == "prime":
-        by_step = (
-            step_advantages(group, outcomes, rewards, settings)
-            if settings.method == "gae"
-            else prime_advantages(group, outcomes, rewards, settings.gamma)
-        )
-        reason = f"each step's return against {counted(len(group) - 1, 'other attempt')}"
-        return found | {key: RunAdvantage(values, reason) for key, values in by_step.items()}
-    totals = list(outcomes.values())
-    values = group_advantages(totals, settings.method, divide_by_std=settings.divide_by_std)
-    spread, mean = has_spread(totals), sum(total / len(totals) for total in totals)
-    for run, total, value in zip(group, totals, values, strict=True):
-        reason = (
-            f"outcome {total:.3g} against a mean of {mean:.3g} over {len(group):,} attempts"
-            if spread
-            else f"no spread: all {len(group):,} attempts have the outcome {total:.3g}"
-        )
-        reason = (
-            f"counted below a failure, since it cheated: {reason}" if run.id in cheats else reason
-        )
-        found[run.id] = _for_every_step(run, value, reason)
+    values = _values(group, outcomes, rewards, settings)
+    reasons = _reasons(group, outcomes, settings)
+    for run in group:
+        own, reason = values[run.id], reasons[run.id]
+        if run.id in cheats:
+            reason = f"counted below a failure, since it cheated: {reason}"
+            if settings.method == "graph":  # nor is it paid for the progress that it made
+                own = tuple(value and min(value, 0.0) for value in own)
+        found[run.id] = RunAdvantage(own, reason)
     return found
 
 
-def _for_every_step(run: Trajectory, value: float | None, reason: str) -> RunAdvantage:
-    values = tuple(None if step.status == "not_reached" else value for step in run.steps)
-    return RunAdvantage(values, reason)
+def _values(
+    group: Sequence[Trajectory],
+    outcomes: Mapping[str, float],
+    rewards: Mapping[str, Sequence[float | None]],
+    settings: AdvantageSettings,
+) -> dict[str, tuple[float | None, ...]]:
+    if settings.method == "graph":
+        return graph_advantages(group, outcomes)
+    if settings.method == "gae":
+        return step_advantages(group, outcomes, rewards, settings)
+    if settings.method == "prime":
+        return prime_advantages(group, outcomes, rewards, settings.gamma)
+    totals = [outcomes[run.id] for run in group]
+    values = group_advantages(totals, settings.method, divide_by_std=settings.divide_by_std)
+    return {run.id: _for_every_step(run, value) for run, value in zip(group, values, strict=True)}
+
+
+def _reasons(
+    group: Sequence[Trajectory], outcomes: Mapping[str, float], settings: AdvantageSettings
+) -> dict[str, str]:
+    count, totals, by_state = len(group), list(outcomes.values()), settings.method == "graph"
+    if settings.reads_rewards:
+        others = counted(count - 1, "other attempt")
+        return dict.fromkeys(outcomes, f"each step's return against {others}")
+    if not has_spread(totals):
+        reason = f"no spread: all {count:,} attempts have the outcome {totals[0]:.3g}"
+        if by_state:
+            measure = "waste" if all(run.succeeded for run in group) else "progress"
+            reason += f", so steps from one state are compared by {measure}"
+        return dict.fromkeys(outcomes, reason)
+    against = f"a mean of {sum(total / count for total in totals):.3g} over {count:,} attempts"
+    if by_state:
+        against += ", and each step against the others from its state"
+    return {key: f"outcome {total:.3g} against {against}" for key, total in outcomes.items()}
+
+
+def _for_every_step(run: Trajectory, value: float | None) -> tuple[float | None, ...]:
+    return tuple(None if step.status == "not_reached" else value for step in run.steps)

@@ -14,10 +14,11 @@ from rl_reward_pipeline.core.settings import Settings
 from rl_reward_pipeline.core.trajectory import ScoredRun, ScoredTask, Task, Trajectory, group_tasks
 from rl_reward_pipeline.diagnosis.cheating import conduct
 from rl_reward_pipeline.diagnosis.weights import BlameWeights, shipped_weights
+from rl_reward_pipeline.model.advantage import RunAdvantage, advantages
 from rl_reward_pipeline.model.choice import Chooser, choose
 from rl_reward_pipeline.model.parts import PARTS
 from rl_reward_pipeline.model.settings import ModelSettings
-from rl_reward_pipeline.model.step_rows import assemble
+from rl_reward_pipeline.model.step_rows import assemble, with_constants
 from rl_reward_pipeline.scorers.active import ActiveScorers, active_scorers
 from rl_reward_pipeline.scorers.base import Scorer, ScorerModel, ScorerServices, Scores
 from rl_reward_pipeline.scorers.registry import FALLBACK_NOVELTY, SCORER_NAMES, ScorerCatalog
@@ -167,7 +168,17 @@ class RewardEngine:
 
     def advantages(self, runs: Sequence[Trajectory]) -> list[list[float]]:
         """The step rows' `advantage`, with 0 where there is no signal."""
-        return [[row.advantage or 0.0 for row in run.rows] for run in self.score(runs)]
+        settings = self.settings
+        if settings.advantage.reads_rewards:
+            return [[row.advantage or 0.0 for row in run.rows] for run in self.score(runs)]
+        # No scorer is asked: a trainer calls this on every batch.
+        found: dict[str, RunAdvantage] = {}
+        for task in self.shaped(group_tasks(runs)):
+            found |= advantages(task, {}, settings.advantage)
+        return [
+            [value or 0.0 for value in with_constants(run, found[run.id], settings.shaping)]
+            for run in runs
+        ]
 
     def choose(self, attempts: Sequence[Trajectory]) -> int:
         return choose(attempts, self.model(Chooser.name))

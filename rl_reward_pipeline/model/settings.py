@@ -10,9 +10,9 @@ from rl_reward_pipeline.shaping.settings import ShapingSettings
 
 
 class AdvantageSettings(Settings):
-    method: Literal["grpo", "art", "rloo", "gae", "prime"] = Field(
-        default="grpo",
-        description="grpo, art and rloo give each step its run's value; gae and prime, its own.",
+    method: Literal["graph", "grpo", "art", "rloo", "gae", "prime"] = Field(
+        default="graph",
+        description="grpo, art and rloo give each step its run's value; the others, its own.",
     )
     divide_by_std: bool = Field(
         default=True, description="For grpo and art: divide by the spread of the task's outcomes."
@@ -33,9 +33,21 @@ class AdvantageSettings(Settings):
         default=0.1, ge=0, le=100, description="For gae: a step costs this times (1 - reward)."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _other_keys_imply_grpo(cls, given: object) -> object:
+        """`graph` reads none of them, and `grpo` was the default when they were introduced."""
+        return {"method": "grpo"} | given if given and isinstance(given, dict) else given
+
+    @property
+    def reads_rewards(self) -> bool:
+        return self.method in ("gae", "prime")
+
     @property
     def variant(self) -> str:
         """The formula in words, since trainers disagree on what an advantage is."""
+        if self.method == "graph":
+            return "graph: grpo plus the step against others from its state; progress if all failed"
         if self.method == "gae":
             return f"gae: over steps, gamma {self.gamma:g}, lambda {self.gae_lambda:g}, unwhitened"
         if self.method == "prime":

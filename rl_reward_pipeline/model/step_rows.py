@@ -15,6 +15,7 @@ from rl_reward_pipeline.model.retry import retry_advice
 from rl_reward_pipeline.model.settings import ModelSettings
 from rl_reward_pipeline.scorers.active import ActiveScorers
 from rl_reward_pipeline.scorers.base import Scores
+from rl_reward_pipeline.shaping.settings import ShapingSettings
 from rl_reward_pipeline.shaping.shape import constant_advantage
 
 
@@ -57,7 +58,7 @@ def _scored_run(
     main = own[active.reward]
     credits = step_credits(run, [score.scaled for score in main])
     advice = _retry_advice(run, [score.scaled for score in main], blame, settings)
-    fixed = [constant_advantage(step, settings.shaping) for step in run.steps]
+    by_step = with_constants(run, advantage, settings.shaping)
     rows = tuple(
         StepRow(
             trajectory_id=run.id,
@@ -73,7 +74,7 @@ def _scored_run(
             reason=main[index].reason,
             credit=credits[index],
             blame=blame.chances[index] if blame else None,
-            advantage=advantage.values[index] if fixed[index] is None else fixed[index],
+            advantage=by_step[index],
             novelty=own[active.novelty][index].scaled,
             retry="verify_first"
             if advice[index] == "skip" and index in conduct.flags
@@ -88,6 +89,15 @@ def _scored_run(
         return ScoredRun(run, rows, advantage.reason, "", blame.diagnosis if blame else None)
     why = blame.reasons[blame.diagnosis.step] or "nothing in particular points to it"
     return ScoredRun(run, rows, advantage.reason, why, blame.diagnosis)
+
+
+def with_constants(
+    run: Trajectory, advantage: RunAdvantage, shaping: ShapingSettings
+) -> list[float | None]:
+    """The advantages, but for badly formed steps whose advantage the settings fix."""
+    fixed = (constant_advantage(step, shaping) for step in run.steps)
+    pairs = zip(advantage.values, fixed, strict=True)
+    return [value if constant is None else constant for value, constant in pairs]
 
 
 def _retry_advice(

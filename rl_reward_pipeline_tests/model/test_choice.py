@@ -6,7 +6,8 @@ from rl_reward_pipeline.api import RewardModel, RewardPipelineError, read_runs
 from rl_reward_pipeline.core.hashing import fold_of
 from rl_reward_pipeline.core.trajectory import group_tasks
 from rl_reward_pipeline.evaluation.picks import picks
-from rl_reward_pipeline.model.choice import Chooser, merits
+from rl_reward_pipeline.model.choice import Chooser
+from rl_reward_pipeline.model.choice_weights import merits
 from rl_reward_pipeline.scorers.base import ScorerModel
 
 
