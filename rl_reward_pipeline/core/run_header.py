@@ -1,7 +1,10 @@
-"""A scored run without its text, as the store lists it and the reports sum it."""
+"""A scored run without its steps, as the store lists it and the reports sum it."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
+
+from rl_reward_pipeline.core.diagnosis import Diagnosis
 
 
 class RunHeader(NamedTuple):
@@ -10,11 +13,21 @@ class RunHeader(NamedTuple):
     day: date
     day_basis: str
     sequence: int  # the order of last change
-    agent: str | None
+    agent: str | None  # who ran it, which may be a team
+    at_fault: bool  # False for a failure that the agent could not have avoided
+    file: str
+    source: str  # the configured source that holds the file
     label: str
     steps: int
     rewarded_steps: int
     mean_reward: float | None
     min_reward: float | None
     novelty: float | None
-    blame: float | None  # of the breaking step
+    agents: Sequence[str]  # those who took its steps
+    flags: Sequence[str]
+    diagnosis: Diagnosis | None
+
+    @property
+    def is_dated(self) -> bool:
+        """If not, `day` is when it was first read."""
+        return self.day_basis == "finished"

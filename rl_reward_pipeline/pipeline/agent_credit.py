@@ -9,8 +9,11 @@ from rl_reward_pipeline.store.documents import change_count, load_document, save
 _DOCUMENT = "agent_records"
 
 
-def credit_agents(project: Project) -> list[AgentRecord]:
-    """Each agent's record, worked out again only if the store or the blend has changed."""
+def credit_agents(project: Project, *, keep: bool = True) -> list[AgentRecord]:
+    """Each agent's record, worked out again only if the store or the blend has changed.
+
+    Without `keep`, nothing is written.
+    """
     store, blend = project.store, project.config.agent_credit
     key = digest(change_count(store), blend.fingerprint())
     records = load_document(store, _DOCUMENT, list[AgentRecord], key)
@@ -18,6 +21,7 @@ def credit_agents(project: Project) -> list[AgentRecord]:
         runs = load_teamwork(store)
         credited = list(agent_shares(runs, blend))
         records = agent_records(runs, credited)
-        replace_agent_credits(store, credited)
-        save_document(store, _DOCUMENT, records, key)
+        if keep:
+            replace_agent_credits(store, credited)
+            save_document(store, _DOCUMENT, records, key)
     return records

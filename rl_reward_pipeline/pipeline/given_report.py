@@ -1,5 +1,8 @@
 """A report on given files: the usual stages, on a store that lasts only as long as they do."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +17,7 @@ from rl_reward_pipeline.pipeline.score import score_stale
 from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.pipeline.writer import RunWriter
-from rl_reward_pipeline.reports.score_report import PAGE, is_someone_elses
+from rl_reward_pipeline.reports.report_files import PAGE, is_someone_elses
 from rl_reward_pipeline.sources.reading import GivenRuns
 from rl_reward_pipeline.store.scored_runs import load_scored_runs
 from rl_reward_pipeline.store.settings import StoreSettings
@@ -30,10 +33,11 @@ def check_report_folder(folder: Path) -> Path:
     return folder / PAGE
 
 
-def score_with_report(
-    found: GivenRuns, folder: Path, scorer: str | None, config: Config, progress: Progress
-) -> list[ScoredRun]:
-    """Score the runs, and write their report in `folder`. They come back in their order."""
+@contextmanager
+def passing_project(
+    found: GivenRuns, scorer: str | None, config: Config, progress: Progress
+) -> Iterator[Project]:
+    """A project in which just these runs are scored and evaluated. Its store goes when it ends."""
     with TemporaryDirectory(prefix="rl-reward-") as scratch:
         apart = Config.model_validate(
             dict(config) | {"sources": (), "repositories": (), "store": StoreSettings()},
@@ -41,13 +45,23 @@ def score_with_report(
         )
         with Project(apart, progress, scorer) as project:
             with RunWriter(project.store) as writer:
-                writer.read(SourceFile("files"), [*found.runs, *found.rejected])
+                for source, runs in groupby(found.runs, key=lambda run: found.sources[run.id]):
+                    writer.read(SourceFile(source), runs)
+                writer.read(SourceFile("rejected"), found.rejected)
                 writer.flush()
             shape_outcomes(project)
             train(project)
             score_stale(project)
             update_evaluation(project)
-            update_report(project, folder)
-            ids = [run.id for run in found.runs]
-            scored = {run.trajectory.id: run for run in load_scored_runs(project.store, ids)}
+            yield project
+
+
+def score_with_report(
+    found: GivenRuns, folder: Path, scorer: str | None, config: Config, progress: Progress
+) -> list[ScoredRun]:
+    """Score the runs, and write their report in `folder`. They come back in their order."""
+    ids = [run.id for run in found.runs]
+    with passing_project(found, scorer, config, progress) as project:
+        update_report(project, folder)
+        scored = {run.trajectory.id: run for run in load_scored_runs(project.store, ids)}
     return [scored[run_id] for run_id in ids if run_id in scored]

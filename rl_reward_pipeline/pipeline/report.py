@@ -17,26 +17,24 @@ from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.synthetic import stored_synthetic_note
 from rl_reward_pipeline.reports.changes import Snapshot
 from rl_reward_pipeline.reports.content import LISTED_REJECTIONS, Report
-from rl_reward_pipeline.reports.failure_kinds import (
-    LOW_REWARD,
-    FailureKind,
-    WeakStep,
-    failure_kinds,
-)
+from rl_reward_pipeline.reports.error_groups import gist
 from rl_reward_pipeline.reports.headers import newest_first
+from rl_reward_pipeline.reports.plain_words import trust_in_causes
 from rl_reward_pipeline.reports.score_report import PAGE, look, write_score_report
 from rl_reward_pipeline.reports.shaping_summary import summarise_shaping
+from rl_reward_pipeline.reports.step_text import error_line
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
 from rl_reward_pipeline.store.flags import flag_counts
-from rl_reward_pipeline.store.report_runs import run_headers, run_shapings, weak_steps
+from rl_reward_pipeline.store.report_runs import failed_weak_steps, run_headers, run_shapings
 from rl_reward_pipeline.store.scored_runs import load_scored_runs
 from rl_reward_pipeline.store.sources import list_rejections
 from rl_reward_pipeline.store.totals import totals
 
 _DOCUMENT = "score_report"
 _BATCH_STEPS = 1000  # in memory at a time, and in one of the files that the browser loads
-_EXAMINED_BATCHES = 100  # of the newest runs, for each list of kinds
+_EXAMINED_BATCHES = 100  # of the newest runs, whose errors are grouped
+_LOW_REWARD = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,42 +50,48 @@ def update_report(project: Project, folder: Path) -> WrittenReport:
     """Write the report, unless it would say the same and its files are as they were left."""
     config, store = project.config, project.store
     with store.lock("report"):
-        facts_key = digest(
-            change_count(store),
-            project.lineage().key,
-            stored_evaluation(store),
-            last_ingest(project).unreachable,
-        )
+        facts, trust = facts_key(project), trust_sentence(project)
         settings = (config.report.fingerprint(), config.agent_credit.fingerprint())
-        key = digest(facts_key, settings, bool(config.repositories), look())
+        key = digest(facts, trust, settings, bool(config.repositories), look())
         current = load_document(store, _DOCUMENT, WrittenReport, key)
         if current and _sizes(folder, current.sizes) == current.sizes:
             return current
-        last = load_document(store, _DOCUMENT, WrittenReport)
-        previous = None
-        if last:
-            previous = last.previous if last.facts_key == facts_key else last.snapshot
-        report = gather(project, previous)
-        sizes = _sizes(folder, _write(project, folder, report))
-        written = WrittenReport(facts_key, report.snapshot, previous, len(report.shown), sizes)
+        credit_agents(project)
+        report = gather(project)
+        sizes = _sizes(folder, _write(project, folder, report, trust))
+        written = WrittenReport(facts, report.snapshot, report.previous, len(report.shown), sizes)
         save_document(store, _DOCUMENT, written, key)
         return written
 
 
-def gather(project: Project, previous: Snapshot | None) -> Report:
+def facts_key(project: Project) -> str:
+    """While this stays the same, so does what `gather` finds."""
+    store, unreachable = project.store, last_ingest(project).unreachable
+    return digest(change_count(store), project.lineage().key, stored_evaluation(store), unreachable)
+
+
+def trust_sentence(project: Project) -> str:
+    return trust_in_causes(0, 0)
+
+
+def gather(project: Project) -> Report:
+    """Writes nothing."""
     config, store = project.config, project.store
     runs, stored = newest_first(run_headers(store)), totals(store)
-    low = (run for run in runs if run.min_reward is not None and run.min_reward < LOW_REWARD)
+    errors, errors_are_partial = _errors(store, runs)
+    previous = None
+    if last := load_document(store, _DOCUMENT, WrittenReport):
+        previous = last.previous if last.facts_key == facts_key(project) else last.snapshot
     return Report(
         built_at=datetime.now(UTC),
         runs=runs,
         unscored=max(0, stored.trajectories - len(runs)),
         max_runs=config.report.max_runs,
-        breaks=_kinds(store, (run for run in runs if run.blame is not None), "breaks"),
-        stumbles=_kinds(store, (run for run in low if run.blame is None), "stumbles"),
+        errors=errors,
+        errors_are_partial=errors_are_partial,
         evaluation=stored_evaluation(store),
         lineage=project.lineage(),
-        agents=sorted(credit_agents(project), key=lambda record: -record.runs),
+        agents=sorted(credit_agents(project, keep=False), key=lambda record: -record.runs),
         flags=[
             (agent or UNNAMED_AGENT, flag, steps)
             for (agent, flag), steps in flag_counts(store).most_common()
@@ -102,23 +106,33 @@ def gather(project: Project, previous: Snapshot | None) -> Report:
     )
 
 
-def _write(project: Project, folder: Path, report: Report) -> list[str]:
+def _write(project: Project, folder: Path, report: Report, trust: str) -> list[str]:
     by_task = sorted(report.shown, key=lambda run: (run.task_id, run.id))
     shown = (
         load_scored_runs(project.store, [run.id for run in batch]) for batch in _batches(by_task)
     )
     try:
-        return write_score_report(folder, report, shown, project.config.report)
+        return write_score_report(folder, report, shown, project.config.report, trust)
     except OSError as error:
         raise RewardPipelineError(
             f"{folder / PAGE} cannot be written: {error.strerror}. Any earlier report is kept."
         ) from None
 
 
-def _kinds(store: Store, runs: Iterable[RunHeader], purpose: str) -> list[FailureKind]:
-    batches = islice(_batches(runs), _EXAMINED_BATCHES)
-    steps = (WeakStep.of(*found) for one in batches for found in weak_steps(store, one))
-    return failure_kinds(steps, purpose)
+def _errors(store: Store, runs: Iterable[RunHeader]) -> tuple[dict[str, str], bool]:
+    """By run, the error of its likeliest cause or of a poor step; and whether runs were left."""
+    batches = _batches(
+        run
+        for run in runs
+        if run.diagnosis or (run.min_reward is not None and run.min_reward < _LOW_REWARD)
+    )
+    errors = {
+        run_id: gist(line)
+        for batch in islice(batches, _EXAMINED_BATCHES)
+        for run_id, step in failed_weak_steps(store, (run.id for run in batch))
+        if (line := error_line(step))
+    }
+    return errors, next(batches, None) is not None
 
 
 def _batches(runs: Iterable[RunHeader]) -> Iterator[Sequence[RunHeader]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from rl_reward_pipeline.core.diagnosis import FAILURE_KINDS
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.evaluation.results import VERDICTS, Verdict
@@ -21,7 +22,12 @@ class Snapshot:
     scorer: str
     model: str
     verdict: Verdict | None
-    kinds: tuple[str, ...]
+    kinds: tuple[str, ...]  # of failure, those that recur
+
+    def new_kinds(self, before: "Snapshot") -> set[str]:
+        """None, if the earlier report was of a release that knew other kinds."""
+        comparable = FAILURE_KINDS.keys() >= set(before.kinds)
+        return set(self.kinds) - set(before.kinds) if comparable else set()
 
 
 def changes(before: Snapshot, now: Snapshot, runs: Sequence[RunHeader]) -> list[str]:
@@ -53,7 +59,7 @@ def _of_scoring(before: Snapshot, now: Snapshot) -> Iterator[str]:
         yield f"{now.scorer} has a new model or new settings, so old runs were scored again."
     if before.verdict and now.verdict and before.verdict != now.verdict:
         yield f"The verdict went from “{VERDICTS[before.verdict]}” to “{VERDICTS[now.verdict]}”."
-    if fresh := len(set(now.kinds) - set(before.kinds)):
+    if fresh := len(now.new_kinds(before)):
         yield f"{counted(fresh, 'kind')} of failure began to recur."
     if before.rejected != now.rejected:
         yield f"Rejected records went from {before.rejected:,} to {now.rejected:,}."

@@ -1,6 +1,6 @@
 """Runs without their text, and the sums over them that the report shows."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -52,7 +52,7 @@ class LastWeek:
     @classmethod
     def of(cls, runs: Sequence[RunHeader]) -> "LastWeek | None":
         """None unless some run has a date and some run is older than that week."""
-        dated = [run for run in runs if run.day_basis == "finished"]
+        dated = [run for run in runs if run.is_dated]
         if not dated:
             return None
         last = max(run.day for run in dated)
@@ -63,8 +63,17 @@ class LastWeek:
         before = [run for run in dated if timedelta(0) <= eve - run.day < WEEK]
         return cls(eve + timedelta(1), last, Tally.of(within), Tally.of(before))
 
-    def holds(self, run: RunHeader) -> bool:
-        return run.day_basis == "finished" and run.day >= self.first
+    @property
+    def against_the_week_before(self) -> dict[str, date]:
+        """The fields of the viewer's comparison."""
+        eve = self.first - timedelta(1)
+        start = self.first - min(WEEK, self.first - date.min)
+        return {"from_a": start, "to_a": eve, "from_b": self.first, "to_b": self.last}
+
+    def split(self, runs: Iterable[RunHeader]) -> tuple[int, int]:
+        """How many of the runs fall in this week, and how many in the one before."""
+        weeks = Counter((self.last - run.day) // WEEK for run in runs if run.is_dated)
+        return weeks[0], weeks[1]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,14 +85,25 @@ class Trend:
 
     @classmethod
     def of(cls, runs: Iterable[RunHeader]) -> "Trend":
-        dated = [run for run in runs if run.day_basis == "finished"]
+        dated = [run for run in runs if run.is_dated]
         weekly = len({run.day for run in dated}) > _MOST_DAYS
         periods = defaultdict(list)
         for run in dated:
-            periods[run.day - timedelta(run.day.weekday()) if weekly else run.day].append(run)
+            periods[_monday(run.day) if weekly else run.day].append(run)
         tallies = {day: Tally.of(periods[day]) for day in sorted(periods)}
         return cls("week" if weekly else "day", tallies)
 
+    def shares(self, runs: Iterable[RunHeader]) -> list[float]:
+        """For each period, how large a part of its runs these are."""
+        days = (run.day for run in runs if run.is_dated)
+        counts = Counter(map(_monday, days) if self.period == "week" else days)
+        return [counts[day] / tally.runs for day, tally in self.tallies.items()]
+
+
+def _monday(day: date) -> date:
+    return day - timedelta(day.weekday())
+
 
 def newest_first(runs: Iterable[RunHeader]) -> list[RunHeader]:
-    return sorted(runs, key=lambda run: (run.day, run.sequence), reverse=True)
+    """Those with no date come last."""
+    return sorted(runs, key=lambda run: (run.is_dated, run.day, run.sequence), reverse=True)

@@ -9,30 +9,41 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from rl_reward_pipeline.core.diagnosis import FAILURE_KINDS
 from rl_reward_pipeline.core.flags import FLAGS
 from rl_reward_pipeline.core.plain_text import counted, markdown_text, printable, shorten
+from rl_reward_pipeline.reports.addresses import address
 
 GENERATOR = "rl-reward"
 NO_VALUE = "\N{EN DASH}"
+OUTCOMES = {
+    "success": "succeeded",
+    "failure": "failed",
+    "suspect": "suspect",
+    "excluded": "excluded",
+    "unfinished": "unfinished",
+    "unknown": "no outcome",
+}
 
 
 def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(values)
 
 
-def render_page(template: str, script: str = "", **values: object) -> str:
-    """A page that runs only `script` and what that loads, and that can call no server."""
+def render_page(template: str, script: str = "", *, served: bool = False, **values: object) -> str:
+    """A page that runs only `script` and what that loads, and calls no server but its own."""
     style = joined("styles")
     policy = [
         "default-src 'none'",
         f"style-src {_hash_source(style)}",
         *([f"script-src {_hash_source(script)} 'strict-dynamic'"] if script else []),
+        *(["connect-src 'self'"] if served else []),
         "img-src data:",
         "base-uri 'none'",
         "form-action 'none'",
     ]
     frame = {"style": Markup(style), "script": Markup(script), "policy": Markup("; ".join(policy))}
-    return render(template, generator=GENERATOR, **frame, **values)
+    return render(template, generator=GENERATOR, served=served, **frame, **values)
 
 
 @cache
@@ -78,5 +89,6 @@ def _environment() -> jinja2.Environment:
         "percent": lambda share: _figure(share, ".0%"),
         "shorten": shorten,
     }
-    environment.globals["FLAGS"] = FLAGS
+    environment.globals |= {"FLAGS": FLAGS, "KINDS": FAILURE_KINDS, "OUTCOMES": OUTCOMES}
+    environment.globals["address"] = address
     return environment

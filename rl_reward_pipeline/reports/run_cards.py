@@ -1,49 +1,74 @@
 """A scored run as the browser gets it: one row for the list, and its steps for the timeline."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
+from rl_reward_pipeline.core.diagnosis import BY_SIGNALS, FAILURE_KINDS, Diagnosis
+from rl_reward_pipeline.core.facts.steps import StepFacts, facts_of
+from rl_reward_pipeline.core.flags import FLAGS
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.plain_text import printable, shorten
-from rl_reward_pipeline.core.trajectory import ScoredRun, Step, StepRow
-from rl_reward_pipeline.model.agent_credit import UNNAMED_AGENT
-from rl_reward_pipeline.reports.step_text import arguments_of, clip, error_line, tool_of
+from rl_reward_pipeline.core.trajectory import ScoredRun, Step, StepRow, Trajectory
+from rl_reward_pipeline.model.agent_credit import teamwork
+from rl_reward_pipeline.reports.step_text import as_shown, clip, error_line, passages_of, tool_of
 
 Card = dict[str, Any]
 
-_RUN_CHARACTERS = 200_000  # shared among a long run's steps
+_RUN_WIDTHS = 50  # a longer run's steps share this many times `max_characters`
 _LEAST_CHARACTERS = 200
 _STRIP_CELLS = 24
+_STYLE = re.compile(r"""[\s'"]+""")  # calls that differ only in these mean the same
+_FLAG_TITLES = {str(name): title for name, title in FLAGS.items()}
 
 
 def list_row(scored: ScoredRun) -> Card:
     """`id` is exact, since labels name it. All else is for showing."""
-    run, breaking = scored.trajectory, scored.breaking_step
+    run, diagnosis = scored.trajectory, scored.diagnosis
     rewarded = [row for row in scored.rows if row.reward is not None]
-    weakest = breaking or min(rewarded, key=lambda row: row.reward or 0.0, default=None)
-    agents = dict.fromkeys(filter(None, (run.agent, *(row.agent for row in scored.rows))))
-    step = run.steps[weakest.step_index] if weakest else None
+    lowest = min(rewarded, key=lambda row: row.reward or 0.0, default=None)
+    weakest = diagnosis.step if diagnosis else lowest and lowest.step_index
+    if diagnosis:
+        why = diagnosis.cause
+    else:
+        why = (error_line(run.steps[lowest.step_index]) or lowest.reason) if lowest else ""
+    novelties = [row.novelty for row in scored.rows if row.novelty is not None]
     return {
         "id": run.id,
         "name": printable(run.id),
         "task": printable(run.task_id),
-        "agents": [shorten(agent, 80) for agent in agents or [UNNAMED_AGENT]],
+        "runner": run.agent and shorten(run.agent, 80),
+        "by": [shorten(part.agent, 80) for part in teamwork(scored).parts],
         "label": run.label,
+        "finished": run.finished_at and run.finished_at.date().isoformat(),
         "steps": len(scored.rows),
         "reward": _rounded(scored.mean_reward),
+        "novelty": _rounded(sum(novelties) / len(novelties)) if novelties else None,
         "strip": _strip(scored.rows),
         "asked": shorten(run.prompt, 140),
-        "weakest": weakest and weakest.step_index,
-        "tool": step and shorten(tool_of(step), 80),
-        "error": step and shorten(error_line(step) or "", 160),
-        "blame": breaking and _rounded(breaking.blame),
-        "why": shorten(scored.blame_reason or (weakest.reason if weakest else ""), 160),
+        "weakest": weakest,
+        "why": shorten(why, 200),
+        "flags": scored.flags,
+        "kind": diagnosis and diagnosis.kind,
+        "sure": diagnosis and diagnosis.sure,
+        "blame": diagnosis and _rounded(diagnosis.confidence),
+        "candidates": [one.step for one in diagnosis.candidates] if diagnosis else [],
     }
 
 
 def run_details(scored: ScoredRun, max_characters: int) -> Card:
-    run = scored.trajectory
-    fair_share = _RUN_CHARACTERS // max(1, len(run.steps))
+    run, diagnosis = scored.trajectory, scored.diagnosis
+    fair_share = _RUN_WIDTHS * max_characters // max(1, len(run.steps))
     width = max(_LEAST_CHARACTERS, min(max_characters, fair_share))
+    suspects = {one.step for one in diagnosis.candidates} if diagnosis else set()
+    place, evidence = _find_evidence(run, diagnosis) if diagnosis else (None, "")
+    facts = {one.index: one for one in facts_of(run)}
+    steps = [
+        _text(step, max_characters if at in suspects else width, evidence if at == place else "")
+        | _values(row)
+        | _substance(facts.get(at))
+        for at, (step, row) in enumerate(zip(run.steps, scored.rows, strict=True))
+    ]
     return {
         "prompt": clip(run.prompt, max_characters),
         "outcome": run.outcome,
@@ -51,31 +76,81 @@ def run_details(scored: ScoredRun, max_characters: int) -> Card:
         "labelReason": clip(run.label_reason, max_characters),
         "error": clip(run.error or "", max_characters),
         "findings": [clip(one, max_characters) for one in run.findings],
-        "blameReason": clip(scored.blame_reason, max_characters),
         "advantageReason": clip(scored.advantage_reason, max_characters),
-        "steps": [_step(*pair, width) for pair in zip(run.steps, scored.rows, strict=True)],
+        "diagnosis": diagnosis and _diagnosis(diagnosis, place, evidence, max_characters),
+        "steps": steps,
     }
 
 
-def _step(step: Step, row: StepRow, width: int) -> Card:
-    did = [("Thought", step.reasoning), ("Said", step.text)]
-    for call in step.calls:
-        did.append((call.name if len(step.calls) > 1 else "Action", arguments_of(call)))
-    got = [("Result", step.result), ("Reply", step.reply)]
+def _diagnosis(diagnosis: Diagnosis, place: int | None, evidence: str, width: int) -> Card:
+    kind = FAILURE_KINDS.get(diagnosis.kind, FAILURE_KINDS["other"])
+    by_signals = diagnosis.by == BY_SIGNALS
+    fixes = [kind.mend, diagnosis.fix] if by_signals else [diagnosis.fix or kind.mend]
+    return {
+        "step": diagnosis.step,
+        "sure": diagnosis.sure,
+        "candidates": [(one.step, _rounded(one.chance)) for one in diagnosis.candidates],
+        "title": kind.title,
+        "harness": kind.harness,
+        "cause": clip(diagnosis.cause, width),
+        "evidence": clip(evidence or diagnosis.evidence, width),
+        "evidenceStep": place,
+        "fix": clip(" ".join(filter(None, fixes)), width),
+        "by": None if by_signals else shorten(diagnosis.by, 80),
+        "note": clip(diagnosis.note or "", width),
+    }
+
+
+def _find_evidence(run: Trajectory, diagnosis: Diagnosis) -> tuple[int | None, str]:
+    """The step that shows the evidence, looking from the blamed one on, and how it reads there."""
+    first = diagnosis.step or 0
+    for index in (*range(first, len(run.steps)), *range(first)) if diagnosis.evidence else ():
+        did, got = passages_of(run.steps[index])
+        for _, text in (*did, *got):
+            if found := as_shown(diagnosis.evidence, text):
+                return index, found
+    return None, ""
+
+
+def _text(step: Step, width: int, evidence: str) -> Card:
+    did, got = passages_of(step)
     return {
         "tool": clip(tool_of(step), 100),
+        "did": [(clip(title, 100), clip(text, width, evidence)) for title, text in did],
+        "got": [(title, clip(text, width, evidence)) for title, text in got],
+        "evidence": printable(evidence),
+    }
+
+
+def _values(row: StepRow) -> Card:
+    return {
         "agent": clip(row.agent or "", 100),
         "status": row.status,
-        "did": [(clip(title, 100), clip(text, width)) for title, text in did if text],
-        "got": [(title, clip(text, width)) for title, text in got if text is not None],
         "reward": _rounded(row.reward),
-        "reason": clip(row.reason, max(width, 600)),
+        "reason": clip(row.reason, 600),
         "blame": _rounded(row.blame),
+        "blameReason": clip(row.blame_reason or "", 600),
+        "flags": [_FLAG_TITLES.get(flag, flag) for flag in row.flags],
         "credit": _rounded(row.credit),
         "advantage": _rounded(row.advantage),
         "novelty": _rounded(row.novelty),
         "retry": row.retry,
         "scores": {name: _rounded(value) for name, value in row.scores.items()},
+    }
+
+
+def _substance(facts: StepFacts | None) -> Card:
+    """What lines two attempts up: which call a step made, and what that changed."""
+    if facts is None or facts.call is None:
+        return {"call": None, "changes": False, "record": False, "writes": []}
+    targets = {write.path for write in facts.writes}
+    is_record = facts.changes and facts.structured and not targets  # as a booking is, in a service
+    targets |= {facts.call.tool} if is_record else set()
+    return {
+        "call": digest(_STYLE.sub("", facts.call.text))[:12],
+        "changes": facts.changes,
+        "record": is_record,
+        "writes": sorted(shorten(target, 200) for target in targets),
     }
 
 

@@ -37,7 +37,7 @@ def _most_telling(runs: Sequence[RunHeader], count: int) -> Iterator[RunHeader]:
     rewarded = (run for run in runs if run.mean_reward is not None)
     rankings = zip_longest(
         failed[:count],
-        nlargest(count, failed, key=lambda run: run.blame or 0.0),
+        nlargest(count, failed, key=lambda run: run.diagnosis.confidence if run.diagnosis else 0.0),
         nsmallest(count, rewarded, key=lambda run: run.mean_reward or 0.0),
         runs[:count],
     )

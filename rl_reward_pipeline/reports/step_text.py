@@ -1,5 +1,8 @@
 """A step in the words that the report shows: its tool, its arguments and its error."""
 
+import json
+import re
+
 import msgspec
 
 from rl_reward_pipeline.core.facts import failure
@@ -8,16 +11,52 @@ from rl_reward_pipeline.core.trajectory import Step, ToolCall
 from rl_reward_pipeline.scorers.kinds import step_kind
 
 _MOST_FIELDS = 30
+_AROUND = 100
+_PUNCTUATION = r'(?:\\[nrt]|[\s"{}\[\],:\\])+'
+_ESCAPED_LETTERS = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
-def clip(text: str, width: int) -> str:
-    """The start and the end, where errors tend to be."""
+def clip(text: str, width: int, keep: str = "") -> str:
+    """The start and the end, where errors tend to be, and the place where `keep` stands."""
     if len(text) > width:
         tail = width // 3
-        gap = f"\n[… {len(text) - width:,} characters left out …]\n"
-        text = f"{text[: width - tail]}{gap}{text[-tail:]}"
+        spans = [(0, width - tail), (len(text) - tail, len(text))]
+        if keep and (at := text.find(keep)) >= 0:
+            spans.append((max(0, at - _AROUND), at + len(keep) + _AROUND))
+        pieces, shown = [], 0
+        for start, end in sorted(spans):
+            if start > shown:
+                pieces.append(f"\n[… {start - shown:,} characters left out …]\n")
+            pieces.append(text[max(start, shown) : end])
+            shown = max(shown, end)
+        text = "".join(pieces)
     return text if text.isprintable() else printable(text)
+
+
+def passages_of(step: Step) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    """What the step did and what it got back, each piece with a title."""
+    did = [("Thought", step.reasoning), ("Said", step.text)]
+    for call in step.calls:
+        did.append((call.name if len(step.calls) > 1 else "Action", arguments_of(call)))
+    got = [("Result", step.result), ("Reply", step.reply)]
+    return (
+        [(title, text) for title, text in did if text],
+        [(title, text) for title, text in got if text is not None],
+    )
+
+
+def as_shown(evidence: str, text: str) -> str | None:
+    """The piece of `text` that is the evidence, which may quote arguments as the JSON they were."""
+    if evidence in text:
+        return evidence or None
+    unescaped = _ESCAPED_LETTERS.sub(lambda found: json.loads(f'"{found[0]}"'), evidence)
+    for spelling in dict.fromkeys((evidence, unescaped)):
+        words = [re.escape(word) for word in re.split(_PUNCTUATION, spelling) if word]
+        for kept in (words, words[1:]):  # a lone argument is shown without its name
+            if kept and (found := re.search(_PUNCTUATION.join(kept), text)):
+                return found[0]
+    return None
 
 
 def tool_of(step: Step) -> str:

@@ -19,6 +19,7 @@ class GivenRuns:
     runs: list[Trajectory]  # in the order that the files have them
     rejected: list[Rejection]
     accounts: list[Account]
+    sources: dict[str, str]  # by run id, the name of the source that it came from
 
 
 class Reading:
@@ -41,12 +42,14 @@ class Reading:
         held = defaultdict(set)
         for sighting in self._known.sighted.values():
             held[sighting.file].add(sighting.key)
-        accounts = []
+        accounts, sources = [], {}
         for name, source, listing in self._sources:
             files = {file.name: self._notes[file.name] for file in listing.files}
-            tallies = [self._tally(key) for key in {key for file in files for key in held[file]}]
+            keys = {key for file in files for key in held[file]}
+            sources |= {self._runs[key].id: name for key in keys}
+            tallies = [self._tally(key) for key in keys]
             accounts.append(account_of(name, tallies, files, listing.skipped, source.has_pass_mark))
-        return GivenRuns(list(self._runs.values()), self._rejected, accounts)
+        return GivenRuns(list(self._runs.values()), self._rejected, accounts, sources)
 
     def _read(self, file: LogFile, source: LogSource) -> None:
         notes, versions = self._notes.setdefault(file.name, FileNotes()), Counter[str]()

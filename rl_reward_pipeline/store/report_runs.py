@@ -1,38 +1,68 @@
-"""What the report reads: every run's header and shaping, and the weakest steps of some."""
+"""What the report and the viewer read: every run's header and shaping, and the text of some."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 import msgspec
 import sqlalchemy as sa
 
 from rl_reward_pipeline.core.run_header import RunHeader
-from rl_reward_pipeline.core.trajectory import Step
+from rl_reward_pipeline.core.trajectory import Step, Trajectory
 from rl_reward_pipeline.shaping.outcome import Shaping
 from rl_reward_pipeline.store.database import Store, select_in
-from rl_reward_pipeline.store.diagnoses import as_overridden
+from rl_reward_pipeline.store.diagnoses import as_overridden, decode_diagnosis
 from rl_reward_pipeline.store.schema import (
     bodies,
     scored_runs,
     shaped_outcomes,
+    source_files,
     step_rows,
     trajectories,
 )
 from rl_reward_pipeline.store.trajectories import decode_trajectory
 
+# A body is JSON, and arguments are JSON within it, so other characters may be spelled as escapes.
+# Nor does SQLite know the case of letters beyond ASCII.
+_SPELLED_OTHERWISE = re.compile(r"[^a-zA-Z0-9 .,:;=()@#*+-]+")
+
+
+class _Part(msgspec.Struct, gc=False):
+    agent: str
+
+
 _decode_shaping = msgspec.json.Decoder(Shaping).decode
+_decode_parts = msgspec.json.Decoder(list[_Part]).decode
+_decode_flags = msgspec.json.Decoder(list[str]).decode
 
 
 def run_headers(store: Store) -> list[RunHeader]:
     """Of every scored run."""
-    query = sa.select(
-        *trajectories.c["id", "task_id", "day", "day_basis", "sequence", "agent"],
-        scored_runs.c.label,
-        trajectories.c.step_count,
-        *scored_runs.c["rewarded_steps", "mean_reward", "min_reward", "novelty"],
-        as_overridden("blame"),
-    ).join_from(trajectories, scored_runs, scored_runs.c.trajectory_id == trajectories.c.id)
+    runs, scored = trajectories.c, scored_runs.c
+    query = (
+        sa.select(
+            *runs["id", "task_id", "day", "day_basis", "sequence", "agent", "agent_at_fault"],
+            runs.source,
+            sa.func.coalesce(source_files.c.source, runs.source),
+            scored.label,
+            runs.step_count,
+            *scored["rewarded_steps", "mean_reward", "min_reward", "novelty", "parts", "flags"],
+            as_overridden("diagnosis"),
+        )
+        .join_from(trajectories, scored_runs, scored.trajectory_id == runs.id)
+        .outerjoin(source_files, source_files.c.name == runs.source)
+    )
     with store.read() as connection:
-        return list(map(RunHeader._make, connection.execute(query)))
+        return [
+            RunHeader._make(
+                (
+                    *plain,
+                    tuple(part.agent for part in _decode_parts(parts)),
+                    _decode_flags(flags) if flags else (),
+                    decode_diagnosis(diagnosis) if diagnosis else None,
+                )
+            )
+            for *plain, parts, flags, diagnosis in connection.execute(query)
+        ]
 
 
 def run_shapings(store: Store) -> list[tuple[str | None, Shaping]]:
@@ -53,28 +83,33 @@ def run_shapings(store: Store) -> list[tuple[str | None, Shaping]]:
     return found
 
 
-def weak_steps(
-    store: Store, runs: Sequence[RunHeader]
-) -> Iterator[tuple[RunHeader, int, Step, float | None, str, str]]:
-    """Each run's breaking step, or else its lowest-scored: its index, reward and both reasons."""
-    scored, steps, ids = scored_runs.c, step_rows.c, [run.id for run in runs]
+def failed_weak_steps(store: Store, run_ids: Iterable[str]) -> Iterator[tuple[str, Step]]:
+    """Each run's breaking step, or else its lowest-scored, if that step ended in an error."""
+    scored, steps = scored_runs.c, step_rows.c
     is_weakest = sa.case(
         (scored.breaking_step.is_(None), steps.reward == scored.min_reward),
         else_=steps.step_index == as_overridden("breaking_step"),
     )
     weakest = (
-        sa.select(
-            *steps["trajectory_id", "step_index", "reward", "reason"], as_overridden("blame_reason")
-        )
+        sa.select(*steps["trajectory_id", "step_index"])
         .join_from(scored_runs, step_rows, steps.trajectory_id == scored.trajectory_id)
-        .where(is_weakest)
+        .where(is_weakest, steps.status == "failed")
         .order_by(steps.step_index.desc())
     )
     with store.read() as connection:
-        found = {row[0]: row for row in select_in(connection, weakest, scored.trajectory_id, ids)}
-        texts = select_in(connection, sa.select(bodies), bodies.c.trajectory_id, found)
-        body = {row.trajectory_id: row.body for row in texts}
-    for run in runs:
-        if row := found.get(run.id):
-            step = decode_trajectory(body[run.id]).steps[row.step_index]
-            yield run, row.step_index, step, row.reward, row.reason, row.blame_reason
+        found = dict(select_in(connection, weakest, scored.trajectory_id, run_ids))
+        for run_id, body in select_in(connection, sa.select(bodies), bodies.c.trajectory_id, found):
+            yield run_id, decode_trajectory(body).steps[found[run_id]]
+
+
+def runs_that_may_hold(
+    store: Store, run_ids: Iterable[str], phrases: Sequence[str]
+) -> Iterator[Trajectory]:
+    """Every one of the runs whose text has all the phrases, in any case, and perhaps some more."""
+    # SQLite's LIKE ignores case as it is, and its `ilike` would copy every body in lower case.
+    like = bodies.c.body.like if store.on_sqlite else bodies.c.body.ilike
+    patterns = (f"%{_SPELLED_OTHERWISE.sub('%', phrase)}%" for phrase in phrases)
+    query = sa.select(bodies.c.body).where(*map(like, patterns))
+    with store.read() as connection:
+        for (body,) in select_in(connection, query, bodies.c.trajectory_id, run_ids):
+            yield decode_trajectory(body)

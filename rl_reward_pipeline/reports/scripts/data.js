@@ -1,4 +1,12 @@
-// The report's parts, each loaded when it is first needed.
+// What the page was written with, and its parts, each loaded when it is first needed.
+//
+// Runs and labels come from `backend`, which the static report and the viewer each define:
+//   findRuns(query, count)    {rows, found, total, outcome, searched}; `searched` is below 1 while it goes on
+//   openRun(id)               {run, details, others, labels}, or null
+//   setLabel(id, step, label) null removes it; gives the label that the step had
+//   listLabels()              {rows, count}
+//   nextToLabel(passed)       a run's id that is not among those passed, or null
+//   start()
 
 const report = JSON.parse(document.getElementById("data").textContent);
 const loading = new Map();
@@ -19,5 +27,19 @@ function load(part) {
   return loading.get(part);
 }
 
-const loadRuns = () => load(report.parts.runs);
-const loadDetails = async (run) => (await load(run.part))[run.place];
+/** Whether the browser allowed it. */
+function withStorage(action) {
+  try {
+    action();
+    return true;
+  } catch (error) {
+    if (error instanceof DOMException) return false;
+    throw error;
+  }
+}
+
+/** What this tab remembers across a reload; where storage is refused, until one. */
+const memory = { back: null, places: {}, passed: [], undo: [] };
+const MEMORY_KEY = `rl-reward ${new URL(".", location).pathname}`;
+withStorage(() => Object.assign(memory, JSON.parse(sessionStorage.getItem(MEMORY_KEY))));
+addEventListener("pagehide", () => withStorage(() => sessionStorage.setItem(MEMORY_KEY, JSON.stringify(memory))));

@@ -1,74 +1,86 @@
-// The reader's marks, kept in the browser and saved as a file for `rl-reward evaluate`.
+// Giving labels. A key or button only ever sets what it says, so that doing it twice, or in two tabs, loses nothing.
 
-const STORAGE_KEY = `rl-reward labels ${location.pathname}`;
-let marks = new Map();
+const LABEL_KEYS = { c: "cause", g: "good", b: "bad", x: "" };
+const MOST_REMEMBERED = 200;
+let saving = Promise.resolve();
+let unsaved = 0;
 
-const markKey = (run, index) => JSON.stringify([run.id, index]);
+function labelButtons({ run, labels }, index) {
+  const offered = [...(run.label === "failure" ? ["Cause"] : []), "Good", "Bad"];
+  const give = ({ target }) => giveLabel(run.id, index, target.value || null);
+  const group = el("span.marks", { role: "group", "aria-label": `Label step ${index}`, "data-of": JSON.stringify([run.id, index]) },
+    offered.map((word) => el("button", { type: "button", value: word.toLowerCase(), onclick: give }, word)),
+    el("button", { type: "button", value: "", onclick: give, "aria-label": "Remove the label", title: "Remove the label" }, "×"),
+  );
+  return showLabel(group, labels[index] ?? null);
+}
 
-/** Where the browser refuses storage, marks last as long as the page. */
-function withStorage(action) {
-  try {
-    action(localStorage);
-  } catch (error) {
-    if (!(error instanceof DOMException)) throw error;
+function showLabel(group, label) {
+  if (document.activeElement === group.lastChild) group.closest(".step").focus({ preventScroll: true });
+  for (const one of group.querySelectorAll("button:not([value=''])")) one.ariaPressed = one.value === label;
+  group.lastChild.hidden = !label;
+  group.classList.toggle("given", Boolean(label));
+  return group;
+}
+
+/** In the order given. A label shows only once it is kept. */
+function inTurn(action) {
+  const slow = setTimeout(() => toast("Saving. Another command is writing to the store."), 1500);
+  unsaved++;
+  saving = saving.then(action).catch(showProblem).finally(() => (unsaved--, clearTimeout(slow)));
+}
+
+async function keepLabel(id, step, label) {
+  const before = await backend.setLabel(id, step, label);
+  for (const group of document.querySelectorAll(".marks")) {
+    if (group.dataset.of === JSON.stringify([id, step])) showLabel(group, label);
   }
+  return before;
 }
 
-function readMarks() {
-  withStorage((storage) => (marks = new Map(JSON.parse(storage.getItem(STORAGE_KEY)))));
-  countMarks();
-}
-
-function keepMarks() {
-  withStorage((storage) => storage.setItem(STORAGE_KEY, JSON.stringify([...marks])));
-  countMarks();
-}
-
-function countMarks() {
-  const link = document.querySelector('nav a[href="#labels"]');
-  if (link) link.textContent = marks.size ? `Labels (${marks.size})` : "Labels";
-}
-
-function markButtons(run, index) {
-  const key = markKey(run, index);
-  const showPressed = () => buttons.forEach((one) => one.setAttribute("aria-pressed", marks.get(key) === one.value));
-  const toggle = ({ target }) => {
-    if (marks.get(key) === target.value) marks.delete(key);
-    else marks.set(key, target.value);
-    keepMarks();
-    showPressed();
-  };
-  const buttons = ["Good", "Bad"].map((word) => el("button", { type: "button", value: word.toLowerCase(), onclick: toggle }, word));
-  showPressed();
-  return el("span.marks", { role: "group", "aria-label": `Mark step ${index}` }, buttons);
-}
-
-function labelRows() {
-  return [...marks].map(([key, label]) => {
-    const [trajectory_id, step_index] = JSON.parse(key);
-    return { trajectory_id, step_index, label };
+function giveLabel(id, step, label) {
+  inTurn(async () => {
+    const before = await keepLabel(id, step, label);
+    if (before !== label) memory.undo = [...memory.undo.slice(-MOST_REMEMBERED), [id, step, before]];
+    toast(label ? `Step ${step} is labelled ${label}. ` : `Step ${step} has no label. `, button(["Undo ", key("u")], undoLabel));
   });
 }
 
-function saveLabels() {
-  const lines = labelRows().map((row) => `${JSON.stringify(row)}\n`);
-  const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
-  el("a", { href, download: "labels.jsonl" }).click();
+function undoLabel() {
+  inTurn(async () => {
+    if (!memory.undo.length) return toast("There is nothing to undo.");
+    const [id, step, label] = memory.undo.at(-1);
+    await keepLabel(id, step, label);
+    memory.undo.pop();
+    toast("Undone: ", el("a", { href: address("run", { id, step }) }, `step ${step} of ${id}`), label ? ` is ${label} again.` : " has no label.");
+    if (currentView().id === "view-labels") await showLabels();
+  });
 }
 
-function clearLabels() {
-  if (!confirm(`Remove ${counted(marks.size, "mark")} from this browser?`)) return;
-  marks.clear();
-  keepMarks();
-  showLabels();
+function labelByKey(letter) {
+  currentStep()?.querySelector(`.marks [value="${LABEL_KEYS[letter]}"]`)?.click();
 }
 
-function showLabels() {
-  byId("label-count").textContent = marks.size ? `${counted(marks.size, "step")} marked` : "No step is marked yet";
-  Object.assign(byId("save-labels"), { disabled: !marks.size, onclick: saveLabels });
-  Object.assign(byId("clear-labels"), { disabled: !marks.size, onclick: clearLabels });
-  const rows = labelRows().map(({ trajectory_id: id, step_index: step, label }) => [
-    el("a", { href: address("run", { id, step }) }, id), step, pill(label),
+/** A run that was opened and left is passed over, until all have been. */
+async function labelNext() {
+  await saving;
+  const here = currentView().id === "view-run" ? [currentAddress().query.get("id")] : [];
+  memory.passed = [...memory.passed.slice(-MOST_REMEMBERED), ...here];
+  try {
+    const id = (await backend.nextToLabel(memory.passed)) ?? (await backend.nextToLabel((memory.passed = here)));
+    if (id === null) toast("No other failed run is waiting for a label.");
+    else location.hash = address("run", { id });
+  } catch (error) {
+    showProblem(error);
+  }
+}
+
+async function showLabels() {
+  const { rows, count } = await backend.listLabels();
+  byId("label-count").textContent = count ? `${counted(count, "step")} labelled` : "No step is labelled yet";
+  const cells = rows.map(({ trajectory_id: id, step_index: step, label }) => [el("a", { href: address("run", { id, step }) }, id), step, pill(label)]);
+  fill(byId("label-list"), [
+    rows.length > 0 && table("table", ["Run", "Step", "Label"], cells),
+    count > rows.length && el("p.note", `These are ${rows.length} of them.`),
   ]);
-  fill(byId("label-list"), [rows.length > 0 && table("table", ["Run", "Step", "Label"], rows)]);
 }

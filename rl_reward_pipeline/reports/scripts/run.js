@@ -1,45 +1,67 @@
-// One run, as a timeline.
+// One run: its diagnosis, then its steps.
 
-const LONG_RUN = 200;
-const LISTED_ATTEMPTS = 50;
+const FOLDED_FROM = 13; // steps
 
 async function showRun(query, view) {
-  const runs = await loadRuns();
-  const run = runs.find((one) => one.id === query.get("id"));
-  if (!run) return void fill(view, unknownRun());
-  const details = await loadDetails(run);
-  const others = runs.filter((one) => one.task === run.task && one !== run);
-  const cards = details.steps.map((step, index) => stepCard(run, step, index));
-  const timeline = el(`div.stack${cards.length > LONG_RUN ? ".long" : ""}`,
-    runContext(details),
-    cards.length ? [stepMap(run, details, cards), cards] : emptyCard("No steps", "The log holds no turn of the agent for this run."),
-  );
+  const shown = await backend.openRun(query.get("id") ?? "");
+  if (!shown) return void fill(view, unknownRun());
+  const { run, details, others } = shown, { diagnosis, steps } = details;
+  const passing = diagnosis && (await passingAttempt(shown));
+  const phrases = query.getAll("find");
+  const stands = (step, index) => run.candidates.includes(index) || step.evidence || step.flags.length || index === steps.length - 1;
+  const cards = steps.map((step, index) => stepCard(shown, index, { phrases, folded: steps.length >= FOLDED_FROM && !stands(step, index) }));
+  const jump = (index) => jumpTo(run, index, cards);
+  view.candidates = run.candidates;
   fill(view, [
-    el("header.heading", el("a.note", { href: lastListing }, "← Runs"), el("h1", run.name), runFacts(run, details)),
-    run.blame !== null && breakingStep(run, details, others, cards),
-    el("div.run", timeline, el("aside.stack", otherAttempts(run, others), readingGuide(details))),
+    el("header.heading",
+      el("div.spread", backLink(), report.labelling && button(["Next worth labelling ", key("n")], labelNext)),
+      el("h1", run.name),
+      runFacts(shown),
+    ),
+    runContext(details),
+    diagnosis && diagnosisCard(diagnosis, steps, jump),
+    diagnosis && diagnosis.step !== null && suspectStep(shown, passing),
+    el("div.run",
+      el("div.stack.timeline", cards.length
+        ? [timelineHeading(cards), stepMap(run, steps, jump), cards]
+        : emptyCard("No steps", "The log holds no turn of the agent for this run.")),
+      el("aside.stack", otherAttempts(run, others), readingGuide(details)),
+    ),
   ]);
-  return cards[query.get("step")];
+  return cards.find((card) => card.dataset.step === query.get("step"));
+}
+
+/** The one that the fix names, or else the best. */
+function passingAttempt({ details, others }) {
+  const passed = others.filter((one) => one.label === "success").sort((a, b) => b.reward - a.reward);
+  const chosen = passed.find((one) => details.diagnosis.fix.includes(` ${one.name},`)) ?? passed[0];
+  return chosen && backend.openRun(chosen.id);
+}
+
+function backLink() {
+  const [href, title] = memory.back ?? (byId("view-runs") ? ["#runs", "Runs"] : ["#", "Comparison"]);
+  return el("a.note", { href }, `← ${title}`);
 }
 
 function unknownRun() {
   return [
-    el("header.heading", el("h1", "Run not found")),
-    emptyCard("This run is not in the report", el("code", "rl-reward task ID"), " shows any stored run. ", el("a", { href: "#runs" }, "List the runs")),
+    el("header.heading", backLink(), el("h1", "Run not found")),
+    emptyCard("There is no such run here", backend.whereRunsAre, " ", byId("view-runs") && el("a", { href: "#runs" }, "Search the runs")),
   ];
 }
 
-function runFacts(run, { outcome, finalOutcome }) {
+function runFacts({ run, details: { outcome, finalOutcome } }) {
   const shaped = finalOutcome !== outcome ? `, shaped to ${Number(finalOutcome?.toPrecision(4))}` : "";
+  const team = run.runner && !run.by.includes(run.runner) ? `, as ${run.runner}` : "";
   const facts = [
-    outcome !== null && `Outcome ${outcome}${shaped}`,
     `Task ${run.task}`,
-    report.namesAgents && `By ${run.agents[0]}`,
-    run.day,
+    report.namesAgents && `By ${run.by.join(", ")}${team}`,
+    run.finished,
     counted(run.steps, "step"),
+    outcome !== null && `Outcome ${outcome}${shaped}`,
     run.reward !== null && `Mean reward ${decimal(run.reward)}`,
   ];
-  return el("div.facts", pill(run.label), facts.map((fact) => fact && el("span", fact)));
+  return el("div.facts", outcomePill(run), facts.map((fact) => fact && el("span", fact)));
 }
 
 function runContext({ prompt, error, labelReason, findings }) {
@@ -58,46 +80,87 @@ function jumpTo(run, index, cards) {
   return { href, onclick };
 }
 
-function breakingStep(run, details, others, cards) {
-  const success = others.filter((one) => one.label === "success").sort(falling("reward"))[0];
-  return el("div.verdict.broke", el("span.sign", { "aria-hidden": true }, "!"), el("div",
-    el("h2", `Likely broke at step ${run.weakest} `, el("span.note", `${percent(run.blame)} of the blame`)),
-    el("p", el("code.tool", run.tool), " ", details.blameReason),
-    run.error && el("p", el("code.error-text", run.error)),
-    el("a.button", jumpTo(run, run.weakest, cards), `Go to step ${run.weakest}`),
-    success && el("a.button", { href: address("compare", { id: run.id, with: success.id }) }, "Compare with a success"),
+function diagnosisHeadline({ sure, step, candidates }) {
+  if (!sure) return "The cause is unclear";
+  return [`Likely broke at step ${step} `, el("span.note", `${percent(candidates.find(([one]) => one === step)?.[1] ?? 1)} chance`)];
+}
+
+function diagnosisCard(diagnosis, steps, jump) {
+  const { sure, step, evidence, evidenceStep } = diagnosis;
+  const candidates = diagnosis.candidates.filter(([one]) => !sure || one !== step).map(([one, chance]) => el("li",
+    el("a", jump(one), `Step ${one}`), " ", el("span.note", percent(chance)), " ", el("code.tool", steps[one].tool), " ", steps[one].blameReason));
+  const entries = [
+    ["Kind", [el("b", diagnosis.title), diagnosis.harness && " (not the agent's fault)"]],
+    ["Why", diagnosis.cause],
+    ["Evidence", evidence && evidenceStep !== step && [el("mark.evidence", evidence), " ", evidenceStep !== null && el("a", jump(evidenceStep), `in step ${evidenceStep}`)]],
+    [sure ? "Or else" : "Candidates", candidates.length > 0 && el("ul.candidates", candidates)],
+    ["Fix", diagnosis.fix],
+    ["By", diagnosis.by],
+    ["Note", diagnosis.note],
+  ];
+  return el(`div.verdict.diagnosis.${sure ? "broke" : "unclear"}`, el("span.sign", { "aria-hidden": true }, sure ? "!" : "?"), el("div",
+    el("h2", diagnosisHeadline(diagnosis)),
+    el("dl.passages", entries.map(([title, value]) => value && [el("dt", title), el("dd", value)])),
   ));
+}
+
+/** The step most suspected, facing what a passing attempt did in its place. */
+function suspectStep(shown, passing) {
+  const { diagnosis: { step, sure }, steps } = shown.details;
+  const facing = passing ? counterpart(step, steps, passing.details.steps) : null;
+  const title = el("h2", sure ? "The step" : "The first candidate", facing !== null && ", beside an attempt that passed");
+  if (facing === null) return [title, el("div.suspect", stepCard(shown, step))];
+  return [
+    el("div.spread", title, el("a", { href: address("compare", { id: shown.run.id, with: passing.run.id }) }, "Both runs side by side")),
+    el("div.sides.suspect",
+      stepCard(shown, step, { caption: "This run", facing: passing.details.steps[facing] }),
+      stepCard(passing, facing, { caption: `${passing.run.name}, which passed`, facing: steps[step] }),
+    ),
+  ];
+}
+
+function timelineHeading(cards) {
+  const showAll = (open) => () => cards.forEach((card) => card.show(open));
+  return el("div.spread", el("h2", "Every step"), el("span", button("Open all", showAll(true), "button.more"), " · ", button("Fold all", showAll(false), "button.more")));
 }
 
 /** Only the weakest step is a tab stop, so that a long run is no trap for the keyboard. */
-function stepMap(run, details, cards) {
-  const links = details.steps.map(({ reward }, index) => {
-    const weakest = index === run.weakest;
+function stepMap(run, steps, jump) {
+  const links = steps.map(({ reward }, index) => {
     const title = `Step ${index}, reward ${decimal(reward)}`;
-    const attributes = { ...jumpTo(run, index, cards), title, "aria-label": title, tabindex: weakest ? 0 : -1 };
-    return el(`a.${tone(reward)}${weakest && run.blame ? ".breaking" : ""}`, attributes, index);
+    const attributes = { ...jump(index), title, "aria-label": title, tabindex: index === run.weakest ? 0 : -1 };
+    const suspected = run.sure ? index === run.weakest : run.candidates.includes(index);
+    return el(`a.${tone(reward)}${suspected ? ".breaking" : ""}`, attributes, el("span", index));
   });
-  return el("nav.map", { "aria-label": "Steps" }, links);
+  return el(`nav.map${steps.length > 30 ? ".dense" : ""}`, { "aria-label": "Steps" }, links);
 }
 
 function otherAttempts(run, others) {
-  const unlikeFirst = [...others].sort((a, b) => (a.label === run.label) - (b.label === run.label));
-  const items = unlikeFirst.slice(0, LISTED_ATTEMPTS).map((other) => el("li",
+  const items = others.map((other) => el("li",
     el("a", { href: address("run", { id: other.id }) }, other.name),
     el("div.spread",
-      el("span", pill(other.label), " ", rewardStrip(other.strip)),
+      el("span", outcomePill(other), " ", rewardStrip(other.strip)),
       el("a", { href: address("compare", { id: run.id, with: other.id }), "aria-label": `Compare with ${other.name}` }, "Compare"),
     ),
   ));
-  const list = items.length ? el("ul.attempts", items) : el("p.note", "None in this report.");
-  return el("div.card", el("h3", "Other attempts"), list);
+  return el("div.card", el("h3", "Other attempts"), items.length ? el("ul.attempts", items) : el("p.note", "None here."));
 }
 
 function readingGuide({ advantageReason }) {
-  const key = (letter) => el("kbd", letter);
+  const keys = (letters, meaning) => el("li", [...letters].map((letter) => [key(letter), " "]), meaning);
   return el("div.card.note",
     el("p.legend", "Reward: poor", rewardStrip([0, 0.3, 0.5, 0.7, 1]), "good"),
+    el("p", el("mark.evidence", "The evidence"), ", and ", el("mark.differs", "words that differ"), " from the other attempt."),
     advantageReason && el("p", `Advantage: ${advantageReason}`),
-    el("p", key("j"), " ", key("k"), " next and previous step", el("br"), key("g"), " ", key("b"), " mark it good or bad"),
+    el("ul.keys",
+      keys("jk", "next and previous step"),
+      keys("123", "the candidates"),
+      report.labelling && [keys("cgb", "cause, good, bad"), keys("xu", "no label, undo"), keys("n", "next worth labelling")],
+    ),
   );
+}
+
+function goToCandidate(place) {
+  const cards = [...currentView().querySelectorAll(".timeline .step")];
+  focusStep(cards[currentView().candidates?.[place]]);
 }

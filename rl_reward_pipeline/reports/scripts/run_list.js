@@ -1,100 +1,105 @@
 // The list of runs. Its filters live in the address, so a view can be linked to.
 
-const ROWS_AT_A_TIME = 100;
-const rising = (key) => (a, b) => (a[key] ?? 2) - (b[key] ?? 2);
-const falling = (key) => (a, b) => (b[key] ?? -1) - (a[key] ?? -1);
-const SORTS = new Map([
-  ["", ["Newest", (a, b) => !a.day - !b.day]],
-  ["blame", ["Surest blame", falling("blame")]],
-  ["lowest", ["Lowest reward", rising("reward")]],
-  ["highest", ["Highest reward", falling("reward")]],
-  ["steps", ["Most steps", falling("steps")]],
-  ["novelty", ["Most novel", falling("novelty")]],
-  ["task", ["Task", (a, b) => a.task.localeCompare(b.task, "en", { numeric: true })]],
-]);
-let lastListing = "#runs?";
+const ROWS_AT_A_TIME = 50;
+const TYPING_PAUSE = 200; // milliseconds
+let latestListing;
+
+/** A form's fields from an address. A value that a field does not offer is added, so that it can be seen and cleared. */
+function fillForm(form, query) {
+  for (const field of form.querySelectorAll("[name]")) {
+    const value = query.get(field.name) ?? "";
+    if (field.options && ![...field.options].some((option) => option.value === value)) field.add(new Option(value, value));
+    field.value = value;
+    if (value) field.closest("label").hidden = false;
+  }
+}
+
+const queryOf = (form) => new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
 
 async function showRuns(query) {
-  const runs = await loadRuns();
   const form = byId("filters");
-  if (address("runs", query) === lastListing && byId("run-list").hasChildNodes()) return;
-  if (!form.elements.sort.length) prepareFilters(form, runs);
-  for (const field of form.elements) {
-    const value = query.get(field.name) ?? "";
-    if (field.type === "checkbox") field.checked = Boolean(value);
-    else field.value = value;
-  }
-  await listRuns(runs, query);
-}
-
-function prepareFilters(form, runs) {
-  const offer = (name, values) => [...new Set(values)].sort().forEach((value) => form.elements[name].add(new Option(value, value)));
-  offer("label", runs.map((run) => run.label));
-  offer("agent", runs.flatMap((run) => run.agents));
-  SORTS.forEach(([title], value) => form.elements.sort.add(new Option(title, value)));
+  if (query.has("day")) ["from", "to"].forEach((end) => query.set(end, query.get("day")));
+  fillForm(form, query);
+  let pause;
+  const refilter = () => {
+    if (currentView().id !== "view-runs") return;
+    history.replaceState(null, "", address("runs", queryOf(form)));
+    listRuns(queryOf(form)).catch(showProblem);
+  };
   form.onsubmit = (event) => event.preventDefault();
-  byId("view-runs").oninput = () => {
-    const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  form.oninput = ({ target }) => {
+    clearTimeout(pause);
+    pause = setTimeout(refilter, target.name === "q" ? TYPING_PAUSE : 0);
+  };
+  await listRuns(query);
+}
+
+/** Shows what has been found, and asks again for as long as a search of a large store goes on. */
+async function listRuns(query, listing = (latestListing = Symbol())) {
+  const count = Math.max(ROWS_AT_A_TIME, parseInt(query.get("rows")) || 0);
+  byId("run-list").ariaBusy = true;
+  const result = await backend.findRuns(query, count);
+  if (listing !== latestListing) return;
+  byId("problem").hidden = true;
+  byId("run-list").ariaBusy = false;
+  fill(byId("run-count"), countOfRuns(result, query));
+  byId("clear-filters").hidden = ![...query.keys()].some((name) => !["sort", "rows"].includes(name));
+  showRows(result, query, count);
+  if (result.searched < 1 && result.found < count) listRuns(query, listing).catch(showProblem);
+}
+
+function countOfRuns({ found, total, searched, outcome }, query) {
+  const all = counted(total, "run"), some = found.toLocaleString("en");
+  const words = query.get("q")?.replace(/\S+/g, (word) => (Object.hasOwn(report.outcomeWords, word.toLowerCase()) ? `"${word}"` : word));
+  return [
+    searched < 1 ? `${some} so far, in the first ${Math.floor(100 * searched)}% searched.` : found < total ? `${some} of ${all}.` : `${all}.`,
+    outcome && [` Only runs that ${report.outcomes[outcome]}; `, el("a", { href: address("runs", { ...Object.fromEntries(query), q: words }) }, "look for the word instead"), "."],
+  ];
+}
+
+function showRows({ rows, found, searched, phrases }, query, count) {
+  const list = byId("run-list"), focused = list.contains(document.activeElement) && document.activeElement.getAttribute("href");
+  if (!rows.length) return void fill(list, [searched === 1 && emptyCard("No run matches", "Try fewer words or filters.")]);
+  const showMore = async () => {
+    query.set("rows", count + ROWS_AT_A_TIME);
     history.replaceState(null, "", address("runs", query));
-    listRuns(runs, query).catch(showProblem);
+    await listRuns(query).catch(showProblem);
+    list.querySelectorAll("tbody td:first-child a")[count]?.focus();
   };
-}
-
-async function listRuns(runs, query) {
-  const listing = (lastListing = address("runs", query));
-  const found = await matchingRuns(runs, query);
-  if (listing !== lastListing) return;
-  found.sort((SORTS.get(query.get("sort")) ?? SORTS.get(""))[1]);
-  const filtered = found.length < runs.length;
-  byId("run-count").textContent = `${filtered ? `${found.length.toLocaleString("en")} of ` : ""}${counted(runs.length, "run")}.`;
-  byId("clear-filters").hidden = !filtered;
-  showRows(found, ROWS_AT_A_TIME, query.get("sort") === "novelty");
-}
-
-async function matchingRuns(runs, query) {
-  const { q = "", label, agent, kind, when, deep } = Object.fromEntries(query);
-  const kept = runs.filter((run) =>
-    (!label || run.label === label) && (!agent || run.agents.includes(agent)) &&
-    (!kind || run.kind === kind) && (!when || run.recent));
-  const words = q.toLowerCase().split(/\s+/).filter(Boolean);
-  const details = deep && words.length ? await Promise.all(kept.map(loadDetails)) : [];
-  return kept.filter((run, at) => {
-    run.text ??= [run.name, run.task, ...run.agents, run.asked, run.tool, run.error, run.why].join("\n").toLowerCase();
-    return words.every((word) => run.text.includes(word) || (details[at] && fullText(details[at]).includes(word)));
-  });
-}
-
-function fullText(details) {
-  const ofStep = (step) => [step.tool, step.reason, ...[...step.did, ...step.got].map(([, text]) => text)];
-  return (details.text ??= [details.prompt, details.error, ...details.steps.flatMap(ofStep)].join("\n").toLowerCase());
-}
-
-function showRows(found, count, withNovelty) {
-  if (!found.length) {
-    fill(byId("run-list"), [emptyCard("No run matches", "Try fewer words or filters, or search the text of steps too.")]);
-    return;
-  }
-  const showMore = () => {
-    showRows(found, count + ROWS_AT_A_TIME, withNovelty);
-    byId("run-list").querySelectorAll("tbody td:first-child a")[count].focus();
-  };
-  const rows = found.slice(0, count).map((run) => runCells(run, withNovelty));
-  fill(byId("run-list"), [
-    table(report.namesAgents ? "table.runs" : "table.runs.anonymous", ["Run", "Outcome", report.namesAgents ? "Agent" : "", "Step rewards", "Where to look"], rows),
-    found.length > count && el("button", { type: "button", onclick: showMore }, "Show more"),
+  const cells = rows.map((run) => runCells(run, phrases, query.get("sort") === "novelty"));
+  fill(list, [
+    table(report.namesAgents ? "table.runs" : "table.runs.anonymous", ["Run", "Outcome", "Agent", "Step rewards", "Where to look"], cells),
+    (found > count || (searched < 1 && found >= count)) && button("Show more", showMore),
   ]);
+  focusLink(list, focused);
 }
 
-function runCells(run, withNovelty) {
+function runCells(run, phrases, withNovelty) {
   const note = (text) => el("span.note", { title: text }, text);
   const measure = withNovelty ? `novelty ${decimal(run.novelty)}` : `mean ${decimal(run.reward)}`;
-  const step = el("a", { href: address("run", { id: run.id, step: run.weakest }) }, `Step ${run.weakest}`);
-  const suspect = run.weakest !== null && run.label !== "success";
   return [
     [el("a", { href: address("run", { id: run.id }) }, run.name), note(run.asked || `Task ${run.task}`)],
-    [pill(run.label), note(run.day ?? "")],
-    report.namesAgents && run.agents[0],
+    [outcomePill(run), note(run.finished ?? "")],
+    run.by.slice(0, 3).join(", ") + (run.by.length > 3 ? ` and ${run.by.length - 3} more` : ""),
     [rewardStrip(run.strip), note(counted(run.steps, "step") + (run.reward === null ? "" : `, ${measure}`))],
-    suspect && [step, " ", el("code", run.tool), note(run.error || run.why)],
+    [whereToLook(run, phrases, note), run.flags.map((flag) => pill("flag", report.flags[flag]))],
   ];
+}
+
+function whereToLook(run, phrases, note) {
+  const link = (step, text, find = []) => el("a", { href: address("run", [["id", run.id], ["step", step], ...find.map((one) => ["find", one])]) }, text);
+  if (run.hit) {
+    const [step, text] = run.hit;
+    return [link(step, `Found in step ${step}`, phrases), el("span.note.hit", withMarks(text, rangesOf(text, phrases, "found")))];
+  }
+  if (run.kind && !run.sure) {
+    const candidates = run.candidates.map((step, at) => [at ? ", " : ": step ", link(step, step)]);
+    return [report.kinds[run.kind], el("span.note", "Unclear where", candidates)];
+  }
+  if (run.weakest === null || run.label === "success") return [];
+  return [link(run.weakest, `Step ${run.weakest}`), run.kind && `: ${report.kinds[run.kind].toLowerCase()}`, note(run.why)];
+}
+
+function focusLink(within, href) {
+  [...within.querySelectorAll("a")].find((link) => link.getAttribute("href") === href)?.focus({ preventScroll: true });
 }

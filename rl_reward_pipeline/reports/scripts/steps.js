@@ -1,49 +1,87 @@
 // One step of a timeline.
 
-const PREVIEW_CHARACTERS = 300;
-const PREVIEW_LINES = 5;
-const IN_WORDS = new Set(["Said", "Thought", "Reply", "Asked", "Ending", "Finding", "Why"]);
+const PREVIEW_CHARACTERS = 420;
+const PREVIEW_LINES = 7;
+const IN_WORDS = new Set(["Said", "Thought", "Reply", "Asked", "Ending", "Finding", "Why", "Suspected"]);
 const RETRY_ADVICE = { skip: "skip it", verify_first: "verify first", retry: "run it again" };
 
-function stepCard(run, step, index, side) {
-  const breaking = Boolean(run.blame) && index === run.weakest;
+/**
+ * `shown` is what `backend.openRun` gives. `facing` is a step to mark the differences from, and `phrases` were
+ * searched for. A folded step is one line, and its body is built when it is first opened.
+ */
+function stepCard(shown, index, { facing, caption, phrases = [], folded = false } = {}) {
+  const { run, details } = shown, step = details.steps[index];
+  const suspicion = suspicionOf(details.diagnosis, index);
+  const body = el("div.body");
+  const show = (open) => {
+    if (open && !body.hasChildNodes()) body.append(stepBody(step, facing, phrases));
+    card.classList.toggle("folded", !open);
+    fold.ariaExpanded = open;
+  };
+  const fold = button(`Step ${index}`, () => show(card.matches(".folded")), "button.fold");
   const header = el("header",
-    side && el("span.note.side", side),
-    el("h3", `Step ${index}`),
+    caption && el("span.note.caption", caption),
+    el("h3", fold),
     el(`span.reward.${tone(step.reward)}`, { title: "Reward, from 0 to 1" }, decimal(step.reward)),
     el("code.tool", step.tool),
-    run.agents.length > 1 && el("span.note", step.agent),
-    ["failed", "not_reached"].includes(step.status) && pill(step.status),
-    breaking && el("span.pill.failure", "likely cause"),
-    markButtons(run, index),
+    run.by.length > 1 && el("span.note", step.agent),
+    ["failed", "not_reached"].includes(step.status) && pill(step.status, step.status === "failed" ? "error" : undefined),
+    suspicion,
+    step.flags.map((title) => pill("flag", title)),
+    el("span.note.gist", { onclick: () => show(true) }, (deedsOf(step).at(-1)?.[1] ?? "").slice(0, 200)),
+    report.labelling && labelButtons(shown, index),
   );
-  return el(`article.card.step${breaking ? ".breaking" : ""}`, { tabindex: -1, "data-step": index },
-    header,
-    passages([...step.did, ...step.got, ["Why", step.reason]], stepValues(step)),
-    el(`span.edge.${tone(step.reward)}`),
-  );
+  const breaking = details.diagnosis?.sure && details.diagnosis.step === index;
+  const card = el(`article.card.step.edge-${tone(step.reward)}${breaking ? ".breaking" : ""}`, { tabindex: -1, "data-step": index }, header, body);
+  card.show = show;
+  show(!folded);
+  return card;
+}
+
+function suspicionOf(diagnosis, index) {
+  const [, chance] = diagnosis?.candidates.find(([step]) => step === index) ?? [];
+  if (chance === undefined) return null;
+  return diagnosis.sure && diagnosis.step === index ? pill("failure", "likely cause") : pill("candidate", `candidate, ${percent(chance)}`);
+}
+
+function stepBody(step, facing, phrases) {
+  const deeds = deedsOf(step), theirs = facing ? deedsOf(facing) : [];
+  const entries = [...step.did, ...step.got].map((entry) => {
+    const [title, text] = entry, other = theirs[deeds.indexOf(entry)];
+    const at = step.evidence ? text.indexOf(step.evidence) : -1;
+    return [title, text, [
+      ...(other ? differingRanges(text, other[1]) : []),
+      ...rangesOf(text, phrases, "found"),
+    ], at < 0 ? null : [at, at + step.evidence.length]];
+  });
+  const reasons = [["Why", step.reason], ["Suspected", step.blameReason]].filter(([, text]) => text);
+  return passages([...entries, ...reasons], stepValues(step));
 }
 
 function passages(entries, after) {
-  const rows = entries.map(([title, text]) => [el("dt", title), el("dd", passage(title, text))]);
+  const rows = entries.map((entry) => [el("dt", entry[0] === "Why" ? "Reward" : entry[0]), el("dd", passage(...entry))]);
   return el("dl.passages", rows, after && [el("dt", "Values"), after]);
 }
 
-function passage(title, text) {
+/** A long text starts as a preview, which is of the place that is marked. */
+function passage(title, text, ranges = [], evidence = null) {
   const whole = text.trim() ? text.trimEnd() : "(empty)";
-  const wordEnd = Math.max(0, whole.slice(PREVIEW_CHARACTERS, PREVIEW_CHARACTERS + 20).indexOf(" "));
-  const start = whole.slice(0, PREVIEW_CHARACTERS + wordEnd).split("\n", PREVIEW_LINES).join("\n");
-  const block = el(IN_WORDS.has(title) ? "div.words" : "pre", whole);
-  if (whole.length - start.length < 40) return block;
-  const button = el("button.more", { type: "button" });
+  const marked = (from, to) => withMarks(whole.slice(from, to), ranges.map(([start, end, kind]) => [start - from, end - from, kind]));
+  const piece = (from, to) => evidence
+    ? [marked(from, evidence[0]), el("mark.evidence", { title: "The evidence" }, marked(...evidence)), marked(evidence[1], to)]
+    : marked(from, to);
+  const [first, last] = evidence ?? ranges[0] ?? [0, 0];
+  const from = whole.slice(0, first).split("\n").length < PREVIEW_LINES && first < PREVIEW_CHARACTERS ? 0 : Math.max(0, first - 60);
+  const to = Math.max(last, from + whole.slice(from, Math.max(from + PREVIEW_CHARACTERS, last + 60)).split("\n", PREVIEW_LINES).join("\n").length);
+  const block = el(IN_WORDS.has(title) ? "div.words" : "pre");
+  if (whole.length - (to - from) < 60) return fill(block, [piece(0, whole.length)]);
+  const more = el("button.more", { type: "button" });
   const show = (all) => {
-    block.textContent = all ? whole : `${start} …`;
-    button.textContent = all ? "Show less" : "Show all";
-    button.setAttribute("aria-expanded", all);
-    button.onclick = () => show(!all);
+    fill(block, all ? [piece(0, whole.length)] : [from > 0 && "… ", piece(from, to), to < whole.length && " …"]);
+    Object.assign(more, { textContent: all ? "Show less" : "Show all", ariaExpanded: all, onclick: () => show(!all) });
   };
   show(false);
-  return [block, button];
+  return [block, more];
 }
 
 function stepValues(step) {
@@ -60,15 +98,16 @@ function stepValues(step) {
 }
 
 function focusStep(card) {
+  card?.show(true);
   card?.focus({ preventScroll: true });
   card?.scrollIntoView();
 }
 
-/** j and k move between steps; g and b mark the one in focus. */
-function stepKeys({ key }) {
-  const current = document.activeElement.closest(".step");
-  if (key === "g" || key === "b") current?.querySelector(`[value="${key === "g" ? "good" : "bad"}"]`).click();
-  if (key !== "j" && key !== "k") return;
-  const cards = [...document.querySelectorAll(".view:not([hidden]) .step:not(details:not([open]) *)")];
-  focusStep(cards[cards.indexOf(current) + (key === "j" ? 1 : -1)]);
+/** The step in focus, or else the one that the diagnosis points at. */
+const currentStep = () => document.activeElement.closest(".step") ?? currentView().querySelector(".suspect .step");
+
+function moveBetweenSteps(by) {
+  const cards = [...currentView().querySelectorAll(".timeline .step")];
+  const at = cards.indexOf(document.activeElement.closest(".step"));
+  focusStep(cards[Math.max(0, at + by)]);
 }

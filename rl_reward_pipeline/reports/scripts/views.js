@@ -1,34 +1,49 @@
-// Showing the page that the address names.
+// Showing the view that the address names, and the keys.
 
-const DRAWN_VIEWS = new Map([["runs", showRuns], ["run", showRun], ["compare", showComparison], ["labels", showLabels]]);
-const WITHIN_RUNS = ["run", "compare"];
-const scrolledTo = new Map();
+const DRAWN_VIEWS = new Map([["runs", showRuns], ["run", showRun], ["compare", showSideBySide], ["agents", showAgents], ["labels", showLabels]]);
+const OF_RUNS = ["view-run", "view-compare"];
+const KEYS = new Map([
+  ["j", () => moveBetweenSteps(1)],
+  ["k", () => moveBetweenSteps(-1)],
+  ...[1, 2, 3].map((place) => [String(place), () => goToCandidate(place - 1)]),
+  ...(report.labelling ? [...Object.keys(LABEL_KEYS).map((letter) => [letter, labelByKey]), ["u", undoLabel], ["n", labelNext]] : []),
+]);
 
 const currentView = () => document.querySelector(".view:not([hidden])");
+const menuLinks = () => [...document.querySelectorAll(".masthead a")];
 
-async function showView(event) {
-  const left = currentView();
-  scrolledTo.set(left, scrollY);
-  const [, wanted, search] = location.hash.match(/^#?([^?]*)\??(.*)/s);
-  const name = byId(`view-${wanted}`) ? wanted : "overview";
-  const view = byId(`view-${name}`);
-  const step = await DRAWN_VIEWS.get(name)?.(new URLSearchParams(search), view);
-  for (const other of document.querySelectorAll(".view")) other.hidden = other !== view;
-  for (const link of document.querySelectorAll(".masthead a")) {
-    link.ariaCurrent = link.hash === `#${WITHIN_RUNS.includes(name) ? "runs" : name}` ? "page" : null;
-  }
-  const heading = view.querySelector("h1");
-  document.title = `${heading.textContent} · Step rewards`;
-  heading.tabIndex = -1;
-  if (event) heading.focus({ preventScroll: true });
-  const isReturn = left.id === "view-run" && !WITHIN_RUNS.includes(name);
-  scrollTo(0, isReturn ? (scrolledTo.get(view) ?? 0) : 0);
-  focusStep(step);
-  await drawCharts(view);
+function currentAddress() {
+  const [, name, search] = location.hash.match(/^#?([^?]*)\??(.*)/s);
+  return { view: byId(`view-${name}`) ?? document.querySelector(".view"), query: new URLSearchParams(search) };
 }
 
-function showProblem(error) {
-  Object.assign(byId("problem"), { textContent: error.message, hidden: false }).scrollIntoView();
+/** Where the reader was when they left this address, for when they come back from a run or reload. */
+function notePlace(hash, link = document.activeElement) {
+  const others = Object.entries(memory.places).filter(([other]) => other !== hash).slice(-20);
+  memory.places = Object.fromEntries([...others, [hash, [scrollY, link.getAttribute("href")]]]);
+}
+
+async function showView(event) {
+  const left = currentView(), { view, query } = currentAddress(), hash = location.hash;
+  const isOfRuns = OF_RUNS.includes(view.id), isReturn = !event || (OF_RUNS.includes(left.id) && !isOfRuns);
+  if (event && isOfRuns && !OF_RUNS.includes(left.id)) {
+    memory.back = [new URL(event.oldURL).hash || "#", menuLinks().find((link) => link.ariaCurrent).textContent];
+  }
+  if (event) byId("problem").hidden = true;
+  const step = await DRAWN_VIEWS.get(view.id.slice(5))?.(query, view)?.catch(showProblem);
+  for (const other of document.querySelectorAll(".view")) other.hidden = other !== view;
+  for (const link of menuLinks()) link.ariaCurrent = `view-${link.hash.slice(1)}` === (isOfRuns ? "view-runs" : view.id) ? "page" : null;
+  const heading = view.querySelector("h1");
+  if (!heading) return;
+  document.title = `${heading.textContent} · rl-reward`;
+  if (event && view === left && !isOfRuns) return;
+  const [top, focused] = (isReturn && memory.places[hash]) || [0];
+  heading.tabIndex = -1;
+  if (event) heading.focus({ preventScroll: true });
+  focusLink(view, focused);
+  scrollTo(0, top);
+  focusStep(step);
+  await drawCharts(view);
 }
 
 function onKey(event) {
@@ -37,15 +52,25 @@ function onKey(event) {
     event.preventDefault();
     byId("filters").elements.q.focus();
   }
-  stepKeys(event);
+  KEYS.get(event.key)?.(event.key);
+}
+
+function onClick({ target }) {
+  if (target.closest("a")) notePlace(location.hash, target.closest("a"));
+  if (target.matches("[data-next-to-label]")) labelNext();
 }
 
 function start() {
-  readMarks();
-  // One at a time, so that a slow page cannot replace a later one.
+  history.scrollRestoration = "manual";
+  backend.start();
+  // One at a time, so that a slow view cannot replace a later one.
   let showing = showView().catch(showProblem);
   addEventListener("hashchange", (event) => (showing = showing.then(() => showView(event)).catch(showProblem)));
   addEventListener("keydown", onKey);
-  addEventListener("storage", readMarks);
+  addEventListener("click", onClick);
+  addEventListener("beforeunload", (event) => {
+    notePlace(location.hash);
+    if (unsaved || backend.wouldLoseLabels?.()) event.preventDefault();
+  });
   matchMedia("(prefers-color-scheme: dark)").onchange = () => drawCharts(currentView()).catch(showProblem);
 }

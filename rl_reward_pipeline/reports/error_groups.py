@@ -1,0 +1,33 @@
+"""Errors grouped by what they say, whichever tool gave them and whatever they name."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from rl_reward_pipeline.core.plain_text import shorten
+
+_WORDS = 10  # an error's tail is mostly particulars
+_QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\])"""
+_CODE_OR_PATH = r"[\w./~\\#$%-]*(?:\d|[/\\]|\w[._]\w)[\w./\\%-]*"
+_PARTICULARS = re.compile(f"{_QUOTED}|{_CODE_OR_PATH}", re.ASCII)
+_ASIDE = re.compile(r" ?\([^()]*…[^()]*\)")
+_GAPS = re.compile(r"…(?:(?:[\s,]*| of )…)+")
+_MODULE = re.compile(r"\b(?:[a-z_]\w*\.)+(?=[A-Z]\w*(?:Error|Exception)\b)")
+_SENTENCE = re.compile(r"\w [^\W\d]|[^\x00-\u2e7f]{3}")  # two words, or a script without spaces
+
+
+def gist(error: str) -> str:
+    """`cp: cannot stat 'a': No such file` and `cat: b: No such file` have the same.
+
+    Programs put their name and the place first, and sometimes the culprit last.
+    """
+    general = _ASIDE.sub("", _PARTICULARS.sub("…", _MODULE.sub("", shorten(error, 240))))
+    clauses = [clause.strip(" …:.") for clause in _GAPS.sub("…", general).split(": ")]
+    said = next(filter(_SENTENCE.search, reversed(clauses)), None) or max(clauses, key=len)
+    words = said.split() or ["an", "error"]
+    text = " ".join(words[:_WORDS]) + (" …" if words[_WORDS:] else "")
+    return text[0].upper() + text[1:]
+
+
+def ranked_errors(gists: Iterable[str]) -> list[tuple[str, int]]:
+    return sorted(Counter(gists).items(), key=lambda pair: (-pair[1], pair[0]))
