@@ -1,6 +1,7 @@
 """`rl-reward compare`."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,7 +9,7 @@ import typer
 from rl_reward_pipeline.cli.options import ConfigOption, JsonOption
 from rl_reward_pipeline.cli.terminal import TerminalProgress, print_json
 from rl_reward_pipeline.core.diagnosis import FAILURE_KINDS
-from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.core.flags import FLAGS
 from rl_reward_pipeline.core.plain_text import counted, printable, shorten
 
@@ -26,19 +27,29 @@ def compare(
     fail_if_worse: Annotated[
         bool, typer.Option("--fail-if-worse", help="Exit with 1 if B is clearly worse.")
     ] = False,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also write a page there, with the runs side by side."),
+    ] = None,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
     """Say whether a change helped: success paired by task, and what broke or was fixed."""
-    from rl_reward_pipeline.evaluation.change import compare_sets
+    from rl_reward_pipeline.evaluation.change import Both, compare_sets
     from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.project import Project
     from rl_reward_pipeline.pipeline.sides import is_selection, read_side
+    from rl_reward_pipeline.reports.comparison import write_comparison
 
     settings = load_config(config, required=is_selection(a) or is_selection(b))
     with Project(settings, TerminalProgress()) as project:
+        page = report and _page_in(report)
         before, after = read_side(project, a), read_side(project, b)
         change = compare_sets(before.summaries, after.summaries)
+        if report:
+            load = Both(before.load, after.load)
+            write_comparison(report, change, Both(a, b), load, settings.report)
+            project.progress.say(f"Report: {page}")
     if as_json:
         print_json(change)
     elif change.verdict:
@@ -47,6 +58,15 @@ def compare(
         raise DataError(change.summary)
     if fail_if_worse and change.verdict == "worse":
         raise DataError("--fail-if-worse: B is worse than A.")
+
+
+def _page_in(folder: Path) -> Path:
+    from rl_reward_pipeline.pipeline.given_report import check_report_folder
+    from rl_reward_pipeline.reports.score_report import SUMMARY
+
+    if (folder / SUMMARY).exists():
+        raise UsageError(f"{folder} holds a score report, which is kept. Choose another folder.")
+    return check_report_folder(folder).absolute()
 
 
 def _lines(change: "Change") -> list[str]:

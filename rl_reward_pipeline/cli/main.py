@@ -19,6 +19,7 @@ from rl_reward_pipeline.cli import (
     survey,
     task,
     ui,
+    view,
     worker,
 )
 from rl_reward_pipeline.cli.terminal import ending_cleanly, print_error
@@ -38,6 +39,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     init.init,
     run.run,
     status.status,
+    view.view,
     ui.ui,
     score.score,
     task.task,

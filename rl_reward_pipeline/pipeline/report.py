@@ -8,6 +8,8 @@ from pathlib import Path
 
 from rl_reward_pipeline.core.errors import RewardPipelineError
 from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.labels import Labels
+from rl_reward_pipeline.pipeline.labels import project_labels
 from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.model.agent_credit import UNNAMED_AGENT
 from rl_reward_pipeline.pipeline.agent_credit import credit_agents
@@ -26,7 +28,7 @@ from rl_reward_pipeline.reports.step_text import error_line
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
 from rl_reward_pipeline.store.flags import flag_counts
-from rl_reward_pipeline.store.report_runs import failed_weak_steps, run_headers, run_shapings
+from rl_reward_pipeline.store.report_runs import failed_weak_steps, first_guesses, run_headers, run_shapings
 from rl_reward_pipeline.store.scored_runs import load_scored_runs
 from rl_reward_pipeline.store.sources import list_rejections
 from rl_reward_pipeline.store.totals import totals
@@ -70,8 +72,11 @@ def facts_key(project: Project) -> str:
     return digest(change_count(store), project.lineage().key, stored_evaluation(store), unreachable)
 
 
-def trust_sentence(project: Project) -> str:
-    return trust_in_causes(0, 0)
+def trust_sentence(project: Project, labels: Labels | None = None) -> str:
+    """A stored diagnosis learned from no label on its own task, so every label is a fair test."""
+    causes = (labels or project_labels(project)).causes
+    guesses = first_guesses(project.store, causes)
+    return trust_in_causes(sum(step in causes[run] for run, step in guesses.items()), len(guesses))
 
 
 def gather(project: Project) -> Report:

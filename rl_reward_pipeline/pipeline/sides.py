@@ -39,15 +39,25 @@ def read_side(project: Project, given: str) -> Side:
 
 
 def stored_side(project: Project, selection: str) -> Side:
-    store = project.require_store()
-    summaries = summaries_of(store, parse_selection(selection))
+    side = chosen_side(project, parse_selection(selection), selection)
     if waiting := sum(stale_days(project).values()):
         project.progress.warn(f"`rl-reward run` has yet to score {counted(waiting, 'run')}.")
+    return side
+
+
+def chosen_side(project: Project, chosen: RunSet, name: str = "") -> Side:
+    store, name = project.require_store(), name or _selection(chosen)
+    summaries = summaries_of(store, chosen)
     if not summaries:
-        raise UsageError(
-            f"No scored run matches {selection!r}. `rl-reward status` lists the sources."
-        )
-    return Side(selection, summaries, partial(load_scored_runs, store))
+        raise UsageError(f"No scored run matches {name!r}. `rl-reward status` lists the sources.")
+    return Side(name, summaries, partial(load_scored_runs, store))
+
+
+def _selection(chosen: RunSet) -> str:
+    ends = (chosen.days.first, chosen.days.last)
+    days = "..".join("" if day in (date.min, date.max) else str(day) for day in ends)
+    terms = {"agent": chosen.agent, "source": chosen.source, "days": days.strip(".") and days}
+    return ",".join(f"{key}={value}" for key, value in terms.items() if value) or "all runs"
 
 
 def parse_selection(text: str) -> RunSet:

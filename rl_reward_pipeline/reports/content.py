@@ -33,7 +33,7 @@ class Course:
     undated: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Report:
     built_at: datetime
     runs: list[RunHeader]  # every scored run, newest first

@@ -113,3 +113,26 @@ def runs_that_may_hold(
     with store.read() as connection:
         for (body,) in select_in(connection, query, bodies.c.trajectory_id, run_ids):
             yield decode_trajectory(body)
+
+
+def other_attempts(store: Store, run: Trajectory, limit: int) -> list[str]:
+    """At the run's task, those that ended otherwise first."""
+    runs = trajectories.c
+    query = (
+        sa.select(runs.id)
+        .join_from(trajectories, scored_runs, scored_runs.c.trajectory_id == runs.id)
+        .where(runs.task_id == run.task_id, runs.id != run.id)
+        .order_by(scored_runs.c.label == run.label, runs.id)
+        .limit(limit)
+    )
+    with store.read() as connection:
+        return list(connection.scalars(query))
+
+
+def first_guesses(store: Store, run_ids: Iterable[str]) -> dict[str, int]:
+    """Of those of the runs that failed, the step that is shown as the likeliest cause."""
+    scored = scored_runs.c
+    query = sa.select(scored.trajectory_id, as_overridden("breaking_step"))
+    query = query.where(scored.breaking_step.is_not(None))
+    with store.read() as connection:
+        return dict(select_in(connection, query, scored.trajectory_id, run_ids))

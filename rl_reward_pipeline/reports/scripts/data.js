@@ -3,7 +3,7 @@
 // Runs and labels come from `backend`, which the static report and the viewer each define:
 //   findRuns(query, count)    {rows, found, total, outcome, searched}; `searched` is below 1 while it goes on
 //   openRun(id)               {run, details, others, labels}, or null
-//   setLabel(id, step, label) null removes it; gives the label that the step had
+//   setLabel(id, step, label) null removes it; gives {before, now}, since a file may still label the step
 //   listLabels()              {rows, count}
 //   nextToLabel(passed)       a run's id that is not among those passed, or null
 //   start()

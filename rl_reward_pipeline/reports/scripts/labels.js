@@ -31,18 +31,19 @@ function inTurn(action) {
 }
 
 async function keepLabel(id, step, label) {
-  const before = await backend.setLabel(id, step, label);
+  const kept = await backend.setLabel(id, step, label);
   for (const group of document.querySelectorAll(".marks")) {
-    if (group.dataset.of === JSON.stringify([id, step])) showLabel(group, label);
+    if (group.dataset.of === JSON.stringify([id, step])) showLabel(group, kept.now);
   }
-  return before;
+  return kept;
 }
 
 function giveLabel(id, step, label) {
   inTurn(async () => {
-    const before = await keepLabel(id, step, label);
+    const { before, now } = await keepLabel(id, step, label);
     if (before !== label) memory.undo = [...memory.undo.slice(-MOST_REMEMBERED), [id, step, before]];
-    toast(label ? `Step ${step} is labelled ${label}. ` : `Step ${step} has no label. `, button(["Undo ", key("u")], undoLabel));
+    const source = now === label ? "" : " by a file of labels";
+    toast(now ? `Step ${step} is labelled ${now}${source}. ` : `Step ${step} has no label. `, button(["Undo ", key("u")], undoLabel));
   });
 }
 

@@ -45,7 +45,7 @@ async function listRuns(query, listing = (latestListing = Symbol())) {
   fill(byId("run-count"), countOfRuns(result, query));
   byId("clear-filters").hidden = ![...query.keys()].some((name) => !["sort", "rows"].includes(name));
   showRows(result, query, count);
-  if (result.searched < 1 && result.found < count) listRuns(query, listing).catch(showProblem);
+  if (result.searched < 1 && result.found <= count) listRuns(query, listing).catch(showProblem);
 }
 
 function countOfRuns({ found, total, searched, outcome }, query) {
@@ -57,7 +57,7 @@ function countOfRuns({ found, total, searched, outcome }, query) {
   ];
 }
 
-function showRows({ rows, found, searched, phrases }, query, count) {
+function showRows({ rows, found, searched, phrases, most = Infinity }, query, count) {
   const list = byId("run-list"), focused = list.contains(document.activeElement) && document.activeElement.getAttribute("href");
   if (!rows.length) return void fill(list, [searched === 1 && emptyCard("No run matches", "Try fewer words or filters.")]);
   const showMore = async () => {
@@ -69,7 +69,7 @@ function showRows({ rows, found, searched, phrases }, query, count) {
   const cells = rows.map((run) => runCells(run, phrases, query.get("sort") === "novelty"));
   fill(list, [
     table(report.namesAgents ? "table.runs" : "table.runs.anonymous", ["Run", "Outcome", "Agent", "Step rewards", "Where to look"], cells),
-    (found > count || (searched < 1 && found >= count)) && button("Show more", showMore),
+    found > count && (count < most ? button("Show more", showMore) : el("p.note", "Narrow the search to see the others.")),
   ]);
   focusLink(list, focused);
 }

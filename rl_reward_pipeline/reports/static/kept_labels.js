@@ -29,7 +29,7 @@ function setLabel(id, step, label) {
   if (label) marks.set(name, label);
   else marks.delete(name);
   keepMarks();
-  return before;
+  return { before, now: label };
 }
 
 function labelRows() {
