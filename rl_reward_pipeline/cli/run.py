@@ -34,7 +34,9 @@ class Summary:
     unreachable_sources: list[str]
     unreachable_repositories: list[str]
     failed_checks: "list[FailedCheck]"
-    trust: str | None
+    to_mend: list[str]  # the agent's commonest kinds of failure, then the harness's
+    plain_trust: str
+    trust: str | None  # in the rewards, with its figures
     reports: list[str]
     seconds: float
     sources: "list[Account]"
@@ -75,10 +77,14 @@ def run(
 
 def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
     from rl_reward_pipeline.defs.local_run import local_run
+    from rl_reward_pipeline.diagnosis.ranking import rank_kinds
     from rl_reward_pipeline.pipeline.accounts import accounts
     from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
     from rl_reward_pipeline.pipeline.ingest import last_ingest, list_logs
+    from rl_reward_pipeline.pipeline.report import trust_sentence
     from rl_reward_pipeline.pipeline.survey import unreached
+    from rl_reward_pipeline.reports.plain_words import mend_lines, trust_in_rewards
+    from rl_reward_pipeline.store.diagnoses import load_diagnoses
     from rl_reward_pipeline.store.sources import list_rejections
     from rl_reward_pipeline.store.totals import totals
 
@@ -98,6 +104,8 @@ def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
         say("Writing the reports.")
         graph.report()
     evaluation = stored_evaluation(project.store)
+    kinds = rank_kinds(load_diagnoses(project.store))
+    trust_in_causes = [trust_sentence(project)] if kinds else []
     pages = [project.config.reports_dir / name for name in ("index.html", "RESEARCH_REPORT.md")]
     return Summary(
         trajectories=counts.trajectories,
@@ -110,6 +118,8 @@ def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
         unreachable_sources=list(ingested.unreachable),
         unreachable_repositories=unreached(project.config),
         failed_checks=graph.failed_checks,
+        to_mend=mend_lines(kinds),
+        plain_trust=" ".join([*trust_in_causes, trust_in_rewards(evaluation)]),
         trust=evaluation.summary if evaluation else None,
         reports=[str(page) for page in pages if page.exists()],
         seconds=round(time.monotonic() - started, 1),
@@ -145,9 +155,10 @@ def _print_summary(summary: Summary) -> None:
         lines.append(("Waiting", f"a scorer failed on {waiting}; the next run asks it again"))
     if summary.unreachable_repositories:
         lines.append(("Unreached", ", ".join(summary.unreachable_repositories)))
-    if summary.trust:
-        lines.append(("Trust", summary.trust))
+    lines += [("" if rank else "Mend", line) for rank, line in enumerate(summary.to_mend)]
+    lines.append(("Trust", summary.plain_trust))
     lines += [("Warning", check.message) for check in summary.failed_checks if not check.is_error]
     lines += [("Report", page) for page in summary.reports]
+    lines.append(("Next", "`rl-reward view` opens every run, and takes your labels"))
     for title, text in lines:
         print(f"{title:<10}{printable(text)}")

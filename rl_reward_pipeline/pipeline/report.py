@@ -9,12 +9,12 @@ from pathlib import Path
 from rl_reward_pipeline.core.errors import RewardPipelineError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.labels import Labels
-from rl_reward_pipeline.pipeline.labels import project_labels
 from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.model.agent_credit import UNNAMED_AGENT
 from rl_reward_pipeline.pipeline.agent_credit import credit_agents
 from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
 from rl_reward_pipeline.pipeline.ingest import last_ingest
+from rl_reward_pipeline.pipeline.labels import project_labels
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.synthetic import stored_synthetic_note
 from rl_reward_pipeline.reports.changes import Snapshot
@@ -28,7 +28,12 @@ from rl_reward_pipeline.reports.step_text import error_line
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
 from rl_reward_pipeline.store.flags import flag_counts
-from rl_reward_pipeline.store.report_runs import failed_weak_steps, first_guesses, run_headers, run_shapings
+from rl_reward_pipeline.store.report_runs import (
+    failed_weak_steps,
+    first_guesses,
+    run_headers,
+    run_shapings,
+)
 from rl_reward_pipeline.store.scored_runs import load_scored_runs
 from rl_reward_pipeline.store.sources import list_rejections
 from rl_reward_pipeline.store.totals import totals

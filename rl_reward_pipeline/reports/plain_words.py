@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from rl_reward_pipeline.core.plain_text import counted
+from rl_reward_pipeline.core.plain_text import counted, shorten
 from rl_reward_pipeline.diagnosis.ranking import RankedKind
 from rl_reward_pipeline.evaluation.results import Evaluation, Verdict
 
@@ -12,7 +12,7 @@ _FEWEST_LABELS = 10  # with fewer, "in 10" would claim more than is known
 
 _REWARDS: dict[Verdict, str] = {
     "better": "The step rewards beat simple fixed rules on these runs.",
-    "no_better": "Treat the step rewards as hints: they have not clearly beaten simple fixed rules.",
+    "no_better": "Take the step rewards as hints: they do not clearly beat simple fixed rules.",
     "too_little_data": "There is too little data to say how good the step rewards are.",
 }
 
@@ -25,6 +25,16 @@ def to_mend(kinds: Sequence[RankedKind]) -> list[RankedKind]:
 def extent(ranked: RankedKind) -> str:
     unclear = f"; the step is unclear in {ranked.unclear:,}" if ranked.unclear else ""
     return f"{counted(len(ranked.diagnoses), 'run')} in {counted(ranked.tasks, 'task')}{unclear}"
+
+
+def mend_lines(kinds: Sequence[RankedKind]) -> list[str]:
+    own = (f"{one.kind.title}: {extent(one)}. {shorten(one.fix, 400)}" for one in to_mend(kinds))
+    harness = (
+        f"Not the agent's fault: {one.kind.title.lower()} in {counted(len(one.diagnoses), 'run')}."
+        for one in kinds
+        if one.kind.harness
+    )
+    return [*own, *harness]
 
 
 def trust_in_causes(right: int, labelled: int) -> str:

@@ -63,7 +63,9 @@ class Answers:
         self._latest = LatestReport(project)
         self.labelling = Labelling(project, labels_file)
         self._page = lru_cache(1)(_page)
-        self._listing = lru_cache(_KEPT_LISTINGS)(lambda report, asked: Listing(report, dict(asked)))
+        self._listing = lru_cache(_KEPT_LISTINGS)(
+            lambda report, asked: Listing(report, dict(asked))
+        )
 
     def page(self) -> str:
         if not self._project.has_store:

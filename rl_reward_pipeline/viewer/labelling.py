@@ -57,7 +57,9 @@ class Labelling:
             if self._file:
                 before = self.of_run(run_id).get(step)
             else:
-                own = (x for x in load_labels(self._project.store, [run_id]) if x.origin == "person")
+                own = (
+                    x for x in load_labels(self._project.store, [run_id]) if x.origin == "person"
+                )
                 before = next((one.label for one in own if one.step_index == step), None)
             self._keep(run_id, step, label)
         return before

@@ -1,4 +1,4 @@
-"""Filtering, searching and sorting the stored runs, as `reports/static/search.js` does a report's."""
+"""Filtering, searching and sorting the stored runs. `reports/static/search.js` is its twin."""
 
 import re
 import time

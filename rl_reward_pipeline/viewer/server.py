@@ -23,7 +23,9 @@ def listen(port: int) -> socket.socket:
         return socket.create_server((HOST, port))
     except OSError as error:
         cause = (error.strerror or "").partition(" (")[0].lower()
-        raise UsageError(f"Port {port} cannot be used: {cause}. Give another with --port.") from None
+        raise UsageError(
+            f"Port {port} cannot be used: {cause}. Give another with --port."
+        ) from None
 
 
 @contextmanager
@@ -53,6 +55,9 @@ def serving_on(listener: socket.socket, app: ASGIApp) -> Iterator[str]:
 @contextmanager
 def serving(config: Config, port: int) -> Iterator[str]:
     """The viewer of a project, which need have no store yet."""
-    with listen(port) as listener, Project(config) as project:
-        with serving_on(listener, Viewer(project).app) as url:
-            yield url
+    with (
+        listen(port) as listener,
+        Project(config) as project,
+        serving_on(listener, Viewer(project).app) as url,
+    ):
+        yield url

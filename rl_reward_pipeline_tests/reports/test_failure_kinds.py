@@ -5,11 +5,11 @@ from datetime import date
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rl_reward_pipeline.reports.failure_kinds import WeakStep, failure_kinds, generalised
 
 from rl_reward_pipeline.core.facts.failure import announces_error
 from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.core.trajectory import ToolCall
-from rl_reward_pipeline.reports.failure_kinds import WeakStep, failure_kinds, generalised
 from rl_reward_pipeline.reports.step_text import arguments_of, error_line
 from rl_reward_pipeline_tests.builders import shell_step
 

@@ -88,7 +88,7 @@ function diagnosisHeadline({ sure, step, candidates }) {
 function diagnosisCard(diagnosis, steps, jump) {
   const { sure, step, evidence, evidenceStep } = diagnosis;
   const candidates = diagnosis.candidates.filter(([one]) => !sure || one !== step).map(([one, chance]) => el("li",
-    el("a", jump(one), `Step ${one}`), " ", el("span.note", percent(chance)), " ", el("code.tool", steps[one].tool), " ", steps[one].blameReason));
+    el("a", jump(one), `Step ${one}`), " ", el("span.note", percent(chance)), " ", el("code.tool", steps[one].tool), " ", steps[one].blameReason || el("span.note", gistOf(steps[one], 90))));
   const entries = [
     ["Kind", [el("b", diagnosis.title), diagnosis.harness && " (not the agent's fault)"]],
     ["Why", diagnosis.cause],
@@ -104,18 +104,22 @@ function diagnosisCard(diagnosis, steps, jump) {
   ));
 }
 
-/** The step most suspected, facing what a passing attempt did in its place. */
+/** The step most suspected, facing what a passing attempt did in its place; and where the two part, if that is earlier. */
 function suspectStep(shown, passing) {
   const { diagnosis: { step, sure }, steps } = shown.details;
-  const facing = passing ? counterpart(step, steps, passing.details.steps) : null;
-  const title = el("h2", sure ? "The step" : "The first candidate", facing !== null && ", beside an attempt that passed");
-  if (facing === null) return [title, el("div.suspect", stepCard(shown, step))];
+  const title = sure ? "The step" : "The first candidate";
+  if (!passing?.details.steps.length) return [el("h2", title), el("div.suspect", stepCard(shown, step))];
+  const facing = counterpart(step, steps, passing.details.steps);
+  const { rows, parting } = linedUp([shown, passing]);
+  const partsEarlier = parting >= 0 && parting < rows.findIndex(([own]) => own === step);
+  const sides = (indexes) => facingSteps([shown, passing], indexes, ["This run", `${passing.run.name}, which passed`]);
   return [
-    el("div.spread", title, el("a", { href: address("compare", { id: shown.run.id, with: passing.run.id }) }, "Both runs side by side")),
-    el("div.sides.suspect",
-      stepCard(shown, step, { caption: "This run", facing: passing.details.steps[facing] }),
-      stepCard(passing, facing, { caption: `${passing.run.name}, which passed`, facing: steps[step] }),
+    el("div.spread",
+      el("h2", `${title}, beside an attempt that passed`),
+      el("a", { href: address("compare", { id: shown.run.id, with: passing.run.id }) }, "Both runs side by side"),
     ),
+    el("div.sides.suspect", sides([step, facing])),
+    partsEarlier && [el("h2", "The two part in substance before that"), el("div.sides", sides(rows[parting]))],
   ];
 }
 

@@ -66,7 +66,7 @@ function showRows({ rows, found, searched, phrases, most = Infinity }, query, co
     await listRuns(query).catch(showProblem);
     list.querySelectorAll("tbody td:first-child a")[count]?.focus();
   };
-  const cells = rows.map((run) => runCells(run, phrases, query.get("sort") === "novelty"));
+  const cells = rows.map((run) => runCells(run, phrases, query));
   fill(list, [
     table(report.namesAgents ? "table.runs" : "table.runs.anonymous", ["Run", "Outcome", "Agent", "Step rewards", "Where to look"], cells),
     found > count && (count < most ? button("Show more", showMore) : el("p.note", "Narrow the search to see the others.")),
@@ -74,13 +74,14 @@ function showRows({ rows, found, searched, phrases, most = Infinity }, query, co
   focusLink(list, focused);
 }
 
-function runCells(run, phrases, withNovelty) {
+function runCells(run, phrases, query) {
+  const agent = run.by.includes(query.get("agent")) ? query.get("agent") : run.by[0];
   const note = (text) => el("span.note", { title: text }, text);
-  const measure = withNovelty ? `novelty ${decimal(run.novelty)}` : `mean ${decimal(run.reward)}`;
+  const measure = query.get("sort") === "novelty" ? `novelty ${decimal(run.novelty)}` : `mean ${decimal(run.reward)}`;
   return [
     [el("a", { href: address("run", { id: run.id }) }, run.name), note(run.asked || `Task ${run.task}`)],
     [outcomePill(run), note(run.finished ?? "")],
-    run.by.slice(0, 3).join(", ") + (run.by.length > 3 ? ` and ${run.by.length - 3} more` : ""),
+    [agent, run.by.length > 1 && note(`with ${run.by.filter((one) => one !== agent).join(", ")}`)],
     [rewardStrip(run.strip), note(counted(run.steps, "step") + (run.reward === null ? "" : `, ${measure}`))],
     [whereToLook(run, phrases, note), run.flags.map((flag) => pill("flag", report.flags[flag]))],
   ];
@@ -90,7 +91,7 @@ function whereToLook(run, phrases, note) {
   const link = (step, text, find = []) => el("a", { href: address("run", [["id", run.id], ["step", step], ...find.map((one) => ["find", one])]) }, text);
   if (run.hit) {
     const [step, text] = run.hit;
-    return [link(step, `Found in step ${step}`, phrases), el("span.note.hit", withMarks(text, rangesOf(text, phrases, "found")))];
+    return [link(step, `Found in step ${step}`, phrases), el("span.note.hit", "…", withMarks(text, rangesOf(text, phrases, "found")))];
   }
   if (run.kind && !run.sure) {
     const candidates = run.candidates.map((step, at) => [at ? ", " : ": step ", link(step, step)]);

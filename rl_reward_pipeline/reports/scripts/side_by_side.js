@@ -34,13 +34,18 @@ function linedUp(pair) {
   return { rows: swapped ? rows.map((row) => row.toReversed()) : rows, parting: partingRow(rows, left, right, cause) };
 }
 
-/** Steps that made the same call are folded, and in a long run all that changed nothing; never a suspect. */
+/** Steps that made the same call or changed nothing are folded, and in a long run all are; never a suspect. */
 function comparedRow(pair, indexes, isParting, isLong) {
   const steps = indexes.map((index, side) => pair[side].details.steps[index]);
-  const same = steps[0] && steps[1] && sameCall(...steps);
   const suspected = indexes.some((index, side) => pair[side].run.candidates.includes(index));
-  const folded = !isParting && !suspected && (same || (isLong && !steps.some((step) => step?.changes)));
-  return el(`div.sides${same ? ".same" : ""}`, indexes.map((index, side) => index === null
-    ? el("div.gap.note", `Only the ${side ? "left" : "right"} run took this step`)
-    : stepCard(pair[side], index, { caption: pair[side].run.name, facing: same ? null : steps[1 - side], folded })));
+  const matters = steps.some((step) => step?.changes) && !(steps[0] && steps[1] && sameCall(...steps));
+  const folded = !isParting && !suspected && (isLong || !matters);
+  return el("div.sides", facingSteps(pair, indexes, pair.map(({ run }) => run.name), folded));
+}
+
+function facingSteps(pair, indexes, captions, folded = false) {
+  const steps = indexes.map((index, side) => pair[side].details.steps[index]);
+  return indexes.map((index, side) => index === null
+    ? el("div.gap.note", "No such step in this run")
+    : stepCard(pair[side], index, { caption: captions[side], facing: steps[1 - side], folded }));
 }

@@ -2,7 +2,7 @@
 
 const PREVIEW_CHARACTERS = 420;
 const PREVIEW_LINES = 7;
-const IN_WORDS = new Set(["Said", "Thought", "Reply", "Asked", "Ending", "Finding", "Why", "Suspected"]);
+const IN_WORDS = new Set(["Said", "Thought", "Reply", "Asked", "Ending", "Finding", "Reward", "Suspected"]);
 const RETRY_ADVICE = { skip: "skip it", verify_first: "verify first", retry: "run it again" };
 
 /**
@@ -14,7 +14,7 @@ function stepCard(shown, index, { facing, caption, phrases = [], folded = false 
   const suspicion = suspicionOf(details.diagnosis, index);
   const body = el("div.body");
   const show = (open) => {
-    if (open && !body.hasChildNodes()) body.append(stepBody(step, facing, phrases));
+    if (open && !body.hasChildNodes()) body.append(stepBody(step, facing, phrases, Boolean(caption)));
     card.classList.toggle("folded", !open);
     fold.ariaExpanded = open;
   };
@@ -28,7 +28,7 @@ function stepCard(shown, index, { facing, caption, phrases = [], folded = false 
     ["failed", "not_reached"].includes(step.status) && pill(step.status, step.status === "failed" ? "error" : undefined),
     suspicion,
     step.flags.map((title) => pill("flag", title)),
-    el("span.note.gist", { onclick: () => show(true) }, (deedsOf(step).at(-1)?.[1] ?? "").slice(0, 200)),
+    el("span.note.gist", { onclick: () => show(true) }, gistOf(step, 200)),
     report.labelling && labelButtons(shown, index),
   );
   const breaking = details.diagnosis?.sure && details.diagnosis.step === index;
@@ -38,13 +38,19 @@ function stepCard(shown, index, { facing, caption, phrases = [], folded = false 
   return card;
 }
 
+function gistOf(step, width) {
+  const text = deedsOf(step).at(-1)?.[1] ?? "";
+  return text.length > width ? `${text.slice(0, width)}…` : text;
+}
+
 function suspicionOf(diagnosis, index) {
   const [, chance] = diagnosis?.candidates.find(([step]) => step === index) ?? [];
   if (chance === undefined) return null;
   return diagnosis.sure && diagnosis.step === index ? pill("failure", "likely cause") : pill("candidate", `candidate, ${percent(chance)}`);
 }
 
-function stepBody(step, facing, phrases) {
+/** Beside another run's step, the scores are left out, so that what the two did stands out. */
+function stepBody(step, facing, phrases, isBrief) {
   const deeds = deedsOf(step), theirs = facing ? deedsOf(facing) : [];
   const entries = [...step.did, ...step.got].map((entry) => {
     const [title, text] = entry, other = theirs[deeds.indexOf(entry)];
@@ -54,12 +60,12 @@ function stepBody(step, facing, phrases) {
       ...rangesOf(text, phrases, "found"),
     ], at < 0 ? null : [at, at + step.evidence.length]];
   });
-  const reasons = [["Why", step.reason], ["Suspected", step.blameReason]].filter(([, text]) => text);
-  return passages([...entries, ...reasons], stepValues(step));
+  const reasons = [["Suspected", step.blameReason], ["Reward", !isBrief && step.reason]].filter(([, text]) => text);
+  return passages([...entries, ...reasons], !isBrief && stepValues(step));
 }
 
 function passages(entries, after) {
-  const rows = entries.map((entry) => [el("dt", entry[0] === "Why" ? "Reward" : entry[0]), el("dd", passage(...entry))]);
+  const rows = entries.map((entry) => [el("dt", entry[0]), el("dd", passage(...entry))]);
   return el("dl.passages", rows, after && [el("dt", "Values"), after]);
 }
 
