@@ -23,7 +23,8 @@ def gist(error: str) -> str:
     """
     general = _ASIDE.sub("", _PARTICULARS.sub("…", _MODULE.sub("", shorten(error, 240))))
     clauses = [clause.strip(" …:.") for clause in _GAPS.sub("…", general).split(": ")]
-    said = next(filter(_SENTENCE.search, reversed(clauses)), None) or max(clauses, key=len)
+    telling = [one for one in clauses if one and one.lower() != "error"] or clauses
+    said = next(filter(_SENTENCE.search, reversed(telling)), None) or max(telling, key=len)
     words = said.split() or ["an", "error"]
     text = " ".join(words[:_WORDS]) + (" …" if words[_WORDS:] else "")
     return text[0].upper() + text[1:]

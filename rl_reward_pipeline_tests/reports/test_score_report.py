@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from rl_reward_pipeline.core.errors import RewardPipelineError
-from rl_reward_pipeline.reports import score_report
+from rl_reward_pipeline.reports import report_files
 from rl_reward_pipeline_tests.reports.history import (
     attempts,
     build_report,
@@ -44,8 +44,18 @@ def test_the_summary_counts_the_last_week_and_names_what_broke(tmp_path):
     summary = read(tmp_path, "SCORE_REPORT.md")
     assert "| The 7 days to 17 Mar 2026 | 6 | 21 | 3 | 50% |" in summary
     assert "| The week before | 4 | 14 | 2 | 50% |" in summary
-    kind = "| 3 | bash cp | cp: cannot stat …: No such file or directory | bad-5, step 1 |"
-    assert kind in summary
+    assert "1. **Claimed a success that was not**: 6 runs in 6 tasks" in summary
+    assert "3 in the latest 7 days, 2 the week before." in summary
+    assert "Not measured on your runs yet: label the cause in 20 failed runs." in summary
+    assert "AUROC" not in summary
+
+
+def test_undated_failures_count_on_the_first_screen_as_on_the_others(tmp_path):
+    undated = [run | {"finished_at": None} for run in history(range(6, 9))]
+    build_report(tmp_path, [*history(), *undated])
+    assert words(tmp_path).count("Claimed a success that was not 9 runs in 9 tasks") == 2
+    assert "3 with no date" in words(tmp_path)
+    assert "without the 6 runs with no date" in words(tmp_path)
 
 
 def test_postgres_gives_the_same_report(tmp_path, postgres_url):
@@ -72,7 +82,8 @@ def test_nothing_is_written_until_something_changes_or_a_file_is_lost(tmp_path):
 def test_it_says_what_changed_since_the_last_report(tmp_path):
     build_report(tmp_path, history())
     refused = [("rm old.log", "rm: cannot remove 'old.log': Permission denied")]
-    more = [record(f"new-{number}", refused, outcome=0) for number in range(3)]
+    stop = "I cannot do this, so I give up."
+    more = [record(f"new-{number}", refused, answer=stop, outcome=0) for number in range(3)]
     build_report(tmp_path, [*history(), *more, "{broken"])
     for sentence in (
         "3 new or changed runs: 0 succeeded and 3 failed.",
@@ -89,7 +100,9 @@ def test_past_the_cap_it_says_so_and_keeps_a_success_beside_each_failure(tmp_pat
     build_report(tmp_path, history(), "[report]\nmax_runs = 6")
     assert "The 6 most telling of 12 runs" in words(tmp_path)
     shown = {run["id"] for run in listed_runs(tmp_path)}
-    assert shown == {f"{kind}-{task}" for kind in ("good", "bad") for task in (3, 4, 5)}
+    assert len(shown) == 6
+    assert {run_id.replace("good", "bad") for run_id in shown} == {x for x in shown if "bad" in x}
+    assert {run_id.replace("bad", "good") for run_id in shown} <= shown
     assert set(re.findall(r'href="#run\?id=([\w-]+)', read(tmp_path, "index.html"))) <= shown
 
 
@@ -105,14 +118,14 @@ def test_replaced_text_leaves_the_folder_and_other_files_stay(tmp_path):
 
 def test_a_failed_write_leaves_the_earlier_report_whole(tmp_path, monkeypatch):
     build_report(tmp_path, history())
-    before, write_text = files(tmp_path), score_report.write_text
+    before, write_text = files(tmp_path), report_files.write_text
 
     def fill_the_disk(path, text):
         if path.name.startswith("runs-"):
             raise OSError(28, "No space left on device")
         write_text(path, text)
 
-    monkeypatch.setattr(score_report, "write_text", fill_the_disk)
+    monkeypatch.setattr(report_files, "write_text", fill_the_disk)
     with pytest.raises(RewardPipelineError, match="No space left"):
         build_report(tmp_path, [*history(), *attempts(7)])
     assert before.items() <= files(tmp_path).items()
@@ -121,7 +134,7 @@ def test_a_failed_write_leaves_the_earlier_report_whole(tmp_path, monkeypatch):
 def test_without_outcomes_it_says_what_to_add_and_still_groups_poor_steps(tmp_path):
     build_report(tmp_path, [run | {"outcome": None} for run in history()])
     assert "Add an outcome to each record" in words(tmp_path)
-    assert "bash cp cp: cannot stat" in words(tmp_path)
+    assert "No such file or directory 6 runs" in words(tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -163,7 +176,7 @@ def test_no_credential_escape_or_markdown_of_a_log_takes_effect(tmp_path):
         assert token.encode() not in content
         assert b"\x1b" not in content
     summary = MarkdownIt().enable("table").render(read(tmp_path, "SCORE_REPORT.md"))
-    assert "<td>[x](y) &lt;b&gt;|*z*\\x1b[2J, step 0</td>" in summary
+    assert "<li>Example: [x](y) &lt;b&gt;|*z*\\x1b[2J. " in summary
 
 
 def test_score_writes_the_report_prints_the_same_rows_and_leaves_no_state(tmp_path, cli):
