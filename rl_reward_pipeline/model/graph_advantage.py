@@ -21,13 +21,15 @@ _MOST_FROM_STATE = 3.0
 _PADDING_COST = 0.1  # charged to winners alone, so that giving up cannot escape it
 _DECISIVE_BONUS = 2.0
 
-_DEEDS = ("unlocked", "arrival", "change")
+_LASTING = ("unlocked", "change")
+_DEEDS = (*_LASTING, "arrival")
 # Gains, where what had to be unlocked and a new place each gain 1.
 _CHANGE, _CHANGE_BESIDE_UNLOCKS = 0.3, 0.1
 _READING = 0.3  # only in a group with no deed at all
 _HORIZON = 0.4  # below a half, so that progress now always beats a detour before it
 # A gain falls to 0 as this share of the group makes it too. A change may be the wrong one.
 _COMMONPLACE, _COMMONPLACE_CHANGE = 0.7, 0.4
+_DETOUR = 0.3  # of the worth of the other deeds from its state
 _VARIETY = 0.1
 _TRYING = 0.1  # not ending the run at its start, or where others ended theirs in vain
 _HANDING_IN = 0.5  # ending a run that did more than the others: only so can it ever pass
@@ -128,7 +130,40 @@ def _by_progress(paths: Paths) -> Table:
         return trying + gain + variety + _HORIZON * values[move.after]
 
     table = [list(map(worth, path, row)) for path, row in zip(paths, gains, strict=True)]
-    return _against_state(paths, table)
+    return _against_state(paths, _with_detours_capped(paths, table))
+
+
+def _with_detours_capped(paths: Paths, worth: Table) -> Table:
+    """A deed that the next unlock did not need is worth less than the others from its state.
+
+    Otherwise a wrong change that passes in silence is paid for all the progress that follows it.
+    """
+    needs, detours, others = _needs(paths), [], []
+    for number, path in enumerate(paths):
+        needed = None
+        for position, move in reversed(list(enumerate(path))):
+            if move.kind in _LASTING and needed is not None and move.event not in needed:
+                detours.append((number, position, move.before))
+            elif move.kind in _DEEDS:
+                others.append((move.before, worth[number][position]))
+            needed = needs[move.event] if move.kind == "unlocked" else needed
+    caps, capped = _means(others), [list(row) for row in worth]
+    for number, position, state in detours:
+        capped[number][position] = min(worth[number][position], _DETOUR * caps.get(state, math.inf))
+    return capped
+
+
+def _needs(paths: Paths) -> dict[Hashable, set[Hashable]]:
+    """For each thing that was unlocked, the deeds that came before it in every run."""
+    needs: dict[Hashable, set[Hashable]] = {}
+    for path in paths:
+        made: set[Hashable] = set()
+        for move in path:
+            if move.kind == "unlocked":
+                needs[move.event] = needs.get(move.event, made) & made
+            if move.kind in _LASTING:
+                made.add(move.event)
+    return needs
 
 
 def _gains(paths: Paths) -> Table:

@@ -116,6 +116,13 @@ def test_a_group_that_fails_throughout_pays_for_what_was_got_to_work():
     assert further[1] > 0 > max(stuck[1:])
 
 
+def test_a_silent_change_is_not_paid_for_the_progress_that_follows_it():
+    early, unlocked = ("build", "Error: no branch"), ("build", "ok")
+    detour = [("edit_config", "ok"), early, WORK[0], unlocked, REFUSED, *WORK[1:], SUBMIT]
+    by_detour, direct = MODEL.advantages([run(detour), run([WORK[0], unlocked, SUBMIT])])
+    assert by_detour[0] < 0 < direct[0]
+
+
 @pytest.mark.parametrize("others", [[REFUSED] * 5, [*WORK, SUBMIT], FARMS["fresh words"]()])
 @pytest.mark.parametrize("quitters", [1, 4, 7])
 def test_quitting_at_once_is_the_worst_first_step(others, quitters):
