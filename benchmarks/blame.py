@@ -21,7 +21,7 @@ from rl_reward_pipeline.diagnosis.weights import SHIPPED, BlameWeights
 from rl_reward_pipeline.evaluation.causes import RULES, rule_hits
 
 MEASURED = ("who_and_when", "magentic", "terminal", "tau2_airline", "retail")
-_SAME_TASKS = ("tau2_airline", "airline")  # so they are left out together, and count as one set
+SAME_TASKS = ("tau2_airline", "airline")  # so they are left out together, and count as one set
 _UNMEASURED = 0.8
 _SET_WEIGHT = 60  # each set counts as this many runs, and no run as more than two
 
@@ -52,7 +52,7 @@ def read_set(name: str, data: Path) -> LabelledSet:
     examples = list(examples_of(tasks, causes))
     alone = list(examples_of([(run,) for run in runs.values()], causes))
     # Most users' runs have no sibling, so each run is fitted once with them and once without.
-    weight = min(2, _SET_WEIGHT / len(examples)) / (4 if name in _SAME_TASKS else 2)
+    weight = min(2, _SET_WEIGHT / len(examples)) / (4 if name in SAME_TASKS else 2)
     examples, alone = ([replace(one, weight=weight) for one in own] for own in (examples, alone))
     return LabelledSet(rule_hits([runs[one.run_id] for one in examples], causes), examples, alone)
 
@@ -74,7 +74,7 @@ def _figures(
 
 def set_left_out(sets: Sets) -> Row:
     def measured(name: str) -> CauseFigures:
-        hidden = _SAME_TASKS if name in _SAME_TASKS else (name,)
+        hidden = SAME_TASKS if name in SAME_TASKS else (name,)
         weights = fitted(sets, lambda own, _: own not in hidden)
         return _figures(sets[name].examples, lambda _: weights)
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rl_reward_pipeline.cli.options import ConfigOption, JsonOption
+from rl_reward_pipeline.cli.options import ConfigOption, JsonOption, LabelsOption
 from rl_reward_pipeline.cli.terminal import TerminalProgress, print_json, results_console
 from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.core.plain_text import counted, printable
@@ -42,6 +42,7 @@ def diagnose(
     causes: Annotated[
         bool, typer.Option("--causes", help="Show only what to mend first, not each run.")
     ] = False,
+    labels: LabelsOption = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Fail if a record is rejected or an answer is unused.")
     ] = False,
@@ -57,10 +58,12 @@ def diagnose(
         raise UsageError("--batch-in goes with neither --batch-out nor --dry-run.")
     if model is not None and not model.strip():
         raise UsageError("--model needs the name of a model.")
+    if labels and not paths:
+        raise UsageError("--labels goes with PATH. The store learns from `labels` in [evaluation].")
     with Project(load_config(config, required=not paths), TerminalProgress()) as project:
         if batch_out:
             check_output(batch_out, project.config, also=paths or [])
-        diagnoser, rejected = _diagnoser(project, paths, model)
+        diagnoser, rejected = _diagnoser(project, paths, model, labels or [])
         with diagnoser:
             if dry_run:
                 _print_plan(diagnoser.plan(batch=bool(batch_out)), [], as_json)
@@ -76,19 +79,23 @@ def diagnose(
 
 
 def _diagnoser(
-    project: "Project", paths: list[Path] | None, model: str | None
+    project: "Project", paths: list[Path] | None, model: str | None, label_files: list[Path]
 ) -> tuple["Diagnoser", int]:
     """With the number of records that were rejected."""
     from rl_reward_pipeline.model.engine import RewardEngine
     from rl_reward_pipeline.pipeline.diagnoser import Diagnoser
     from rl_reward_pipeline.pipeline.given_files import read_given
+    from rl_reward_pipeline.pipeline.given_labels import fit_given, labels_on, rows_in
     from rl_reward_pipeline.store.diagnoses import count_undiagnosed
 
     if paths:
-        given = read_given(paths, project.config, project.progress)
+        rows, given = rows_in(label_files), read_given(paths, project.config, project.progress)
+        labels = labels_on(given.runs, rows, project.progress)
         engine = RewardEngine(project.config, progress=project.progress).for_blame()
-        scored = engine.fit(given.runs, names=engine.row_learners).score(given.runs)
-        return Diagnoser(project, scored, model), len(given.rejected)
+        scored = fit_given(engine, given.runs, labels, project.progress).score(given.runs)
+        return Diagnoser(project, scored, model), len(given.rejected) + len(
+            labels.unused if labels else ()
+        )
     if waiting := count_undiagnosed(project.require_store()):
         left_out = counted(waiting, "failed run")
         project.progress.warn(f"Left out {left_out} with no diagnosis yet. Run `rl-reward run`.")

@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rl_reward_pipeline.cli.options import ConfigOption, JsonOption, ScorerOption, StrictOption
+from rl_reward_pipeline.cli.options import (
+    ConfigOption,
+    JsonOption,
+    LabelsOption,
+    ScorerOption,
+    StrictOption,
+)
 from rl_reward_pipeline.cli.terminal import (
     TerminalProgress,
     print_json,
@@ -23,14 +29,9 @@ def evaluate(
         list[Path] | None,
         typer.Argument(metavar="[PATH...]", help="Logs or folders; without any, the store."),
     ] = None,
-    labels: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="CSV or JSON Lines with trajectory_id, step_index and label."
-        ),
-    ] = None,
+    labels: LabelsOption = None,
     refit: Annotated[
-        bool, typer.Option("--refit", help="Also measure a model fitted to the labels.")
+        bool, typer.Option("--refit", help="Measure the reward as refitted to the labels.")
     ] = False,
     scorer: ScorerOption = None,
     strict: StrictOption = False,
@@ -42,25 +43,33 @@ def evaluate(
     from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.evaluate import evaluate_given, evaluate_store
     from rl_reward_pipeline.pipeline.given_files import read_given
+    from rl_reward_pipeline.pipeline.given_labels import rows_in
+    from rl_reward_pipeline.pipeline.labels import configured_fault, labels_beside, project_labels
     from rl_reward_pipeline.pipeline.project import Project
-    from rl_reward_pipeline.sources.labels import read_label_rows
 
     settings, progress = load_config(config, required=not paths), TerminalProgress()
-    labels = labels or settings.evaluation.labels
     if refit:
-        if labels is None:
-            raise UsageError("--refit needs step labels: pass --labels FILE.")
         refitting = settings.evaluation.model_copy(update={"refit": True})
         settings = settings.model_copy(update={"evaluation": refitting})
-    rows, rejected = read_label_rows(labels) if labels else [], 0
-    if paths:
-        engine = RewardEngine(settings, scorer, progress=progress)
-        found = read_given(paths, settings, progress)
-        rejected = len(found.rejected)
-        evaluation = evaluate_given(found.runs, rows, engine, settings)
-    else:
-        with Project(settings, progress, scorer) as project:
-            evaluation = evaluate_store(project, rows)
+    rows, rejected = rows_in(labels or []), 0
+    if fault := configured_fault(settings):
+        if not rows:
+            raise fault
+        progress.warn(f"The configured labels were not used: {fault}")
+    with Project(settings, progress, scorer) as project:
+        if paths:
+            engine = RewardEngine(settings, scorer, progress=progress)
+            found = read_given(paths, settings, progress)
+            known, rejected = labels_beside(project, found.runs, rows), len(found.rejected)
+        else:
+            project.require_store()
+            known = project_labels(project, rows)
+        if refit and known.is_empty:
+            raise UsageError("--refit needs step labels: pass --labels FILE.")
+        if paths:
+            evaluation = evaluate_given(found.runs, known, engine, settings)
+        else:
+            evaluation = evaluate_store(project, known)
     if evaluation.labels:
         rejected += evaluation.labels.unknown_steps + evaluation.labels.unreadable
         for problem in evaluation.labels.problems:
@@ -78,17 +87,17 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
     from rl_reward_pipeline.evaluation.tables import (
         cause_rows,
         detail_rows,
+        model_cause_rows,
         novelty_rows,
         pick_rows,
+        to_label_rows,
         verdict_rows,
     )
 
     console = results_console()
     console.print(f"{evaluation.summary}\n", style="bold", soft_wrap=True)
-    tables = [
-        rows_of(evaluation)
-        for rows_of in (verdict_rows, detail_rows, cause_rows, pick_rows, novelty_rows)
-    ]
+    kinds = verdict_rows, detail_rows, cause_rows, model_cause_rows, pick_rows, novelty_rows
+    tables = [rows_of(evaluation) for rows_of in (*kinds, to_label_rows)]
     for rows in filter(None, tables):
         table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
         for title in rows[0]:
@@ -102,8 +111,10 @@ def _print_evaluation(evaluation: "Evaluation") -> None:
         f"Outcome AUROC: {MEASURES[evaluation.outcome_measure]}.",
     ]
     if labels := evaluation.labels:
-        lines.append(f"Matched AUROC: {MEASURES[labels.measure]}.")
+        if labels.good + labels.bad:
+            lines.append(f"Matched AUROC: {MEASURES[labels.measure]}.")
         causes = f", {labels.cause:,} cause" if labels.cause else ""
+        causes += f"; {labels.model_cause:,} cause from a model" if labels.model_cause else ""
         lines.append(
             f"Labels: {labels.good:,} good, {labels.bad:,} bad, {labels.neutral:,} neutral{causes}."
         )

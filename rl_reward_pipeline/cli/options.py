@@ -21,3 +21,11 @@ ScorerOption = Annotated[
         help="hindsight, process, judge, implicit_prm, at_grpo, rnd, icm or a plug-in's.",
     ),
 ]
+LabelsOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--labels",
+        metavar="FILE",
+        help="CSV or JSON Lines with trajectory_id, step_index and label. May be repeated.",
+    ),
+]

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rl_reward_pipeline.cli.options import ConfigOption, JsonOption, ScorerOption, StrictOption
+from rl_reward_pipeline.cli.options import (
+    ConfigOption,
+    JsonOption,
+    LabelsOption,
+    ScorerOption,
+    StrictOption,
+)
 from rl_reward_pipeline.cli.terminal import (
     TerminalProgress,
     print_json,
@@ -30,6 +36,7 @@ def score(
         ),
     ],
     scorer: ScorerOption = None,
+    labels: LabelsOption = None,
     steps: Annotated[
         bool, typer.Option("--steps", help="Show every step, however many runs there are.")
     ] = False,
@@ -44,6 +51,7 @@ def score(
     from rl_reward_pipeline.model.engine import RewardEngine
     from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.given_files import read_given
+    from rl_reward_pipeline.pipeline.given_labels import fit_given, labels_on, rows_in
 
     settings, progress = load_config(config, required=False), TerminalProgress()
     engine = RewardEngine(settings, scorer, progress=progress)
@@ -51,11 +59,12 @@ def score(
         from rl_reward_pipeline.pipeline.given_report import check_report_folder, score_with_report
 
         page = check_report_folder(report)
-    found = read_given(paths, settings, progress)
+    rows, found = rows_in(labels or []), read_given(paths, settings, progress)
+    known = labels_on(found.runs, rows, progress)
     if report:
-        runs = score_with_report(found, report, scorer, settings, progress)
+        runs = score_with_report(found, report, scorer, settings, progress, known)
     else:
-        runs = engine.fit(found.runs, names=engine.row_learners).score(found.runs)
+        runs = fit_given(engine, found.runs, known, progress).score(found.runs)
     if as_json:
         for row in (row for run in runs for row in run.rows):
             print_json(row)
@@ -63,8 +72,8 @@ def score(
         _print_runs(runs, in_full=steps or len(runs) <= _RUNS_IN_FULL)
     if report:
         progress.say(f"Report: {page.absolute()}")
-    if strict and found.rejected:
-        raise DataError(f"--strict: rejected {counted(len(found.rejected), 'record')}.")
+    if strict and (rejected := len(found.rejected) + (len(known.unused) if known else 0)):
+        raise DataError(f"--strict: rejected {counted(rejected, 'record')}.")
 
 
 def _print_runs(runs: Sequence["ScoredRun"], *, in_full: bool) -> None:

@@ -57,6 +57,11 @@ class Labels:
         return [*self.unknown_steps, *self.unreadable]
 
     @property
+    def is_empty(self) -> bool:
+        """Whether there was no row at all, used or not."""
+        return not (self.run_ids or self.neutral or self.unused)
+
+    @property
     def run_ids(self) -> set[str]:
         return {*(run_id for run_id, _ in self.good), *self.causes, *self.model_causes}
 

@@ -26,6 +26,7 @@ class Lineage(msgspec.Struct, frozen=True, omit_defaults=True):
     advantage: dict[str, Any]
     retry: dict[str, Any]
     diagnosis: str = ""  # covers its version and weights; format 1 had none, and keeps its keys
+    labels: str = ""  # the version of what labels taught; empty if nothing
 
     @property
     def key(self) -> str:

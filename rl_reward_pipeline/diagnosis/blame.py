@@ -1,14 +1,15 @@
 """One failed run's blame on each step, and its diagnosis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from heapq import nlargest
 from math import fsum
 from typing import NamedTuple
 
 from rl_reward_pipeline.core.diagnosis import BY_SIGNALS, Candidate, Diagnosis
+from rl_reward_pipeline.core.facts.steps import StepFacts
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.trajectory import StepScore, Task, Trajectory
-from rl_reward_pipeline.diagnosis.clue import Clue
+from rl_reward_pipeline.diagnosis.clue import LEARNED, Clue
 from rl_reward_pipeline.diagnosis.clues import clues_of, failure_clue
 from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import Outline, outline_of
@@ -34,6 +35,9 @@ _TOLD_FIRST = {"product": 0, "departs": 1, "length": 10}  # the others come betw
 Reasons = dict[int, list[Clue]]
 """By position: what can be said against a step, the weightiest first."""
 
+Revision = Callable[[list[StepFacts], list[Clue], list[float]], tuple[list[float], list[Clue]]]
+"""What labels taught: from a run's steps, clues and chances to new chances and further clues."""
+
 
 class Blame(NamedTuple):
     """The lists have an item for each step of the run."""
@@ -44,7 +48,11 @@ class Blame(NamedTuple):
 
 
 def blame_task(
-    task: Task, weights: BlameWeights, scorer: str = "", scores: Scores | None = None
+    task: Task,
+    weights: BlameWeights,
+    scorer: str = "",
+    scores: Scores | None = None,
+    revise: Revision | None = None,
 ) -> dict[str, Blame]:
     """By id, for the attempts that failed. A scorer that has placed the blame itself keeps it."""
     others, blames = OtherAttempts(task), {}
@@ -54,17 +62,20 @@ def blame_task(
             if own and any(own[step.index].blame for step in others.steps_of(run)):
                 blames[run.id] = _from_scorer(run, others, scorer, own)
             else:
-                blames[run.id] = _from_signals(run, others, weights)
+                blames[run.id] = _from_signals(run, others, weights, revise)
     return blames
 
 
-def _from_signals(run: Trajectory, others: OtherAttempts, weights: BlameWeights) -> Blame:
+def _from_signals(
+    run: Trajectory, others: OtherAttempts, weights: BlameWeights, revise: Revision | None
+) -> Blame:
     outline = outline_of(run, others.steps_of(run))
     if not outline.steps:
         return _without_steps(run)
     clues = clues_of(outline, others)
     chances = weights.chances(outline.kind, clues, len(outline.steps))
-    reasons = _reasons(clues, weights.kinds[outline.kind], chances)
+    chances, learned = revise(outline.steps, clues, chances) if revise else (chances, [])
+    reasons = _reasons(clues + learned, weights.kinds[outline.kind] | {LEARNED: 1.0}, chances)
     recorded = recorded_failures(outline)
     if recorded:
         chances = [chance * (1 - _RECORDED) for chance in chances]

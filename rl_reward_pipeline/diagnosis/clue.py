@@ -15,6 +15,7 @@ CLUES = (
     "bystander",
     "briefing",
 )
+LEARNED = "learned"  # from the user's labels; its strength is in log-odds
 
 
 class Clue(msgspec.Struct, frozen=True):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from rl_reward_pipeline.core.labels import Labels
-from rl_reward_pipeline.core.metrics import best_of_n
+from rl_reward_pipeline.core.metrics import StepValues, best_of_n
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.baselines import BASELINES
@@ -17,9 +17,9 @@ from rl_reward_pipeline.evaluation.readings import (
     read_step_mdp,
     without_outcomes,
 )
-from rl_reward_pipeline.evaluation.refit import refit
 from rl_reward_pipeline.evaluation.results import (
     MEASURES,
+    REFIT,
     RULES,
     VERDICTS,
     Evaluation,
@@ -54,9 +54,10 @@ def compare(
     step_mdp: AdvantageSettings | None = None,
     total_tasks: int | None = None,
     chooser: ScorerModel | None = None,
+    refitted: StepValues | None = None,
 ) -> Evaluation:
     """`candidates` holds `default` and the rules. With `step_mdp`, GAE is compared too."""
-    entrants = _entrants(tasks, candidates, default, settings, labels, step_mdp)
+    entrants = _entrants(tasks, candidates, default, settings, labels, step_mdp, refitted)
     contest = _Contest(entrants, labels, settings.min_tasks)
     results = tuple(map(contest.result, entrants.values()))
     novelty = [one for one in candidates.values() if one.scorer.measures == "novelty"]
@@ -140,6 +141,7 @@ def _entrants(
     settings: EvaluationSettings,
     labels: Labels | None,
     step_mdp: AdvantageSettings | None,
+    refitted: StepValues | None,
 ) -> dict[str, Entrant]:
     """In the order that they are shown: the default first, the baselines last."""
     labelled = {run_id for run_id, _ in labels.good} if labels else set()
@@ -152,12 +154,10 @@ def _entrants(
             entrants[name] = read_scorer(candidates[name], own)
     if step_mdp:
         entrants["gae"] = read_step_mdp(entrants[default].reading, step_mdp)
-    if labels and settings.refit:
-        whole = [one.reading.shown for one in entrants.values() if one.reading.tasks is tasks]
-        # It reads outcomes, so it has no blind reading.
+    if refitted is not None:
+        # Labels are given with the outcome in view, so it has no blind reading.
         nothing = {run.id: [None] * len(run.steps) for task in tasks for run in task}
-        reading = Reading(tasks, nothing, refit(tasks, whole, labels.good))
-        entrants["refit"] = Entrant.of("refit", reading)
+        entrants[REFIT] = Entrant.of(REFIT, Reading(tasks, nothing, refitted))
     if default != RULES:
         entrants[RULES] = entrants.pop(RULES)
     blind = without_outcomes(tasks)
@@ -203,7 +203,7 @@ def _notes(
         notes.append(f"Left out {counted(len(labels.unknown_steps), 'label')} of unknown steps.")
     if labels and labels.unreadable:
         notes.append(f"Left out {counted(len(labels.unreadable), 'unreadable label')}.")
-    if labels and (labels.good or not labels.causes) and contest.deciding is not contest.by_labels:
+    if labels and (labels.good or not labels.run_ids) and contest.deciding is not contest.by_labels:
         notes.append("The labels are too few for a verdict, so it rests on outcomes.")
     if contest.deciding.measure == "across_tasks":
         notes.append(

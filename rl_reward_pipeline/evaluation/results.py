@@ -5,6 +5,7 @@ from typing import Literal
 
 from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.metrics import Estimate
+from rl_reward_pipeline.evaluation.to_label import RunToLabel
 
 Verdict = Literal["better", "no_better", "too_little_data"]
 """Against the fixed rules of `process`."""
@@ -12,6 +13,7 @@ Verdict = Literal["better", "no_better", "too_little_data"]
 Measure = Literal["within_task", "across_tasks", "matched_on_position", "matched_on_outcome"]
 
 RULES = "process"
+REFIT = "refit"  # the default scorer, as the labels of other tasks correct it
 _SHOWN_PROBLEMS = 5
 
 MEASURES: dict[Measure, str] = {
@@ -106,6 +108,7 @@ class CauseResult:
     stated: float  # the top step's mean blame, which should equal `top_step`
     log_loss_saved: float  # at 0, the blame is worth no more than spreading it evenly
     rules: dict[str, float]  # `top_step` for each trivial rule
+    unlearned: float | None = None  # `top_step` as shipped, where other tasks' labels moved it
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,14 +121,15 @@ class LabelSummary:
     unreadable: int  # rows with no usable index or label, or that contradict another
     problems: tuple[str, ...]  # the first few of both, each naming its row
     cause: int = 0
+    model_cause: int = 0
 
     @classmethod
     def of(cls, labels: Labels, measure: Measure) -> "LabelSummary":
         good, faults = sum(labels.good.values()), (labels.unknown_steps, labels.unreadable)
         problems = tuple(problem for kind in faults for problem in kind[:_SHOWN_PROBLEMS])
         bad, (unknown, unreadable) = len(labels.good) - good, map(len, faults)
-        cause = sum(map(len, labels.causes.values()))
-        return cls(measure, good, bad, labels.neutral, unknown, unreadable, problems, cause)
+        causes = (sum(map(len, own.values())) for own in (labels.causes, labels.model_causes))
+        return cls(measure, good, bad, labels.neutral, unknown, unreadable, problems, *causes)
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,4 +151,6 @@ class Evaluation:
     notes: tuple[str, ...]  # samples taken, and scorers that could not run
     complete: bool = True  # False if a scorer failed for now, so the next run evaluates again
     choose: Picks | None = None  # None if no task has both a success and a failure
-    causes: CauseResult | None = None  # None if no failed run has a `cause` label
+    causes: CauseResult | None = None  # None if no failed run has a person's `cause` label
+    model_causes: CauseResult | None = None  # against a language model's, in the other runs
+    to_label: tuple[RunToLabel, ...] = ()

@@ -8,10 +8,10 @@ from rl_reward_pipeline.core.settings import ProjectPath, Settings
 class EvaluationSettings(Settings):
     labels: ProjectPath | None = Field(
         default=None,
-        description="Step labels, as CSV or JSON Lines: trajectory_id, step_index, label.",
+        description="Labels to learn from and measure against: trajectory_id, step_index, label.",
     )
     refit: bool = Field(
-        default=False, description="Also measure a model fitted to the labels, cross-fitted."
+        default=False, description="Always measure the reward as refitted to the labels."
     )
     max_steps: int = Field(
         default=10_000, ge=100, description="The size of the sample of the store that is evaluated."

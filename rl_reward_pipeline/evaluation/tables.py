@@ -2,11 +2,12 @@
 
 from rl_reward_pipeline.core.metrics import Estimate
 from rl_reward_pipeline.core.plain_text import counted
-from rl_reward_pipeline.evaluation.results import RULES, Drift, Evaluation
+from rl_reward_pipeline.evaluation.results import RULES, CauseResult, Drift, Evaluation
 
 _NONE = "-"
 _MATCHED = "Matched AUROC"
 _OUTCOME = "Outcome AUROC"
+_SHOWN_TO_LABEL = 5
 
 
 def verdict_rows(evaluation: Evaluation) -> list[dict[str, str]]:
@@ -29,7 +30,7 @@ def detail_rows(evaluation: Evaluation) -> list[dict[str, str]]:
         row = {"Scorer": one.name}
         if evaluation.measure != evaluation.outcome_measure:
             row[_OUTCOME] = _estimate(one.separation)
-        elif evaluation.labels:
+        elif evaluation.labels and evaluation.labels.good + evaluation.labels.bad:
             row[_MATCHED] = _estimate(one.matched_auroc)
         row["Best of n"] = _number(one.best_of_n.value if one.best_of_n else None)
         row["Calibration error"] = _number(one.calibration.error if one.calibration else None)
@@ -47,17 +48,36 @@ def pick_rows(evaluation: Evaluation) -> list[dict[str, str]]:
 
 
 def cause_rows(evaluation: Evaluation) -> list[dict[str, str]]:
-    if not (found := evaluation.causes):
+    return _cause_rows(evaluation.causes, "Is a cause")
+
+
+def model_cause_rows(evaluation: Evaluation) -> list[dict[str, str]]:
+    return _cause_rows(evaluation.model_causes, "Is the model's cause")
+
+
+def _cause_rows(found: CauseResult | None, title: str) -> list[dict[str, str]]:
+    if not found:
         return []
-    right = f"Is a cause, in {counted(found.top_step.count, 'failed run')}"
+    right = f"{title}, in {counted(found.top_step.count, 'failed run')}"
     own = _estimate(found.top_step), f"{found.stated:.2f}", f"{found.log_loss_saved:+.2f}"
+    others = {
+        "the same, without labels": found.unlearned,
+        "any of the candidates": found.in_candidates,
+        **found.rules,
+    }
     lines = [
         ("the step with most blame", *own),
-        ("any of the candidates", _number(found.in_candidates), _NONE, _NONE),
-        *((rule, _number(share), _NONE, _NONE) for rule, share in found.rules.items()),
+        *((way, _number(hit), _NONE, _NONE) for way, hit in others.items() if hit is not None),
     ]
     titles = "Naming the cause", right, "Stated chance", "Log loss saved"
     return [dict(zip(titles, line, strict=True)) for line in lines]
+
+
+def to_label_rows(evaluation: Evaluation) -> list[dict[str, str]]:
+    return [
+        {"Worth labelling next": one.trajectory_id, "Step": str(one.step), "Why": one.why}
+        for one in evaluation.to_label[:_SHOWN_TO_LABEL]
+    ]
 
 
 def novelty_rows(evaluation: Evaluation) -> list[dict[str, str]]:

@@ -16,6 +16,8 @@ from rl_reward_pipeline.diagnosis.cheating import conduct
 from rl_reward_pipeline.diagnosis.weights import BlameWeights, shipped_weights
 from rl_reward_pipeline.model.advantage import RunAdvantage, advantages
 from rl_reward_pipeline.model.choice import Chooser, choose
+from rl_reward_pipeline.model.lessons.lesson import Lesson, decode_lessons
+from rl_reward_pipeline.model.lessons.part import LabelLearner
 from rl_reward_pipeline.model.parts import PARTS
 from rl_reward_pipeline.model.settings import ModelSettings
 from rl_reward_pipeline.model.step_rows import assemble, with_constants
@@ -96,6 +98,10 @@ class RewardEngine:
     def blame_weights(self) -> BlameWeights:
         return shipped_weights()
 
+    def lesson(self, task: Task) -> Lesson:
+        """What the labels of other tasks have taught."""
+        return decode_lessons(self.model(LabelLearner.name).data).of(task[0].family_id)
+
     def shaped(self, tasks: Iterable[Task]) -> list[Task]:
         """Shaping is cheap, so it is redone on use: no task carries other settings' result."""
         shaping = self.settings.shaping
@@ -109,16 +115,21 @@ class RewardEngine:
         labels: Labels | None = None,
         names: Sequence[str] | None = None,
     ) -> Self:
-        """Train `names`, or all learners, on a sample that depends on the runs alone."""
+        """Train `names`, or all learners, on a sample that depends on the runs alone.
+
+        Labels teach from all the tasks that have any.
+        """
         tasks = group_tasks(runs)
         steps = self.settings.scorers.training_steps
         drawn = set(training_sample(map(TaskHeader.of, tasks), steps))
         history = self.shaped(task for task in tasks if task[0].task_id in drawn)
+        labelled = labels.run_ids if labels else set()
+        taught = self.shaped(task for task in tasks if any(run.id in labelled for run in task))
         names = self.learners if names is None else names
         scorers = {name: self.scorer(name) for name in names if name not in PARTS}
         return self.with_models(
             {
-                name: PARTS[name].train(history, labels)
+                name: PARTS[name].train(taught if name == LabelLearner.name else history, labels)
                 if name in PARTS
                 else scorers[name].train(history)
                 for name in self._progress.track(names, "Training", len(names))
@@ -150,7 +161,9 @@ class RewardEngine:
         return [
             ScoredTask(
                 task[0].task_id,
-                assemble(task, scores, self.active, self.settings, self.blame_weights),
+                assemble(
+                    task, scores, self.active, self.settings, self.blame_weights, self.lesson(task)
+                ),
                 {
                     name: {run.id: own[run.id] for run in task}
                     for name, own in fresh.items()
@@ -201,6 +214,7 @@ class RewardEngine:
             )
             for name in self.active.names
         }
+        taught = (versions or {}).get(LabelLearner.name) or self.model(LabelLearner.name).version
         return Lineage(
             self.active.reward,
             self.active.novelty,
@@ -209,6 +223,7 @@ class RewardEngine:
             self.settings.advantage.decisive(),
             self.settings.retry.decisive(),
             diagnosis=digest(self.blame_weights.version, conduct.VERSION),
+            labels="" if taught == ScorerModel().version else taught,
         )
 
     def _ask(self, name: str, tasks: Sequence[Task]) -> Scores:

@@ -6,6 +6,7 @@ from typing import ClassVar, Protocol
 from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.model.choice import Chooser
+from rl_reward_pipeline.model.lessons.part import LabelLearner
 from rl_reward_pipeline.scorers.base import ScorerModel
 
 
@@ -23,4 +24,4 @@ class LearnedPart(Protocol):
         ...
 
 
-PARTS: Mapping[str, LearnedPart] = {part.name: part for part in [Chooser()]}
+PARTS: Mapping[str, LearnedPart] = {Chooser.name: Chooser(), LabelLearner.name: LabelLearner()}

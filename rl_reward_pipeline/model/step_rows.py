@@ -11,6 +11,7 @@ from rl_reward_pipeline.diagnosis.weights import BlameWeights
 from rl_reward_pipeline.model.advantage import RunAdvantage, advantages
 from rl_reward_pipeline.model.credit import step_credits
 from rl_reward_pipeline.model.fair_play import with_conduct
+from rl_reward_pipeline.model.lessons.lesson import Lesson
 from rl_reward_pipeline.model.retry import retry_advice
 from rl_reward_pipeline.model.settings import ModelSettings
 from rl_reward_pipeline.scorers.active import ActiveScorers
@@ -25,18 +26,19 @@ def assemble(
     active: ActiveScorers,
     settings: ModelSettings,
     weights: BlameWeights,
+    lesson: Lesson,
 ) -> list[ScoredRun]:
     """`scores` holds, for each active scorer, at least this task's runs."""
     conduct, default = {run.id: conduct_of(run) for run in task}, active.reward == "hindsight"
-    main = {
-        key: with_conduct(scores[active.reward][key], one, default=default)
-        for key, one in conduct.items()
-    }
+    main = {run.id: scores[active.reward][run.id] for run in task}
+    if default:
+        main = {run.id: lesson.revise_rewards(run, main[run.id]) for run in task}
+    main = {key: with_conduct(main[key], one, default=default) for key, one in conduct.items()}
     scores = {**scores, active.reward: main}
     rewards = {run.id: [score.scaled for score in main[run.id]] for run in task}
     cheats = {key for key, one in conduct.items() if one.flags}
     advantage = advantages(task, rewards, settings.advantage, cheats)
-    blames = blame_task(task, weights, active.reward, main)
+    blames = blame_task(task, weights, active.reward, main, lesson.revise_blame)
     return [
         _scored_run(
             run, scores, advantage[run.id], blames.get(run.id), conduct[run.id], active, settings

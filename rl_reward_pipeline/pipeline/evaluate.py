@@ -1,28 +1,32 @@
 """Measuring how far the rewards can be trusted, on the store or on given runs."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
-from rl_reward_pipeline.core.errors import DataError, SourceError, UsageError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.labels import Labels
-from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.sampling import TaskHeader
 from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
-from rl_reward_pipeline.evaluation.causes import cause_result
 from rl_reward_pipeline.evaluation.compare import compare
+from rl_reward_pipeline.evaluation.learning import refitted_rewards, signal_diagnoses, with_labels
 from rl_reward_pipeline.evaluation.readings import Candidate
 from rl_reward_pipeline.evaluation.results import RULES, Evaluation
 from rl_reward_pipeline.evaluation.samples import draw, thinned, within_budget
 from rl_reward_pipeline.model.choice import Chooser
 from rl_reward_pipeline.model.engine import RewardEngine
+from rl_reward_pipeline.model.lessons.part import LabelLearner
 from rl_reward_pipeline.pipeline.config import Config
+from rl_reward_pipeline.pipeline.labels import (
+    configured_fault,
+    fault_note,
+    labelled_tasks,
+    project_labels,
+)
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.scorers.base import ScorerModel
-from rl_reward_pipeline.sources.labels import LabelRow, match_labels, read_label_rows
 from rl_reward_pipeline.store import models
 from rl_reward_pipeline.store.database import Store
+from rl_reward_pipeline.store.diagnoses import load_diagnoses
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
 from rl_reward_pipeline.store.labelled_runs import locate_runs
 from rl_reward_pipeline.store.staleness import list_tasks
@@ -39,16 +43,16 @@ def stored_evaluation(store: Store) -> Evaluation | None:
 def update_evaluation(project: Project) -> Evaluation:
     """Evaluate the store again, unless it, the settings and the labels are all as they were."""
     store, settings = project.store, project.config.evaluation
-    rows, notes = [], []
-    try:
-        rows = read_label_rows(settings.labels) if settings.labels else []
-    except (DataError, SourceError, UsageError) as error:  # the reports must still be written
-        notes.append(f"The labels were not used: {error}")
-        project.progress.warn(notes[0])
-    key = digest(change_count(store), project.lineage().key, settings.fingerprint(), rows, notes)
+    fault = configured_fault(project.config)
+    notes = (fault_note(fault),) if fault else ()
+    for note in notes:
+        project.progress.warn(note)
+    labels = project_labels(project)
+    given = labels.standing, labels.neutral, labels.unused
+    key = digest(change_count(store), project.lineage().key, settings.fingerprint(), given, notes)
     evaluation = load_document(store, _DOCUMENT, Evaluation, key)
     if evaluation is None or not evaluation.complete:
-        evaluation = evaluate_store(project, rows)
+        evaluation = evaluate_store(project, labels)
         evaluation = replace(evaluation, notes=(*notes, *evaluation.notes))
         save_document(store, _DOCUMENT, evaluation, key)
     return evaluation
@@ -56,67 +60,54 @@ def update_evaluation(project: Project) -> Evaluation:
 
 def evaluate_methods(project: Project, rewards: str, others: Sequence[str]) -> Evaluation:
     """These scorers, enabled or not, and GAE on `rewards`, on the evaluation's sample."""
-    rows, labels = [], project.config.evaluation.labels
-    with suppress(DataError, SourceError, UsageError):  # the evaluation has said so
-        rows = read_label_rows(labels) if labels else []
-    return evaluate_store(project, rows, [rewards, RULES, *others])
+    return evaluate_store(project, project_labels(project), [rewards, RULES, *others])
 
 
-def evaluate_store(project: Project, rows: list[LabelRow], only: Sequence[str] = ()) -> Evaluation:
+def evaluate_store(project: Project, labels: Labels, only: Sequence[str] = ()) -> Evaluation:
     """The enabled scorers with their stored models, on a sample of the stored tasks.
 
     With `only`, those scorers in their place, and GAE on the first.
     """
     config, store = project.config, project.require_store()
-    located = locate_runs(store, {row.run_id for row in rows})
-    step_counts = {run_id: steps for run_id, (_, steps) in located.items()}
+    located = locate_runs(store, {run_id for run_id, _ in labels.good})
     headers, engine = list_tasks(store), project.engine([RULES, *only])
     sample = _sample(project, headers, {run_id: task for run_id, (task, _) in located.items()})
-    labels = match_labels(rows, step_counts) if rows else None
+    labelled = [] if only else labelled_tasks(store, labels.run_ids)
+    if config.evaluation.refit:
+        engine = engine.fit((run for task in labelled for run in task), labels, [LabelLearner.name])
     evaluation = compare(
         engine.shaped(sample),
         {name: _candidate(project, engine, name) for name in only or engine.active.names},
         only[0] if only else engine.active.reward,
         config.evaluation,
-        labels,
+        None if labels.is_empty else labels,
         config.advantage if only or config.advantage.method == "gae" else None,
         total_tasks=len(headers),
         chooser=engine.model(Chooser.name),
+        refitted=None if only else refitted_rewards(engine, sample, labels, config.evaluation),
     )
-    return _with_causes(evaluation, engine, sample, labels)
+    if only:
+        return evaluation
+    return with_labels(evaluation, engine, labelled, labels, load_diagnoses(store))
 
 
 def evaluate_given(
-    runs: Sequence[Trajectory], rows: list[LabelRow], engine: RewardEngine, config: Config
+    runs: Sequence[Trajectory], labels: Labels, engine: RewardEngine, config: Config
 ) -> Evaluation:
     """All of these runs, under the engine's scorers and every one that costs nothing to try."""
-    engine = engine.adding(["hindsight", RULES, "at_grpo"]).fit(runs)
-    step_counts = {run.id: len(run.steps) for run in runs}
-    tasks, labels = group_tasks(runs), match_labels(rows, step_counts) if rows else None
+    engine = engine.adding(["hindsight", RULES, "at_grpo"]).fit(runs, labels)
+    tasks = group_tasks(runs)
     evaluation = compare(
         engine.shaped(tasks),
         {name: Candidate(engine.scorer(name), engine.model(name)) for name in engine.active.names},
         engine.active.reward,
         config.evaluation,
-        labels,
+        None if labels.is_empty else labels,
         config.advantage,
         chooser=engine.model(Chooser.name),
+        refitted=refitted_rewards(engine, tasks, labels, config.evaluation),
     )
-    return _with_causes(evaluation, engine, tasks, labels)
-
-
-def _with_causes(
-    evaluation: Evaluation, engine: RewardEngine, tasks: Sequence[Task], labels: Labels | None
-) -> Evaluation:
-    if labels is None or not labels.causes:
-        return evaluation
-    runs = [run for task in tasks if any(r.id in labels.causes for r in task) for run in task]
-    found = cause_result(engine.score(runs), labels.causes)
-    notes = evaluation.notes
-    if unused := len(labels.causes) - (found.top_step.count if found else 0):
-        runs_text = counted(unused, "run")
-        notes += (f"Left out the causes of {runs_text} that did not fail, or were not drawn.",)
-    return replace(evaluation, causes=found, notes=notes)
+    return with_labels(evaluation, engine, tasks, labels, signal_diagnoses(engine, tasks))
 
 
 def _sample(project: Project, headers: list[TaskHeader], labelled: dict[str, str]) -> list[Task]:

@@ -7,6 +7,8 @@ from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.core.trajectory import Trajectory
+from rl_reward_pipeline.model.engine import RewardEngine
+from rl_reward_pipeline.model.lessons.part import LabelLearner
 from rl_reward_pipeline.sources.labels import LabelRow, match_labels, read_label_rows
 
 
@@ -26,6 +28,16 @@ def labels_on(
     if progress:
         warn_of_unused(labels, progress)
     return labels
+
+
+def fit_given(
+    engine: RewardEngine, runs: Sequence[Trajectory], labels: Labels | None, progress: Progress
+) -> RewardEngine:
+    """Fitted as far as step rows need. It says what came of the labels."""
+    engine = engine.fit(runs, labels, engine.row_learners)
+    if labels:
+        progress.say(f"Labels: {engine.model(LabelLearner.name).summary}.")
+    return engine
 
 
 def warn_of_unused(labels: Labels, progress: Progress) -> None:

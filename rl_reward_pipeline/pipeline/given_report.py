@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.core.trajectory import ScoredRun
 from rl_reward_pipeline.pipeline.config import CONFIG_NAME, Config
@@ -22,6 +24,7 @@ from rl_reward_pipeline.sources.reading import GivenRuns
 from rl_reward_pipeline.store.scored_runs import load_scored_runs
 from rl_reward_pipeline.store.settings import StoreSettings
 from rl_reward_pipeline.store.sources import SourceFile
+from rl_reward_pipeline.store.step_labels import save_file_labels
 
 
 def check_report_folder(folder: Path) -> Path:
@@ -35,9 +38,16 @@ def check_report_folder(folder: Path) -> Path:
 
 @contextmanager
 def passing_project(
-    found: GivenRuns, scorer: str | None, config: Config, progress: Progress
+    found: GivenRuns,
+    scorer: str | None,
+    config: Config,
+    progress: Progress,
+    labels: Labels | None = None,
 ) -> Iterator[Project]:
-    """A project in which just these runs are scored and evaluated. Its store goes when it ends."""
+    """A project in which just these runs are scored and evaluated. Its store goes when it ends.
+
+    It learns from `labels` alone, as `score` does.
+    """
     with TemporaryDirectory(prefix="rl-reward-") as scratch:
         apart = Config.model_validate(
             dict(config) | {"sources": (), "repositories": (), "store": StoreSettings()},
@@ -50,18 +60,25 @@ def passing_project(
                 writer.read(SourceFile("rejected"), found.rejected)
                 writer.flush()
             shape_outcomes(project)
-            train(project)
+            given = [replace(one, by="given") for one in labels.standing] if labels else []
+            save_file_labels(project.store, "given", given)
+            train(project, labels=Labels.of(given))
             score_stale(project)
             update_evaluation(project)
             yield project
 
 
 def score_with_report(
-    found: GivenRuns, folder: Path, scorer: str | None, config: Config, progress: Progress
+    found: GivenRuns,
+    folder: Path,
+    scorer: str | None,
+    config: Config,
+    progress: Progress,
+    labels: Labels | None = None,
 ) -> list[ScoredRun]:
     """Score the runs, and write their report in `folder`. They come back in their order."""
     ids = [run.id for run in found.runs]
-    with passing_project(found, scorer, config, progress) as project:
+    with passing_project(found, scorer, config, progress, labels) as project:
         update_report(project, folder)
         scored = {run.trajectory.id: run for run in load_scored_runs(project.store, ids)}
     return [scored[run_id] for run_id in ids if run_id in scored]

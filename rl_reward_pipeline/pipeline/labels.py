@@ -3,20 +3,21 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from rl_reward_pipeline.core.errors import DataError, SourceError, UsageError
+from rl_reward_pipeline.core.errors import DataError, RewardPipelineError, SourceError, UsageError
 from rl_reward_pipeline.core.labels import LABEL_NAMES, LabelName, Labels
 from rl_reward_pipeline.core.plain_text import counted, shorten
+from rl_reward_pipeline.core.trajectory import Task, Trajectory
 from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.given_labels import warn_of_unused
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.sources.labels import LabelRow, match_labels, read_label_rows, usable_labels
+from rl_reward_pipeline.sources.tables import Spellings
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.labelled_runs import load_run, locate_runs
 from rl_reward_pipeline.store.step_labels import load_labels, save_file_labels, save_own_label
+from rl_reward_pipeline.store.trajectories import load_tasks
 
 CONFIGURED = "evaluation.labels"  # what the store calls that file, wherever it lies
-
-_UNREADABLE = DataError, SourceError, UsageError
 
 
 def set_label(store: Store, run_id: str, step_index: int, label: LabelName | None) -> None:
@@ -45,7 +46,7 @@ def update_labels(project: Project) -> Labels:
     """Bring the configured file into the store. Returns all the project's labels."""
     rows, fault = _configured_rows(project.config)
     if fault:
-        project.progress.warn(fault)
+        project.progress.warn(fault_note(fault))
     else:
         import_labels(project.store, rows, CONFIGURED)
     labels = project_labels(project)
@@ -53,30 +54,56 @@ def update_labels(project: Project) -> Labels:
     return labels
 
 
-def project_labels(project: Project, more: Iterable[LabelRow] = ()) -> Labels:
+def project_labels(project: Project, more: Sequence[LabelRow] = ()) -> Labels:
     """The stored labels, the configured file as it is now, and `more`. It writes nothing."""
-    store, (configured, fault) = project.store, _configured_rows(project.config)
-    stored = (one for one in load_labels(store) if fault or one.by != CONFIGURED)
-    changed = "step {0.step_index} of '{0.trajectory_id}' has changed since; label it again"
-    rows = [
-        *map(LabelRow.of, stored),
-        *(LabelRow.of(one, changed.format(one)) for one in load_labels(store, outdated=True)),
-        *dict.fromkeys([*configured, *more]),
-    ]
-    return match_labels(rows, _step_counts(store, rows))
+    configured, fault = _configured_rows(project.config)
+    rows = [*_stored_rows(project.store, fault is not None), *dict.fromkeys([*configured, *more])]
+    return match_labels(rows, _step_counts(project.store, rows))
 
 
-def configured_fault(config: Config) -> str | None:
+def labels_beside(
+    project: Project, runs: Sequence[Trajectory], given: Sequence[LabelRow]
+) -> Labels:
+    """For runs from outside the store: `given`, and what the project holds on their ids."""
+    step_counts = {run.id: len(run.steps) for run in runs}
+    configured, fault = _configured_rows(project.config)
+    stored = _stored_rows(project.store, fault is not None) if project.has_store else []
+    known = Spellings(step_counts)
+    if given:  # the configured file may well be about other runs
+        configured = [row for row in configured if known.find(row.run_id)]
+    rows = [*(row for row in stored if row.run_id in step_counts), *configured, *given]
+    return match_labels(dict.fromkeys(rows), step_counts)
+
+
+def labelled_tasks(store: Store, run_ids: Iterable[str]) -> list[Task]:
+    task_ids = {task_id for task_id, _ in locate_runs(store, run_ids).values()}
+    with store.read() as connection:
+        return load_tasks(connection, task_ids)
+
+
+def configured_fault(config: Config) -> RewardPipelineError | None:
+    """Why the configured file cannot be read. That stops no other stage."""
     return _configured_rows(config)[1]
 
 
-def _configured_rows(config: Config) -> tuple[list[LabelRow], str | None]:
-    """A file that cannot be read stops nothing else."""
+def fault_note(fault: RewardPipelineError) -> str:
+    return f"The labels were not used, except as last stored: {fault}"
+
+
+def _configured_rows(config: Config) -> tuple[list[LabelRow], RewardPipelineError | None]:
     path = config.evaluation.labels
     try:
         return read_label_rows(path, may_be_empty=True) if path else [], None
-    except _UNREADABLE as error:
-        return [], f"The labels were not used, except as last stored: {error}"
+    except (DataError, SourceError, UsageError) as error:
+        return [], error
+
+
+def _stored_rows(store: Store, configured_too: bool) -> list[LabelRow]:
+    changed = "step {0.step_index} of '{0.trajectory_id}' has changed since; label it again"
+    return [
+        *(LabelRow.of(one) for one in load_labels(store) if configured_too or one.by != CONFIGURED),
+        *(LabelRow.of(one, changed.format(one)) for one in load_labels(store, outdated=True)),
+    ]
 
 
 def _step_counts(store: Store, rows: Iterable[LabelRow]) -> dict[str, int]:

@@ -6,8 +6,12 @@ from functools import cache
 from math import sqrt
 from statistics import fmean, stdev
 
+from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
+from rl_reward_pipeline.model.lessons.part import LabelLearner
 from rl_reward_pipeline.model.parts import PARTS, LearnedPart
+from rl_reward_pipeline.pipeline.labels import labelled_tasks, project_labels
+from rl_reward_pipeline.pipeline.labels_due import note_taught, why_labels_are_due
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.scorers.base import Scorer, ScorerModel
 from rl_reward_pipeline.store import models
@@ -15,6 +19,7 @@ from rl_reward_pipeline.store.totals import totals
 from rl_reward_pipeline.store.trajectories import sample_runs
 
 _STANDARD_ERRORS = 2  # how far above the old model's loss counts as clearly worse
+_UP_TO_DATE = "up to date"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,9 +29,16 @@ class Training:
 
 
 def train(
-    project: Project, *, retrain: bool = False, names: Sequence[str] | None = None
+    project: Project,
+    *,
+    retrain: bool = False,
+    names: Sequence[str] | None = None,
+    labels: Labels | None = None,
 ) -> list[Training]:
-    """Bring the models of `names`, or of all enabled scorers and the other parts, up to date."""
+    """Bring the models of `names`, or of all enabled scorers and the other parts, up to date.
+
+    `labels` take the place of the project's.
+    """
     store = project.store
 
     @cache
@@ -39,7 +51,13 @@ def train(
             name if name in PARTS else project.prior.catalog.checked(name)
             for name in names or project.prior.learners
         ]
-        return [_update(project, name, runs, retrain, history) for name in wanted]
+        asked = "retraining was asked for" if retrain else None
+        return [
+            _update_lessons(project, runs, asked, labels or project_labels(project))
+            if name == LabelLearner.name
+            else _update(project, name, runs, asked, history)
+            for name in wanted
+        ]
 
 
 def why_due(current: models.ModelInfo | None, runs: int) -> str | None:
@@ -62,21 +80,40 @@ def clearly_worse(
     return fmean(gaps) > _STANDARD_ERRORS * stdev(gaps) / sqrt(len(gaps))
 
 
+def _update_lessons(project: Project, runs: int, why: str | None, labels: Labels) -> Training:
+    store = project.store
+
+    def taught() -> list[Trajectory]:
+        return [run for task in labelled_tasks(store, labels.run_ids) for run in task]
+
+    why = why or why_labels_are_due(store, labels)
+    training = _update(project, LabelLearner.name, runs, why, taught, labels)
+    if training.decision != _UP_TO_DATE:
+        note_taught(store, labels)
+    return training
+
+
 def _update(
-    project: Project, name: str, runs: int, retrain: bool, history: Callable[[], list[Trajectory]]
+    project: Project,
+    name: str,
+    runs: int,
+    why: str | None,
+    history: Callable[[], list[Trajectory]],
+    labels: Labels | None = None,
 ) -> Training:
-    current = next(iter(project.model_history(name)), None)
-    why = "retraining was asked for" if retrain else why_due(current, runs)
-    decision = "up to date"
+    why = why or why_due(next(iter(project.model_history(name)), None), runs)
+    decision = _UP_TO_DATE
     if why:
         project.progress.say(f"Training {name}: {why}.")
-        decision = f"{_train(project, name, runs, history())}: {why}"
+        decision = f"{_train(project, name, runs, history(), labels)}: {why}"
     return Training(project.model_history(name)[0], decision)
 
 
-def _train(project: Project, name: str, runs: int, history: Sequence[Trajectory]) -> str:
+def _train(
+    project: Project, name: str, runs: int, history: Sequence[Trajectory], labels: Labels | None
+) -> str:
     engine, store = project.prior, project.store
-    new = engine.fit(history, names=[name]).model(name)
+    new = engine.fit(history, labels, [name]).model(name)
     for current in project.model_history(name):
         try:
             old = models.load_model(store, current)

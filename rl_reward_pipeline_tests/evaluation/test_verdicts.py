@@ -3,9 +3,7 @@ from dataclasses import replace
 import msgspec
 import pytest
 
-from rl_reward_pipeline.core.hashing import fold_of
 from rl_reward_pipeline.core.trajectory import group_tasks
-from rl_reward_pipeline.evaluation.refit import refit
 from rl_reward_pipeline.evaluation.results import Evaluation
 from rl_reward_pipeline.evaluation.separation import within_tasks
 from rl_reward_pipeline.model.settings import AdvantageSettings
@@ -88,18 +86,6 @@ def test_labels_decide_where_there_are_enough():
     few = evaluated(runs, discerning(), labels=true_labels(runs[:8]))
     assert (few.verdict, few.measure) == ("no_better", "within_task")
     assert "labels are too few" in few.notes[0]
-
-
-def test_the_refit_learns_from_labels_but_not_from_those_of_its_own_fold():
-    runs = history()
-    blind = RuleOfThumb("constant", lambda *_: 0.5)
-    found = evaluated(runs, blind, labels=true_labels(runs), refit=True)
-    assert (found.verdict, row(found, "refit").verdict) == ("no_better", "better")
-    own = {run.id for run in runs if fold_of(run.task_id) == 0}
-    labels = true_labels(runs).good
-    flipped = {step: good != (step[0] in own) for step, good in labels.items()}
-    before, after = (refit(group_tasks(runs), [], one) for one in (labels, flipped))
-    assert {key for key in before if before[key] == after[key]} == own
 
 
 def test_calibration_and_drift_on_worked_numbers():

@@ -1,0 +1,1 @@
+"""What labels teach the blame and the reward about one domain."""
