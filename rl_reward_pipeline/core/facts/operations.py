@@ -11,7 +11,6 @@ import msgspec
 from msgspec.structs import replace
 
 from rl_reward_pipeline.core.facts.effects import (
-    LONGEST_PARSED,
     UNKNOWN,
     Effect,
     Write,
@@ -26,7 +25,8 @@ from rl_reward_pipeline.core.trajectory import StepKind, ToolCall
 Fields = dict[str, Any]
 
 _RUN = ("bash", "sql")
-_SHORT = 2000
+_REMEMBERED_CHARACTERS = 20_000_000
+_ENTRY_CHARACTERS = 300  # what a remembered call weighs besides its text
 _LONGEST_BARE_COMMAND = 500
 _CODE_BLOCK = re.compile(r"```([\w+-]{0,30})\n(.+?)(?:```|\Z)", re.DOTALL)
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ b/)(.+)", re.MULTILINE)
@@ -74,9 +74,7 @@ class Operation(msgspec.Struct, frozen=True):
 
 
 def operation_of(call: ToolCall) -> Operation:
-    size = len(call.arguments)
-    read = _short_call if size <= _SHORT else _long_call if size <= LONGEST_PARSED else _read_call
-    return read(call.name, call.arguments)
+    return _remembered.operation(call.name, call.arguments)
 
 
 def written_operation(text: str) -> Operation:
@@ -164,8 +162,27 @@ def _read_call(tool: str, arguments: str) -> Operation:
     return Operation(tool, text, _structured(tool, fields, path, command), subject, values, command)
 
 
-_short_call = lru_cache(maxsize=4096)(_read_call)
-_long_call = lru_cache(maxsize=256)(_read_call)
+class _Remembered:
+    """Training, scoring and evaluation each meet the same calls, and parsing is their main cost.
+
+    The limit is on size, since calls run from a few characters to whole files.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[str, str], Operation] = {}
+        self._size = 0
+
+    def operation(self, tool: str, arguments: str) -> Operation:
+        known = self._known.get((tool, arguments))
+        if known is None:
+            if self._size > _REMEMBERED_CHARACTERS:
+                self._known, self._size = {}, 0
+            known = self._known[tool, arguments] = _read_call(tool, arguments)
+            self._size += len(arguments) + _ENTRY_CHARACTERS
+        return known
+
+
+_remembered = _Remembered()
 
 
 def _language(tool: str, command: str, called_command: bool = True) -> StepKind:
