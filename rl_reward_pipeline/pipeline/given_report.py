@@ -46,7 +46,7 @@ def passing_project(
 ) -> Iterator[Project]:
     """A project in which just these runs are scored and evaluated. Its store goes when it ends.
 
-    It learns from `labels` alone, as `score` does.
+    With `labels`, it learns from those and not from the configured file.
     """
     with TemporaryDirectory(prefix="rl-reward-") as scratch:
         apart = Config.model_validate(
@@ -62,7 +62,7 @@ def passing_project(
             shape_outcomes(project)
             given = [replace(one, by="given") for one in labels.standing] if labels else []
             save_file_labels(project.store, "given", given)
-            train(project, labels=Labels.of(given))
+            train(project, labels=labels)
             score_stale(project)
             update_evaluation(project)
             yield project
@@ -78,7 +78,7 @@ def score_with_report(
 ) -> list[ScoredRun]:
     """Score the runs, and write their report in `folder`. They come back in their order."""
     ids = [run.id for run in found.runs]
-    with passing_project(found, scorer, config, progress, labels) as project:
+    with passing_project(found, scorer, config, progress, labels or Labels.of([])) as project:
         update_report(project, folder)
         scored = {run.trajectory.id: run for run in load_scored_runs(project.store, ids)}
     return [scored[run_id] for run_id in ids if run_id in scored]

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from rl_reward_pipeline.core.errors import DataError, UsageError
 from rl_reward_pipeline.core.labels import LABEL_NAMES, ORIGINS, Labels, StepLabel, standing
 from rl_reward_pipeline.evaluation.to_label import worth_labelling
+from rl_reward_pipeline.pipeline.evaluate import update_evaluation
 from rl_reward_pipeline.pipeline.export import export_stream, update_exports
 from rl_reward_pipeline.pipeline.forget import forget
 from rl_reward_pipeline.pipeline.labels import (
@@ -20,12 +21,14 @@ from rl_reward_pipeline.pipeline.labels import (
     set_label,
     update_labels,
 )
+from rl_reward_pipeline.pipeline.labels_due import note_taught, why_labels_are_due
 from rl_reward_pipeline.sources.label_files import label_in_file, labels_text
 from rl_reward_pipeline.sources.labels import match_labels, read_label_rows
 from rl_reward_pipeline.store.diagnoses import load_diagnoses
 from rl_reward_pipeline.store.forget import Selection
 from rl_reward_pipeline.store.model_diagnoses import failed_run_states, save_model_diagnoses
 from rl_reward_pipeline.store.step_labels import load_labels
+from rl_reward_pipeline_tests.model.domains import conferring
 from rl_reward_pipeline_tests.projects import (
     open_project,
     record,
@@ -198,3 +201,35 @@ def test_saving_a_label_keeps_the_rest_of_the_file(tmp_path):
     path.write_text(f"{HEADER}a,0,good,stray\n")
     with pytest.raises(DataError, match="would lose"):
         label_in_file(path, "a", 1, "bad")
+
+
+def test_new_labels_reach_the_next_training_and_leave_it_when_they_go(tmp_path):
+    runs, causes = conferring(20)
+    write_log(tmp_path, runs)
+    write_config(tmp_path)
+    run_stages(tmp_path)
+    with open_project(tmp_path) as project:
+        shipped = load_diagnoses(project.store)
+        set_label(project.store, *causes[0].values())
+        assert run_stages(tmp_path) == 0, "a label that teaches nothing rescores nothing"
+        for one in causes[:15]:
+            set_label(project.store, *one.values())
+        assert (run_stages(tmp_path), run_stages(tmp_path)) == (20, 0)
+        steps = {one.trajectory_id: one.step for one in load_diagnoses(project.store)}
+        assert steps == {one["trajectory_id"]: one["step_index"] for one in causes}
+        assert update_evaluation(project).causes.top_step.count == 15
+        for one in causes[:15]:
+            set_label(project.store, one["trajectory_id"], one["step_index"], None)
+        run_stages(tmp_path)
+        assert load_diagnoses(project.store) == shipped
+        assert update_evaluation(project).causes is None
+
+
+def test_a_model_s_labels_are_learned_from_each_time_that_they_double(project):
+    def by_model(count):
+        return Labels.of(StepLabel(f"run{n}", 0, "cause", "model") for n in range(count))
+
+    assert why_labels_are_due(project.store, by_model(4))
+    note_taught(project.store, by_model(4))
+    assert not why_labels_are_due(project.store, by_model(7))
+    assert why_labels_are_due(project.store, by_model(8))
