@@ -1,8 +1,8 @@
 """Let TRL's own trainers take a few steps on the exports: `python train_with_trl.py exports`.
 
 It shows that the files fit the trainers, and trains nothing useful: the model has two small
-layers of random weights. It needs `pip install trl==1.13.0 accelerate` (1.20 has no PRMTrainer),
-and the `trl-stepwise`, `trl-preference` and `trl-unpaired` exports.
+layers of random weights. It needs the `trl` extra, and the `trl-stepwise`, `trl-preference` and
+`trl-unpaired` exports.
 """
 
 import argparse
@@ -13,7 +13,11 @@ from tempfile import TemporaryDirectory
 import transformers
 from datasets import load_dataset
 from trl import DPOConfig, DPOTrainer, KTOConfig, KTOTrainer, RewardConfig, RewardTrainer
-from trl.experimental.prm import PRMConfig, PRMTrainer
+
+try:
+    from trl.experimental.prm import PRMConfig, PRMTrainer
+except ImportError:  # TRL 1.13 has it, and 1.20 does not
+    PRMConfig = PRMTrainer = None
 
 # Many small models' templates drop tool calls, which are most of what an agent writes.
 CHAT_TEMPLATE = (
@@ -54,7 +58,10 @@ def main() -> None:
     tokenizer = transformers.AutoTokenizer.from_pretrained(options.tokenizer)
     tokenizer.chat_template = CHAT_TEMPLATE
     for name, trainer_class, config_class, model_class, labels in TRAINERS:
-        rows = load_dataset("json", data_files=str(options.exports / name / "train.jsonl"))["train"]
+        if trainer_class is None:
+            print(f"This release of TRL has no trainer for {name}.")
+            continue
+        rows = load_dataset(str(options.exports / name), split="train")
         reference = {} if labels else {"ref_model": tiny_model(model_class, tokenizer, labels)}
         with TemporaryDirectory() as scratch:
             arguments = config_class(

@@ -51,5 +51,5 @@ def export(
         folder = output is None or output.endswith(("/", os.sep)) or path.is_dir()
         written = export_to(project, name, _SPLITS[split], path, folder=folder)
     for file in written:
-        left_out = f" Left out {file.left_out_text}." if file.left_out else ""
-        print(printable(f"Wrote {counted(file.rows, 'row')} to {file.path}.{left_out}"))
+        wrote = f"Wrote {counted(file.rows, 'row')} to {file.path}."
+        print(printable(" ".join([wrote, *file.remarks])))

@@ -20,6 +20,7 @@ from rl_reward_pipeline.store.documents import change_count, load_document, save
 from rl_reward_pipeline.store.scored_runs import lineages_in_use, load_scored_tasks
 from rl_reward_pipeline.store.staleness import list_tasks
 from rl_reward_pipeline.store.step_labels import labels_key
+from rl_reward_pipeline.training.cards import CARD, is_ours, write_card
 from rl_reward_pipeline.training.files import (
     Provenance,
     Target,
@@ -39,7 +40,8 @@ _MIXED = (
 
 def export_stream(project: Project, name: FormatName, split: Split | None, file: IO[bytes]) -> None:
     tasks = _scored_tasks(project, _stored_lineage(project))
-    write_stream(tasks, file, name, split, project.config.exports)
+    for remark in write_stream(tasks, file, name, split, project.config.exports).remarks:
+        project.progress.say(remark)
 
 
 def export_to(
@@ -47,7 +49,7 @@ def export_to(
 ) -> list[Written]:
     """Write the file at `path`; if that is a `folder`, the format's usual files under it."""
     if folder:
-        return _export(project, default_targets(name, path, split))
+        return _export(project, default_targets(name, path, split), path)
     if path.exists() and not path.is_file():
         raise UsageError(f"{path} is not a plain file. Leave --output out for standard output.")
     return _export(project, [Target(name, path.resolve(), split)])
@@ -64,7 +66,7 @@ def update_exports(project: Project) -> list[Written]:
         made_from = digest(change_count(store), labels_key(store), settings.fingerprint())
         written = load_document(store, _DOCUMENT, list[Written], _key(made_from, targets))
         if written is None:
-            written = _export(project, targets)
+            written = _export(project, targets, settings.directory)
             save_document(store, _DOCUMENT, written, _key(made_from, targets))
     return written
 
@@ -75,7 +77,10 @@ def _key(made_from: str, targets: Sequence[Target]) -> str:
     return digest(made_from, [(str(p), p.exists() and p.stat().st_mtime_ns) for p in paths])
 
 
-def _export(project: Project, targets: Sequence[Target]) -> list[Written]:
+def _export(
+    project: Project, targets: Sequence[Target], folder: Path | None = None
+) -> list[Written]:
+    """`folder` is given where the user named one, rather than a file."""
     for target in targets:
         check_output(target.path, project.config)
     lineage = _stored_lineage(project)
@@ -87,7 +92,21 @@ def _export(project: Project, targets: Sequence[Target]) -> list[Written]:
         shaping=lineage.shaping,
         advantage=lineage.advantage,
     )
-    return write_files(_scored_tasks(project, lineage), targets, project.config.exports, provenance)
+    settings = project.config.exports
+    written = write_files(_scored_tasks(project, lineage), targets, settings, provenance)
+    folders = [target.path.parent for target in targets]
+    for place in dict.fromkeys([*folders, folder] if folder else filter(is_ours, folders)):
+        if not write_card(place):
+            project.progress.warn(
+                f"{place / CARD} is not ours and stays, so `datasets.load_dataset` needs "
+                "`data_files` for that folder."
+            )
+    if any(target.format == "verl-sft" for target in targets):
+        project.progress.say(
+            f"verl-sft writes calls in the syntax {settings.call_syntax}. If your model has "
+            "another, set call_syntax under [exports], or load the file with ChatDataset."
+        )
+    return written
 
 
 def _stored_lineage(project: Project) -> Lineage:

@@ -42,13 +42,13 @@ def answers(step: Step, index: int) -> Chat:
     return results + [_message(reply) for reply in step.replies]
 
 
-def episode_of(run: Trajectory, *, parsed: bool) -> Chat:
+def episode_of(run: Trajectory) -> Chat:
     """From the first step to the last that was reached, less what came back after that one."""
     messages: Chat = []
     pending: Chat = []
     for index, step in enumerate(run.steps):
         if step.status != "not_reached":
-            messages += [*pending, written(step, index, parsed=parsed)]
+            messages += [*pending, written(step, index, parsed=True)]
             pending = answers(step, index)
     return messages
 

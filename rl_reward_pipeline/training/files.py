@@ -47,10 +47,17 @@ class Written:
     path: str
     rows: int
     left_out: dict[str, int]
+    groups_without_signal: int = 0
 
     @property
     def left_out_text(self) -> str:
         return "; ".join(f"{what}: {count:,}" for what, count in self.left_out.items())
+
+    @property
+    def remarks(self) -> list[str]:
+        left_out = [f"Left out {self.left_out_text}."] if self.left_out else []
+        silent = self.groups_without_signal
+        return left_out + ([f"Groups that carry no signal: {silent:,}."] if silent else [])
 
 
 class _Export:
@@ -70,6 +77,10 @@ class _Export:
             self._write(row | tags if self._format.tagged else row)
             self.rows += 1
 
+    def written(self, path: str) -> Written:
+        left_out = dict(sorted((+self.selection.left_out).items()))
+        return Written(path, self.rows, left_out, self.selection.groups_without_signal)
+
 
 def default_targets(name: FormatName, directory: Path, only: Split | None = None) -> list[Target]:
     suffix = FORMATS[name].suffix
@@ -81,11 +92,12 @@ def default_targets(name: FormatName, directory: Path, only: Split | None = None
 
 def write_stream(
     tasks: Tasks, file: IO[bytes], name: FormatName, split: Split | None, settings: ExportSettings
-) -> None:
+) -> Written:
     with FORMATS[name].encoding(file) as write:
         export = _Export(name, split, settings, write)
         for task in tasks:
             export.add(task)
+    return export.written("-")
 
 
 def write_files(
@@ -99,8 +111,7 @@ def write_files(
                 export.add(task)
     written = []
     for target, export in zip(targets, exports, strict=True):
-        left_out = dict(sorted((+export.selection.left_out).items()))
-        written.append(Written(str(target.path), export.rows, left_out))
+        written.append(export.written(str(target.path)))
         _write_manifest(target, written[-1], settings, provenance)
     return written
 
@@ -127,6 +138,7 @@ def _write_manifest(
         "split": target.split or "all",
         "rows": written.rows,
         "left_out": written.left_out,
+        "groups_without_signal": written.groups_without_signal,
         "settings": settings.decisive(),
         **msgspec.to_builtins(provenance),
     }

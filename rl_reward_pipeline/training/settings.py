@@ -12,6 +12,7 @@ FormatName = Literal[
     "jsonl", "parquet", "csv", "trl-stepwise", "trl-preference", "trl-unpaired", "art", "verl-sft"
 ]
 Split = Literal["train", "test"]
+CallSyntax = Literal["hermes", "qwen3_coder"]  # verl's names
 
 
 def plain_spelling(name: object) -> object:
@@ -40,6 +41,9 @@ class ExportSettings(Settings):
     )
     max_result_characters: int = Field(
         2_000, ge=20, description="In the stepwise set, a longer result loses its middle."
+    )
+    call_syntax: CallSyntax = Field(
+        "hermes", description="How `verl-sft` writes calls: as Qwen2.5 does, or as Qwen3-Coder."
     )
 
 

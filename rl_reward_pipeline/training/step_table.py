@@ -9,6 +9,9 @@ from rl_reward_pipeline.training.selection import Row, Selection
 
 COLUMNS = tuple(column.name for column in fields(StepRow))
 _NUMBERS = ("outcome", "final_outcome", "reward", "credit", "blame", "advantage", "novelty")
+FLAT_TYPES = (
+    dict.fromkeys(COLUMNS, "string") | dict.fromkeys(_NUMBERS, "float64") | {"step_index": "int64"}
+)
 
 
 def step_rows(task: Sequence[ScoredRun], selection: Selection) -> Iterator[Row]:
@@ -21,9 +24,7 @@ def step_schema(rows: Sequence[Row]) -> Any:
     """Fixed, so that a column which is all null in one file keeps its type."""
     import pyarrow as pa
 
-    types = dict.fromkeys(COLUMNS, pa.string()) | dict.fromkeys(_NUMBERS, pa.float64())
+    types = {name: pa.type_for_alias(kind) for name, kind in FLAT_TYPES.items()}
     scorers = {name: pa.float64() for row in rows for name in row["scores"]}
     scores = pa.struct(scorers) if scorers else pa.null()
-    return pa.schema(
-        types | {"step_index": pa.int64(), "scores": scores, "flags": pa.list_(pa.string())}
-    )
+    return pa.schema(types | {"scores": scores, "flags": pa.list_(pa.string())})

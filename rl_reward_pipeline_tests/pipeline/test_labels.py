@@ -153,16 +153,16 @@ def test_a_person_s_label_decides_the_exports_and_a_model_s_does_not(project):
     def labels():
         (written,) = (one for one in update_exports(project) if one.rows)
         rows = map(json.loads, Path(written.path).read_text().splitlines())
-        unpaired = [row["label"] for row in rows if row["trajectory_id"] == "a1"]
-        (stepwise,) = (row for row in exported("trl-stepwise") if row["trajectory_id"] == "a1")
+        unpaired = [row["label"] for row in rows if row["trajectory_id"] == "b1"]
+        (stepwise,) = (row for row in exported("trl-stepwise") if row["trajectory_id"] == "b1")
         assert stepwise["labels"] == unpaired
         return unpaired
 
     before = labels()
-    answer(project, "a1", 2)
+    answer(project, "b1", 2)
     assert labels() == before
     for index, good in enumerate(before):
-        set_label(project.store, "a1", index, "cause" if good else "good")
+        set_label(project.store, "b1", index, "cause" if good else "good")
     assert labels() == [not good for good in before]
 
 

@@ -162,7 +162,7 @@ def test_fine_tuning_takes_successes_whose_steps_are_good_enough(export):
     task = [*pair(), scored("sloppy", [0.9, 0.1])]
     [row] = read(export("verl-sft", task, min_step_reward=0.3))
     assert row["trajectory_id"] == "t-won"
-    assert [m["role"] for m in row["messages"]] == ["user", "assistant", "tool", "assistant"]
+    assert [m["role"] for m in row["messages"]] == ["user", "assistant", "user", "assistant"]
 
 
 def test_the_trl_sets_load_with_datasets_and_keep_their_types(export, tmp_path):
