@@ -1,4 +1,4 @@
-"""The public Python API. Every other module may change.
+"""The public Python API. Every other module may change, but for the trainers' adapters.
 
 It imports no Dagster, and loads the store, torch and pandas only for the calls that need them.
 """

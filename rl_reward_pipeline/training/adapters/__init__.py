@@ -1,0 +1,1 @@
+"""Hooks for trainers. `trl`, `art`, `verl` and `verl_dataset` are public; see docs/trainers.md."""
