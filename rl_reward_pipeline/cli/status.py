@@ -34,7 +34,9 @@ def _lines(found: "Status") -> list[tuple[str, str]]:
         lines.append(("Outcomes", ", ".join(f"{n:,} {name}" for name, n in found.labels.items())))
     unread = counted(len(found.unread_files), "file")
     stale = f"{counted(found.stale, 'run')} to score, {unread} to read"
-    lines.append(("Stale", stale if found.stale or found.unread_files else "nothing"))
+    results = ", ".join(name.replace("_", " ") for name in found.stale_results)
+    settled = f"to write again: {results}" if results else "nothing"
+    lines.append(("Stale", stale if found.stale or found.unread_files else settled))
     if found.incomplete:
         lines.append(("Waiting", f"a scorer failed on {counted(found.incomplete, 'run')}"))
     lines += [("Model", f"{one.scorer} {one.version}: {one.summary}") for one in found.models]

@@ -4,11 +4,12 @@ from dataclasses import asdict
 
 import dagster as dg
 
+from rl_reward_pipeline.defs.links import viewer_link
 from rl_reward_pipeline.defs.metadata import column_schema, table
 from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.pipeline.agent_credit import credit_agents
 
-_SHOWN_AGENTS = 50
+_TITLES = {"low": "at least", "high": "at most", "blame": "failures caused"}
 _COLUMNS = {
     "unit": ("text", "A queue family's root task, or a logged run."),
     "agent": ("text", "One of the agents that took part."),
@@ -25,9 +26,14 @@ _COLUMNS = {
 def agent_credit(project: ProjectResource) -> dg.MaterializeResult[None]:
     """Each outcome split among the agents that took part, and each agent's record.
 
-    `low` and `high` bound its success rate with 95% confidence.
+    The success rate's bounds hold with 95% confidence.
     """
     records = sorted(credit_agents(project), key=lambda record: -record.runs)
+    rows = ({_TITLES.get(name, name): cell for name, cell in asdict(r).items()} for r in records)
     return dg.MaterializeResult(
-        metadata={"agents": len(records), "records": table(map(asdict, records[:_SHOWN_AGENTS]))}
+        metadata={
+            "agents": len(records),
+            "open in the viewer": viewer_link(project.config, "agents"),
+            "records": table(rows),
+        }
     )

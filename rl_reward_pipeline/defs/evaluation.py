@@ -2,7 +2,7 @@
 
 import dagster as dg
 
-from rl_reward_pipeline.defs.metadata import table
+from rl_reward_pipeline.defs.metadata import figures, table
 from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.evaluation.tables import (
     baseline_warning,
@@ -20,11 +20,11 @@ def scorer_evaluation(project: ProjectResource) -> dg.MaterializeResult[None]:
     Figures in brackets are 95% intervals, from resampling tasks.
     """
     evaluation = update_evaluation(project)
-    figures = {"gain over the rules": evaluation.gain.value} if evaluation.gain else {}
+    gain = evaluation.gain.value if evaluation.gain else None
     return dg.MaterializeResult(
         metadata={
             "verdict": evaluation.summary,
-            **figures,
+            **figures({"gain over the rules": gain}),
             "tasks": evaluation.tasks,
             "scorers": table(verdict_rows(evaluation)),
             "details": table(detail_rows(evaluation)),

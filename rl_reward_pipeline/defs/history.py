@@ -6,9 +6,11 @@ from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.defs.metadata import column_schema, table
 from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.pipeline.ingest import ingest, last_ingest, quiet_sources
+from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.store.sources import list_rejections
 from rl_reward_pipeline.store.totals import totals
 
+_SHOWN_REJECTIONS = 20
 _COLUMNS = {
     "id": ("text", "The run's identity. A changed record with this id replaces it."),
     "task_id": ("text", "Runs that share it are attempts at one task."),
@@ -41,6 +43,8 @@ def trajectories(project: ProjectResource) -> dg.MaterializeResult[None]:
             "files read": result.files_read,
             "files unchanged": result.files_unchanged,
             "records rejected": counts.rejected,
+            "rejections": _rejections(project, counts.rejected),
+            "sources not reached": table({"cause": cause} for cause in result.unreachable),
             "undated, filed under the day first seen": counts.undated,
             "dated in the future, filed likewise": counts.future_dated,
             "older than the first partition, filed under it": counts.before_first_day,
@@ -59,13 +63,7 @@ def few_records_rejected(project: ProjectResource) -> dg.AssetCheckResult:
         passed=share <= project.config.automation.max_rejected_share,
         severity=dg.AssetCheckSeverity.WARN,
         description=f"{share:.1%} of the records were rejected.{advice if share else ''}",
-        metadata={
-            "share": share,
-            "first rejected": table(
-                {"origin": one.origin, "line": one.line, "cause": one.cause}
-                for one in list_rejections(project.store, limit=20)
-            ),
-        },
+        metadata={"share": round(share, 4), "rejections": _rejections(project, counts.rejected)},
     )
 
 
@@ -93,5 +91,13 @@ def sources_are_fresh(project: ProjectResource) -> dg.AssetCheckResult:
     return dg.AssetCheckResult(
         passed=not quiet,
         description=advice if quiet else "Every source has brought new runs.",
-        metadata={"quiet": table({"source": name, "hours": h} for name, h in quiet.items())},
+        metadata={
+            "quiet": table({"source": name, "hours": round(h, 1)} for name, h in quiet.items())
+        },
     )
+
+
+def _rejections(project: Project, total: int) -> dg.MetadataValue:
+    first = list_rejections(project.store, limit=_SHOWN_REJECTIONS)
+    rows = ({"file": one.origin, "line": one.line, "cause": one.cause} for one in first)
+    return table(rows, total=max(total, len(first)))

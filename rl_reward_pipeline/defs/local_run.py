@@ -16,7 +16,8 @@ from rl_reward_pipeline.defs.history import sources_are_fresh
 from rl_reward_pipeline.defs.instance import dagster_environment
 from rl_reward_pipeline.defs.lost_runs import COMMAND_TAG, RUN_LOCK, end_lost_runs
 from rl_reward_pipeline.defs.step_scores import range_tags
-from rl_reward_pipeline.defs.survey import survey_runs
+from rl_reward_pipeline.defs.survey import REACHED
+from rl_reward_pipeline.defs.survey_automation import survey_runs
 from rl_reward_pipeline.pipeline.forget import forget
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import day_ranges, stale_days
@@ -63,7 +64,8 @@ class LocalRun:
                 and check.check_name != sources_are_fresh.check_key.name,
             )
             for check in result.get_asset_check_evaluations()
-            if not check.passed
+            # The summary has a line of its own for repositories that were not reached.
+            if not check.passed and check.check_name != REACHED.name
         ]
 
     def ingest(self, *, retrain: bool) -> None:

@@ -6,8 +6,8 @@ Dagster's default launcher never notices: such a run stays STARTED and keeps its
 import dagster as dg
 import psutil
 
-from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.pipeline.config import Config
+from rl_reward_pipeline.pipeline.project import Project
 
 COMMAND_TAG = "rl_reward/from_command"
 RUN_LOCK = "run"  # a command holds it for as long as it executes runs
@@ -21,15 +21,24 @@ UNFINISHED = [
 _CLOCK_SLACK_SECONDS = 60
 
 
-def end_lost_runs(instance: dg.DagsterInstance, *, by_command: bool) -> int:
-    """Fail the lost runs of commands, holding `RUN_LOCK`, or else those of this host's daemon."""
+def end_lost_runs(
+    instance: dg.DagsterInstance, *, by_command: bool, daemon_is_down: bool = False
+) -> int:
+    """End the lost runs of commands, holding `RUN_LOCK`, or else those of this host's daemon.
+
+    With `daemon_is_down`, a run that was being launched will never get a process.
+    """
     lost = [
         run
         for run in instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
-        if (COMMAND_TAG in run.tags) == by_command and (by_command or _process_died(instance, run))
+        if (COMMAND_TAG in run.tags) == by_command
+        and (by_command or _has_no_process(instance, run, daemon_is_down))
     ]
     for run in lost:
-        instance.report_run_failed(run, "Its process was killed. The next run finishes its work.")
+        if run.status == dg.DagsterRunStatus.CANCELING:
+            instance.report_run_canceled(run)
+        else:
+            instance.report_run_failed(run, "Its process was killed. A later run does its work.")
     return len(lost)
 
 
@@ -38,20 +47,19 @@ def lost_runs_sensor(config: Config) -> dg.SensorDefinition:
         minimum_interval_seconds=config.automation.sensor_seconds,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
-    def lost_runs_sensor(
-        context: dg.SensorEvaluationContext, project: ProjectResource
-    ) -> dg.SkipReason:
+    def lost_runs_sensor(context: dg.SensorEvaluationContext) -> dg.SkipReason:
         """Marks as failed the runs whose process was killed, so that they hold up no other."""
         ended = end_lost_runs(context.instance, by_command=False)
-        with project.store.lock(RUN_LOCK, wait=False) as no_command_is_running:
-            if no_command_is_running:
-                ended += end_lost_runs(context.instance, by_command=True)
+        commands = dg.RunsFilter(statuses=UNFINISHED, tags={COMMAND_TAG: "true"})
+        if context.instance.get_runs_count(commands):
+            with Project(config) as project, project.store.lock(RUN_LOCK, wait=False) as is_free:
+                ended += end_lost_runs(context.instance, by_command=True) if is_free else 0
         return dg.SkipReason(f"Lost runs ended: {ended}.")
 
     return lost_runs_sensor
 
 
-def _process_died(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
+def _has_no_process(instance: dg.DagsterInstance, run: dg.DagsterRun, daemon_is_down: bool) -> bool:
     """A run's process announces its pid in one of its first events."""
     first = instance.get_records_for_run(run.run_id, None, dg.DagsterEventType.ENGINE_EVENT, 5)
     for record in first.records:
@@ -63,4 +71,4 @@ def _process_died(instance: dg.DagsterInstance, run: dg.DagsterRun) -> bool:
                 return reused or process.status() == psutil.STATUS_ZOMBIE
             except psutil.NoSuchProcess:
                 return True
-    return False
+    return daemon_is_down and run.status != dg.DagsterRunStatus.QUEUED

@@ -4,12 +4,17 @@ from typing import Any
 
 import dagster as dg
 
-from rl_reward_pipeline.defs.metadata import column_schema, table
+from rl_reward_pipeline.defs.metadata import column_schema, figures, table
 from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.pipeline.shape import shape_outcomes
 
-_SHOWN_AGENTS = 50
-_STATISTICS = ("mean", "median", "min", "max", "stddev")
+_STATISTICS = {
+    "mean": "mean",
+    "median": "median",
+    "min": "lowest",
+    "max": "highest",
+    "stddev": "standard deviation",
+}
 _COLUMNS = {
     "trajectory_id": ("text", "The run."),
     "raw": ("float", "The outcome as it was logged."),
@@ -33,7 +38,7 @@ def shaped_outcomes(project: ProjectResource) -> dg.MaterializeResult[None]:
     result = shape_outcomes(project)
     settings, metrics = project.config.shaping, result.summary.metrics
     overall = {
-        name: value
+        name.removeprefix("finalize/").replace("stddev", _STATISTICS["stddev"]): value
         for name, value in metrics.items()
         if isinstance(value, int | float) and "/reward/" not in name
     }
@@ -43,8 +48,8 @@ def shaped_outcomes(project: ProjectResource) -> dg.MaterializeResult[None]:
             "shaped now": result.shaped_now,
             "changed settings": ", ".join(result.changed_fields) or "none",
             "settings": dg.MetadataValue.json(result.summary.settings),
-            **overall,
-            "final outcome by agent": table(_by_agent(metrics)[:_SHOWN_AGENTS]),
+            **figures(overall),
+            "final outcome by agent": table(_by_agent(metrics)),
         }
     )
 
@@ -52,6 +57,9 @@ def shaped_outcomes(project: ProjectResource) -> dg.MaterializeResult[None]:
 def _by_agent(metrics: dict[str, Any]) -> list[dict[str, Any]]:
     agents = [key.removesuffix("/reward/mean") for key in metrics if key.endswith("/reward/mean")]
     return [
-        {"agent": agent, **{name: metrics[f"{agent}/reward/{name}"] for name in _STATISTICS}}
+        {
+            "agent": agent,
+            **{title: metrics[f"{agent}/reward/{name}"] for name, title in _STATISTICS.items()},
+        }
         for agent in agents
     ]

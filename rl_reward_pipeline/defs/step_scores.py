@@ -1,27 +1,33 @@
 """The `step_scores` asset: one partition a day, scored in shards that workers can share."""
 
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import date
 from math import ceil
 from typing import Any
 
 import dagster as dg
 from pydantic import Field
 
-from rl_reward_pipeline.defs.metadata import cell, column_schema, table
+from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.defs import day_metadata
+from rl_reward_pipeline.defs.metadata import column_schema
+from rl_reward_pipeline.defs.models import checked_scorers
 from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.score import (
     MAX_RANGE_DAYS,
     Shard,
+    ready_scorers,
     score_stale,
-    stored_days,
     tasks_to_score,
 )
-from rl_reward_pipeline.scorers.registry import SCORER_NAMES
+from rl_reward_pipeline.scorers.registry import ScorerCatalog
 from rl_reward_pipeline.store.staleness import Days
-from rl_reward_pipeline.store.totals import DayTotals, day_totals, likeliest_breaks
 
+STEP_SCORES = dg.AssetKey("step_scores")
+PARTITION = "dagster/partition"
+RANGE_START = "dagster/asset_partition_range_start"
+RANGE_END = "dagster/asset_partition_range_end"
 _MAX_SHARDS = 256
 _COLUMNS = {
     "trajectory_id": ("text", "The run."),
@@ -45,16 +51,19 @@ _COLUMNS = {
 class ScoringConfig(dg.Config):
     also_score_with: list[str] = Field(
         default=[],
-        description=f"Scorers to add to `scores` on these days: {', '.join(SCORER_NAMES)}.",
+        description="Scorers to add to `scores` on these days, trained first if need be: "
+        f"{', '.join(ScorerCatalog().names)}.",
     )
 
 
 def range_tags(days: Days) -> dict[str, str]:
     """The tags that make one run cover a range of partitions."""
-    return {
-        "dagster/asset_partition_range_start": days.first.isoformat(),
-        "dagster/asset_partition_range_end": days.last.isoformat(),
-    }
+    return {RANGE_START: days.first.isoformat(), RANGE_END: days.last.isoformat()}
+
+
+def day_partitions(config: Config) -> dg.DailyPartitionsDefinition:
+    first_day = config.automation.first_day.isoformat()
+    return dg.DailyPartitionsDefinition(start_date=first_day, end_offset=1)
 
 
 def _days(context: dg.OpExecutionContext | dg.AssetExecutionContext) -> Days:
@@ -67,7 +76,12 @@ def _days(context: dg.OpExecutionContext | dg.AssetExecutionContext) -> Days:
 def plan_shards(
     context: dg.OpExecutionContext, config: ScoringConfig, project: ProjectResource
 ) -> Iterator[dg.DynamicOutput[None]]:
-    waiting = tasks_to_score(project, _days(context), config.also_score_with)
+    if added := checked_scorers(project, config.also_score_with):
+        try:
+            ready_scorers(project, added)
+        except UsageError as error:  # such as a judge with no server
+            raise dg.Failure(str(error)) from None
+    waiting = tasks_to_score(project, _days(context), added)
     steps = sum(task.size for task in waiting)
     count = min(ceil(steps / project.config.automation.shard_steps), _MAX_SHARDS)
     for index in range(max(1, count)):
@@ -79,40 +93,20 @@ def score_shard(
     context: dg.OpExecutionContext, config: ScoringConfig, project: ProjectResource
 ) -> None:
     number, count = map(int, str(context.get_mapping_key()).split("_of_"))
-    scored = score_stale(project, _days(context), Shard(number - 1, count), config.also_score_with)
+    added = checked_scorers(project, config.also_score_with)
+    scored = score_stale(project, _days(context), Shard(number - 1, count), added)
     context.add_output_metadata({"runs scored": scored})
 
 
 @dg.op(ins={"scored": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing))
 def describe_days(context: dg.AssetExecutionContext, project: ProjectResource) -> None:
-    partitions, first_day = _days(context), project.config.automation.first_day
-    days = stored_days(project, partitions)
-    by_day = day_totals(project.store, days, first_day)
-    breaks = likeliest_breaks(project.store, days, first_day)
-    for offset in range((partitions.last - partitions.first).days + 1):
-        day = partitions.first + timedelta(offset)
-        metadata = _figures(by_day.get(day, DayTotals()))
-        if day in breaks:
-            metadata["likeliest breaking steps"] = table(breaks[day])
+    for day, metadata in day_metadata.describe_days(project, _days(context)):
         context.add_asset_metadata(metadata, partition_key=day.isoformat())
-
-
-def _figures(day: DayTotals) -> dict[str, Any]:
-    figures = {
-        "dagster/partition_row_count": day.steps,
-        "runs": day.runs,
-        "failed runs": day.failures,
-        "success rate": day.success_rate,
-        "mean reward": day.mean_reward,
-    }
-    return {name: cell(figure) for name, figure in figures.items() if figure is not None}
 
 
 def step_scores_asset(config: Config) -> dg.AssetsDefinition:
     @dg.graph_asset(
-        partitions_def=dg.DailyPartitionsDefinition(
-            start_date=config.automation.first_day.isoformat(), end_offset=1
-        ),
+        partitions_def=day_partitions(config),
         backfill_policy=dg.BackfillPolicy.multi_run(MAX_RANGE_DAYS),
         ins={"reward_model": dg.AssetIn(dagster_type=dg.Nothing)},
         config=dg.ConfigMapping(_to_both_ops, ScoringConfig.to_config_schema()),

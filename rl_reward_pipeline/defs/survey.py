@@ -1,40 +1,33 @@
-"""The survey lane: its assets, the citation check, its jobs and what starts them."""
+"""The assets and checks of the survey lane."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 import dagster as dg
 
 from rl_reward_pipeline.core.hashing import digest
-from rl_reward_pipeline.core.plain_text import counted, shorten
-from rl_reward_pipeline.defs.lost_runs import UNFINISHED
+from rl_reward_pipeline.core.plain_text import counted, markdown_text, shorten
+from rl_reward_pipeline.defs.links import document_link, preview
 from rl_reward_pipeline.defs.metadata import table
 from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.pipeline.config import Config
+from rl_reward_pipeline.pipeline.results import note_result, results_key
 from rl_reward_pipeline.pipeline.survey import Survey, write_documents, write_report
 from rl_reward_pipeline.pipeline.survey_history import stored_history
 from rl_reward_pipeline.survey.documents.writer import MATRIX, REPORT, ROADMAP, SCRIPT
 from rl_reward_pipeline.survey.plan import Option
+from rl_reward_pipeline.survey.state import Failure
 
 _GROUP = "survey"
-_PER_REPOSITORY = ["repo_clone", "repo_analysis", "dependency_check"]
-_FINDINGS = _PER_REPOSITORY[1:]
-_COMPARISONS = ["comparison_matrix", "integration_roadmap"]
-_Results = Iterator[dg.MaterializeResult[None]]
+PER_REPOSITORY = ["repo_clone", "repo_analysis", "dependency_check"]
+_FINDINGS = PER_REPOSITORY[1:]
+COMPARISONS = ["comparison_matrix", "integration_roadmap"]
+_Results = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
 
-repository_job = dg.define_asset_job(
-    "survey_repository_job",
-    ["repository_list", *_PER_REPOSITORY],
-    description="Fetch and analyse one repository.",
-)
-comparison_job = dg.define_asset_job(
-    "survey_comparison_job", _COMPARISONS, description="Write the matrix and the roadmap."
-)
-documents_job = dg.define_asset_job(
-    "survey_documents_job",
-    [*_COMPARISONS, "research_report"],
-    description="Write all the survey's documents, after a repository has changed.",
+REACHED = dg.AssetCheckSpec(
+    "repositories_were_reached",
+    asset="repo_clone",
+    description="Every repository could be read when it was last tried.",
 )
 
 
@@ -68,6 +61,16 @@ def repo_clone(context: dg.AssetExecutionContext, project: ProjectResource) -> _
         )
     else:
         _observe_failure(context, survey)
+    # A check has one result for all partitions, so it speaks of every repository.
+    failures = {name: state.load(Failure) for name, state in survey.states.items()}
+    causes = {name: failure.cause for name, failure in failures.items() if failure}
+    yield dg.AssetCheckResult(
+        passed=not causes,
+        severity=dg.AssetCheckSeverity.WARN,
+        description=" ".join(markdown_text(f"{name}: {why}.") for name, why in causes.items())
+        or "None has failed.",
+        metadata={"not reached": table({"repository": n, "cause": c} for n, c in causes.items())},
+    )
 
 
 def repo_analysis(context: dg.AssetExecutionContext, project: ProjectResource) -> _Results:
@@ -85,7 +88,7 @@ def repo_analysis(context: dg.AssetExecutionContext, project: ProjectResource) -
                 "verdicts": table(verdicts),
                 "citations": len(analysis.citations()),
                 "stale notes": sum(bool(note.changed) for note in analysis.notes),
-                "files not read": table({"problem": each} for each in analysis.problems[:50]),
+                "files not read": table({"problem": each} for each in analysis.problems),
             },
         )
     else:
@@ -102,7 +105,7 @@ def dependency_check(context: dg.AssetExecutionContext, project: ProjectResource
                 "python": needs.specifier("python") or "not stated",
                 "torch": needs.specifier("torch") or "not stated",
                 "gpu": needs.gpu,
-                "conflicts": table({"conflict": str(each)} for each in needs.conflicts[:50]),
+                "conflicts": table({"conflict": str(each)} for each in needs.conflicts),
                 "not checked": table({"what": each} for each in needs.not_checked),
             },
         )
@@ -113,9 +116,8 @@ def dependency_check(context: dg.AssetExecutionContext, project: ProjectResource
 def _observe_failure(context: dg.AssetExecutionContext, survey: Survey) -> None:
     name = context.partition_key
     cause = shorten(survey.states[name].surveyed().error or "", 500)
-    context.log_event(
-        dg.AssetObservation(context.asset_key, partition=name, metadata={"error": cause})
-    )
+    description = markdown_text(f"{name} could not be surveyed: {cause}.")
+    context.log_event(dg.AssetObservation(context.asset_key, description, {"error": cause}, name))
 
 
 @dg.asset(deps=_FINDINGS, group_name=_GROUP, kinds={"markdown"})
@@ -142,12 +144,13 @@ def integration_roadmap(project: ProjectResource) -> dg.MaterializeResult[None]:
 
 
 @dg.asset(
-    deps=[*_COMPARISONS, "scorer_evaluation"], group_name="results", kinds={"markdown", "html"}
+    deps=[*COMPARISONS, "scorer_evaluation"], group_name="results", kinds={"markdown", "html"}
 )
 def research_report(project: ProjectResource) -> dg.MaterializeResult[None]:
     """RESEARCH_REPORT.md: what each technique costs to adopt, and what it was measured to gain."""
-    folder = project.config.reports_dir
+    folder, key = project.config.reports_dir, results_key(project)
     rendered = write_report(Survey(project.config), folder, project, beside_score_report=True)
+    note_result(project, "research_report", key)
     script = dg.MetadataValue.path(folder / SCRIPT)
     metadata = {"top three": _ranking(rendered.plan.top), "prototype script": script}
     return _written(project, REPORT, rendered.report(), metadata)
@@ -171,7 +174,8 @@ def _written(
 ) -> dg.MaterializeResult[None]:
     shown = {
         "path": dg.MetadataValue.path(project.config.reports_dir / name),
-        "document": dg.MetadataValue.md(documents[name]),
+        "open": document_link(project.config, name),
+        "document": preview(project.config, name, documents[name]),
     }
     return dg.MaterializeResult(
         data_version=dg.DataVersion(digest(documents)), metadata=metadata | shown
@@ -186,51 +190,11 @@ def citations_resolve(project: ProjectResource) -> dg.AssetCheckResult:
     return dg.AssetCheckResult(
         passed=not dead,
         description=f"{len(dead)} dead of {counted(checked, 'citation')}{first}.",
-        metadata={"citations": checked, "dead": table({"citation": each} for each in dead[:50])},
+        metadata={"citations": checked, "dead": table({"citation": each} for each in dead)},
     )
 
 
-def survey_changed_sensor(
-    context: dg.SensorEvaluationContext, project: ProjectResource
-) -> dg.SensorResult:
-    """Surveys new repositories, and rewrites the documents when findings change, and daily."""
-    unfinished = context.instance.get_runs(dg.RunsFilter(statuses=UNFINISHED))
-    if any(run.job_name.startswith("survey") for run in unfinished):
-        return dg.SensorResult(skip_reason="The survey is under way.")
-    survey, today = Survey(project.config), datetime.now(UTC).date()
-    first_visits = [
-        dg.RunRequest(
-            digest(state.folder.name, today), job_name=repository_job.name, partition_key=name
-        )
-        for name, state in survey.states.items()
-        if not state.folder.exists()
-    ]
-    if first_visits:
-        return dg.SensorResult(first_visits)
-    key = digest(survey.findings(), today)
-    return dg.SensorResult([dg.RunRequest(key, job_name=documents_job.name)])
-
-
-def _nightly(config: Config) -> dg.ScheduleDefinition:
-    # Given as `execution_fn`, a function must yield its requests: Dagster refuses a list.
-    def each_repository(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest]:
-        for repository in config.repositories:
-            yield dg.RunRequest(repository.name, partition_key=repository.name)
-
-    return dg.ScheduleDefinition(
-        name="survey_schedule",
-        job=repository_job,
-        cron_schedule=config.automation.nightly,
-        execution_timezone=config.automation.timezone,
-        execution_fn=each_repository,
-        description="Refresh each repository in a run of its own; a sensor writes the documents.",
-        default_status=dg.DefaultScheduleStatus.RUNNING,
-    )
-
-
-def survey_definitions(config: Config) -> dg.Definitions:
-    if not config.repositories:
-        return dg.Definitions()
+def survey_assets(config: Config) -> dg.Definitions:
     partitions = dg.StaticPartitionsDefinition([each.name for each in config.repositories])
     per_repository = [
         dg.asset(
@@ -239,6 +203,7 @@ def survey_definitions(config: Config) -> dg.Definitions:
             partitions_def=partitions,
             group_name=_GROUP,
             output_required=False,
+            check_specs=[REACHED] if compute is repo_clone else [],
         )(compute)
         for compute, deps, kind in (
             (repo_clone, ["repository_list"], "git"),
@@ -246,11 +211,6 @@ def survey_definitions(config: Config) -> dg.Definitions:
             (dependency_check, ["repo_clone"], "python"),
         )
     ]
-    sensor = dg.sensor(
-        jobs=[repository_job, documents_job],
-        minimum_interval_seconds=config.automation.sensor_seconds,
-        default_status=dg.DefaultSensorStatus.RUNNING,
-    )(survey_changed_sensor)
     return dg.Definitions(
         assets=[
             repository_list,
@@ -260,13 +220,4 @@ def survey_definitions(config: Config) -> dg.Definitions:
             research_report,
         ],
         asset_checks=[citations_resolve],
-        jobs=[repository_job, comparison_job, documents_job],
-        schedules=[_nightly(config)],
-        sensors=[sensor],
     )
-
-
-def survey_runs(config: Config) -> list[tuple[str, str | None]]:
-    """The jobs and partitions that bring the lane up to date, short of `research_report`."""
-    each_repository = [(repository_job.name, each.name) for each in config.repositories]
-    return [*each_repository, (comparison_job.name, None)] if each_repository else []

@@ -60,8 +60,7 @@ def ingest(project: Project) -> IngestResult:
         known, unread = sources.fingerprints(store), unread_among(project, logs)
         outages = {one.name: one.outage for one in logs if one.outage}
         listed = {file.name for one in logs for file in one.listing.files}
-        gone = known.keys() - listed - {queue.name for queue in queues}
-        gone -= sources.files_of(store, outages) if outages else set()
+        gone = gone_among(project, logs)
         is_upgrade = last.reader_version != READER_VERSION and has_logged_runs(store)
         version = last.reader_version if is_upgrade and outages else READER_VERSION
         reopen_incomplete(store)
@@ -155,3 +154,12 @@ def unread_among(project: Project, logs: Sequence[ListedSource]) -> list[LogFile
     known = sources.fingerprints(project.store) if project.has_store else {}
     files = (file for source in logs for file in source.listing.files)
     return [file for file in files if known.get(file.name) != file.fingerprint]
+
+
+def gone_among(project: Project, logs: Sequence[ListedSource]) -> set[str]:
+    """The files and queues that were read and are no longer there. An outage removes none."""
+    there = {file.name for one in logs for file in one.listing.files}
+    there |= {queue.name for queue in project.config.queue_sources}
+    if down := [one.name for one in logs if one.outage]:
+        there |= sources.files_of(project.store, down)
+    return sources.fingerprints(project.store).keys() - there

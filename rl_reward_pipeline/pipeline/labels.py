@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rl_reward_pipeline.core.errors import DataError, RewardPipelineError, SourceError, UsageError
+from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.labels import LABEL_NAMES, LabelName, Labels
 from rl_reward_pipeline.core.plain_text import counted, shorten
 from rl_reward_pipeline.core.trajectory import Task, Trajectory
@@ -79,6 +80,13 @@ def labelled_tasks(store: Store, run_ids: Iterable[str]) -> list[Task]:
     task_ids = {task_id for task_id, _ in locate_runs(store, run_ids).values()}
     with store.read() as connection:
         return load_tasks(connection, task_ids)
+
+
+def peoples_labels_key(project: Project) -> str:
+    """It changes with a label that a person gives or imports, and with the configured file."""
+    stored, (rows, fault) = load_labels(project.store), _configured_rows(project.config)
+    own = [one for one in stored if one.origin != "model" and one.by != CONFIGURED]
+    return digest(own, rows, str(fault))
 
 
 def configured_fault(config: Config) -> RewardPipelineError | None:

@@ -1,11 +1,15 @@
 """Scoring the store's stale tasks."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from functools import partial
 
 from rl_reward_pipeline.core.sampling import TaskHeader, batches
+from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.store import scores, staleness
 from rl_reward_pipeline.store.staleness import Days
 from rl_reward_pipeline.store.trajectories import load_tasks
@@ -67,21 +71,52 @@ def score_stale(
 ) -> int:
     """Score each stale task with an attempt on `days`, whole. Returns how many runs were scored.
 
-    `extra_scorers` are added to the `scores` of those days' tasks, stale or not.
+    `extra_scorers` are added to the `scores` of those days' tasks, stale or not. They stay until
+    a task is next stale.
     """
     shard = shard or Shard()
     waiting = tasks_to_score(project, days, extra_scorers)
     work = list(batches(t for t in waiting if t.family_hash % shard.count == shard.index))
     if not work:
         return 0
-    store, engine = project.store, project.engine(extra_scorers)
-    lineage, scored_with = engine.lineage(), project.prior.with_models(engine.models).lineage().key
-    count = 0
+    engine, count = project.engine(), 0
     for task_ids in project.progress.track(work, "Scoring", len(work)):
-        with store.read() as connection:
-            inputs = scores.inputs_keys(connection, task_ids)
-            tasks = load_tasks(connection, task_ids)
-            known = scores.reusable_scores(connection, inputs, lineage)
-        scored = engine.score_tasks(tasks, known)
-        count += scores.save_scores(store, scored, inputs, lineage, scored_with)
+        if extra_scorers:
+            count += _add_scorers(project, engine, task_ids, extra_scorers)
+        else:
+            count += _scored(project, engine, task_ids)()
     return count
+
+
+def ready_scorers(project: Project, names: Sequence[str]) -> None:
+    """Train what a backfill with these scorers needs. Raises if one of them cannot work."""
+    for name in names:
+        project.prior.scorer(name)
+    train(project, names=list(dict.fromkeys([*project.untrained(), *names])))
+
+
+def _scored(project: Project, engine: RewardEngine, task_ids: Sequence[str]) -> Callable[[], int]:
+    """Score the tasks. Returns the function that stores them."""
+    lineage, base = engine.lineage(), project.prior.with_models(engine.models).lineage()
+    with project.store.read() as connection:
+        inputs = scores.inputs_keys(connection, task_ids)
+        tasks = load_tasks(connection, task_ids)
+        known = scores.reusable_scores(connection, inputs, lineage)
+    scored = engine.score_tasks(tasks, known)
+    return partial(scores.save_scores, project.store, scored, inputs, lineage, base)
+
+
+def _add_scorers(
+    project: Project, engine: RewardEngine, task_ids: Sequence[str], names: Sequence[str]
+) -> int:
+    """Each task keeps what other backfills have added, even one that runs at the same time."""
+    store, base = project.store, engine.lineage()
+    while True:
+        earlier, groups = scores.added_scorers(store, task_ids, base), defaultdict(list)
+        for task_id in task_ids:
+            kept = (name for name in earlier.get(task_id, ()) if name in engine.catalog)
+            groups[frozenset({*names, *kept})].append(task_id)
+        saves = [_scored(project, project.engine(added), own) for added, own in groups.items()]
+        with store.lock("added-scorers"):
+            if scores.added_scorers(store, task_ids, base) == earlier:
+                return sum(save() for save in saves)

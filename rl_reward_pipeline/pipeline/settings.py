@@ -15,7 +15,7 @@ class AutomationSettings(Settings):
     first_day: date = Field(
         date(2025, 1, 1), description="The first daily partition. It also holds all older runs."
     )
-    sensor_seconds: int = Field(30, ge=1, description="How often the sensors look for work.")
+    sensor_seconds: int = Field(15, ge=1, description="How often the sensors look for work.")
     shard_steps: int = Field(
         100_000, ge=1, description="A range of days is split into shards of about this size."
     )

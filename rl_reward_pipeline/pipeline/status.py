@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Literal
 
@@ -12,6 +12,7 @@ from rl_reward_pipeline.core.trajectory import Rejection
 from rl_reward_pipeline.pipeline.accounts import accounts
 from rl_reward_pipeline.pipeline.ingest import check_log_paths, last_ingest, unread_among
 from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.pipeline.results import stale_results
 from rl_reward_pipeline.pipeline.score import stale_days
 from rl_reward_pipeline.sources.account import Account
 from rl_reward_pipeline.store.documents import load_document, save_document
@@ -47,6 +48,7 @@ class Status:
     rejected: int
     rejections: list[Rejection]
     sources: list[Account]
+    stale_results: list[str] = field(default_factory=list)  # by the names of their assets
 
 
 def note_run(project: Project, job: str, ending: Ending, error: str | None = None) -> None:
@@ -86,4 +88,5 @@ def status(project: Project) -> Status:
         rejected=counts.rejected,
         rejections=list_rejections(project.store),
         sources=accounts(project, logs),
+        stale_results=stale_results(project),
     )

@@ -49,11 +49,16 @@ class ScorerCatalog:
             return cast(type[Scorer], resolve_name(f"{__package__}.{_OURS[name]}"))
         return self._added[self.checked(name)]
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Those that users choose from."""
+        return (*SCORER_NAMES, *self._added)
+
     def checked(self, name: str) -> str:
         """The name as the catalog spells it."""
         if (plain := name.strip().lower()) in self:
             return plain
-        choices = ", ".join(map(repr, (*SCORER_NAMES, *self._added)))
+        choices = ", ".join(map(repr, self.names))
         raise UsageError(f"There is no scorer {name!r}. Choose from {choices}.")
 
 

@@ -14,7 +14,14 @@ from rl_reward_pipeline.model.agent_credit import teamwork
 from rl_reward_pipeline.scorers.base import Scores
 from rl_reward_pipeline.store.database import Store, chunks, delete_in, insert_all, select_in
 from rl_reward_pipeline.store.documents import count_change, to_json
-from rl_reward_pipeline.store.schema import lineages, scored_runs, scorer_scores, step_rows, tasks
+from rl_reward_pipeline.store.schema import (
+    lineages,
+    scored_runs,
+    scorer_scores,
+    step_rows,
+    tasks,
+    trajectories,
+)
 
 _decode_scores = msgspec.json.Decoder(Scores).decode
 
@@ -35,18 +42,47 @@ def reusable_scores(
     return found
 
 
+def stored_scores(connection: sa.Connection, task_ids: Iterable[str]) -> dict[str, Scores]:
+    """By scorer, its latest scores of these tasks, whatever they were made under."""
+    found: dict[str, Scores] = {}
+    for row in select_in(connection, sa.select(scorer_scores), scorer_scores.c.task_id, task_ids):
+        found.setdefault(row.scorer, {}).update(_decode_scores(row.scores))
+    return found
+
+
+def stored_lineages(connection: sa.Connection) -> dict[str, Lineage]:
+    rows = connection.execute(sa.select(lineages))
+    return {key: msgspec.json.decode(text, type=Lineage) for key, text in rows}
+
+
+def added_scorers(store: Store, task_ids: Iterable[str], base: Lineage) -> dict[str, set[str]]:
+    """By task that is not stale under `base`: the scorers that its rows hold beyond those."""
+    query = (
+        sa.select(tasks.c.task_id, scored_runs.c.lineage_key)
+        .join_from(tasks, trajectories, trajectories.c.task_id == tasks.c.task_id)
+        .join(scored_runs, scored_runs.c.trajectory_id == trajectories.c.id)
+        .where(tasks.c.scored_with == base.key, scored_runs.c.lineage_key != base.key)
+    )
+    with store.read() as connection:
+        known = stored_lineages(connection)
+        return {
+            task_id: known[key].scorers.keys() - base.scorers.keys()
+            for task_id, key in select_in(connection, query, tasks.c.task_id, task_ids)
+        }
+
+
 def save_scores(
     store: Store,
     scored: Sequence[ScoredTask],
     inputs: Mapping[str, str],
     lineage: Lineage,
-    scored_with: str,
+    base: Lineage,
 ) -> int:
     """Store the tasks that have not changed since `inputs` was read. Returns how many runs.
 
-    `scored_with` differs from the lineage's key only where extra scorers were asked for.
+    `base` is what staleness goes by. It differs from `lineage` where scorers were added.
     """
-    key = lineage.key
+    key, scored_with = lineage.key, base.key
     prepared = {task.task_id: _rows(task, inputs[task.task_id], lineage, key) for task in scored}
     unfinished = {task.task_id for task in scored if task.unfinished_scorers}
     with store.write(beside_others=True) as connection:
@@ -66,7 +102,8 @@ def save_scores(
             incomplete = tasks.c.task_id.in_(unfinished.intersection(chunk))
             update = tasks.update().where(tasks.c.task_id.in_(chunk))
             connection.execute(update.values(scored_with=scored_with, incomplete=incomplete))
-        store.upsert(connection, lineages, [{"key": key, "lineage": to_json(lineage)}])
+        for own_key, one in sorted({key: lineage, scored_with: base}.items()):
+            store.upsert(connection, lineages, [{"key": own_key, "lineage": to_json(one)}])
         count_change(connection)
     return len(run_ids)
 

@@ -2,14 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 import sqlalchemy as sa
 
 from rl_reward_pipeline.store.database import Store
-from rl_reward_pipeline.store.diagnoses import as_overridden
 from rl_reward_pipeline.store.schema import rejections, scored_runs, step_rows, tasks, trajectories
-from rl_reward_pipeline.store.staleness import Days
 
 _TOLERANCE = 1e-6
 
@@ -26,27 +23,6 @@ class Totals:
     before_first_day: int
     incomplete: int  # runs on which a scorer failed, to be asked again
     last_change: float | None  # Unix time
-
-
-@dataclass(frozen=True, slots=True)
-class DayTotals:
-    """Of one day's scored runs."""
-
-    runs: int = 0
-    steps: int = 0
-    successes: int = 0
-    failures: int = 0
-    rewarded_steps: int = 0
-    reward_sum: float = 0.0
-
-    @property
-    def success_rate(self) -> float | None:
-        judged = self.successes + self.failures
-        return self.successes / judged if judged else None
-
-    @property
-    def mean_reward(self) -> float | None:
-        return self.reward_sum / self.rewarded_steps if self.rewarded_steps else None
 
 
 def _count(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[int]:
@@ -85,59 +61,6 @@ def totals(store: Store, first_day: date = date.min) -> Totals:
         incomplete,
         last_change,
     )
-
-
-def day_totals(store: Store, days: Days, first_day: date = date.min) -> dict[date, DayTotals]:
-    """By day. Days before `first_day` are counted with it."""
-    scored = scored_runs.c
-    query = (
-        sa.select(
-            _partition(first_day).label("partition"),
-            sa.func.count(),
-            sa.func.sum(trajectories.c.step_count),
-            _count(scored.label == "success"),
-            _count(scored.label == "failure"),
-            sa.func.sum(scored.rewarded_steps),
-            sa.func.coalesce(sa.func.sum(scored.mean_reward * scored.rewarded_steps), 0.0),
-        )
-        .join_from(trajectories, scored_runs, scored.trajectory_id == trajectories.c.id)
-        .where(trajectories.c.day.between(days.first, days.last))
-        .group_by("partition")
-    )
-    with store.read() as connection:
-        return {row[0]: DayTotals(*row[1:]) for row in sorted(connection.execute(query))}
-
-
-def likeliest_breaks(
-    store: Store, days: Days, first_day: date, per_day: int = 5
-) -> dict[date, list[dict[str, Any]]]:
-    """By day, the failed runs whose breaking step is the most certain."""
-    scored, day = scored_runs.c, _partition(first_day)
-    place = sa.func.row_number().over(
-        partition_by=day, order_by=(as_overridden("blame").desc(), scored.trajectory_id)
-    )
-    ranked = (
-        sa.select(
-            day.label("day"),
-            place.label("place"),
-            scored.trajectory_id,
-            *map(as_overridden, ("breaking_step", "blame", "blame_reason")),
-        )
-        .join_from(trajectories, scored_runs, scored.trajectory_id == trajectories.c.id)
-        .where(trajectories.c.day.between(days.first, days.last), scored.blame.is_not(None))
-        .subquery()
-    )
-    query = sa.select(ranked).where(ranked.c.place <= per_day).order_by(ranked.c.place)
-    found: dict[date, list[dict[str, Any]]] = {}
-    with store.read() as connection:
-        for on_day, _, *cells in connection.execute(query):
-            row = dict(zip(("run", "step", "blame", "why"), cells, strict=True))
-            found.setdefault(on_day, []).append(row)
-    return found
-
-
-def _partition(first_day: date) -> sa.ColumnElement[date]:
-    return sa.case((trajectories.c.day < first_day, first_day), else_=trajectories.c.day)
 
 
 def rewards_out_of_range(store: Store) -> int:

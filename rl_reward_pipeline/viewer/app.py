@@ -16,6 +16,7 @@ from rl_reward_pipeline.core.errors import RewardPipelineError, StoreError
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.reports.pages import chart_library
 from rl_reward_pipeline.reports.report_files import PAGE, is_someone_elses
+from rl_reward_pipeline.survey.documents.writer import SCRIPT
 from rl_reward_pipeline.viewer.answers import CHARTS, Answers
 from rl_reward_pipeline.viewer.guard import OwnPagesOnly
 
@@ -58,6 +59,8 @@ class Viewer:
             is_ours = file.is_relative_to(folder) and file.suffix == ".html" and file.is_file()
             if is_ours and not is_someone_elses(file):
                 return HTMLResponse(file.read_bytes())
+            if name == SCRIPT and file.parent == folder:  # the research report links to it
+                return PlainTextResponse(file.read_bytes())
         except (OSError, ValueError):  # a name that no file can have
             pass
         hint = " `rl-reward run` writes the survey's pages." if name.endswith(".html") else ""

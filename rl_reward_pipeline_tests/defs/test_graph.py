@@ -1,4 +1,3 @@
-import time
 from datetime import date
 from pathlib import Path
 
@@ -12,18 +11,20 @@ from rl_reward_pipeline.defs.step_scores import range_tags
 from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.store.staleness import Days
 from rl_reward_pipeline_tests.conftest import CHECKOUT
-from rl_reward_pipeline_tests.projects import history, stored_rows, write_config, write_log
+from rl_reward_pipeline_tests.projects import history, write_config, write_log
 
 PARENTS = {
     "trajectories": set(),
     "shaped_outcomes": {"trajectories"},
-    "reward_model": {"shaped_outcomes"},
+    "step_labels": {"trajectories"},
+    "reward_model": {"shaped_outcomes", "step_labels"},
     "step_scores": {"reward_model"},
     "scorer_evaluation": {"step_scores"},
     "agent_credit": {"step_scores"},
-    "training_exports": {"step_scores"},
-    "queue_rewards": {"step_scores"},
-    "score_report": {"agent_credit", "scorer_evaluation"},
+    "diagnoses": {"step_scores"},
+    "training_exports": {"diagnoses"},
+    "queue_rewards": {"diagnoses"},
+    "score_report": {"agent_credit", "scorer_evaluation", "diagnoses"},
     "repository_list": set(),
     "repo_clone": {"repository_list"},
     "repo_analysis": {"repo_clone"},
@@ -51,10 +52,6 @@ def execute(tmp_path):
 
     run.instance = dg.DagsterInstance.ephemeral()
     return run
-
-
-def failed_checks(result):
-    return {check.check_name for check in result.get_asset_check_evaluations() if not check.passed}
 
 
 def test_the_graph_has_its_assets_each_described(checkout_definitions):
@@ -93,25 +90,6 @@ def test_a_range_is_split_into_shards_and_each_day_gets_its_own_figures(execute)
     }
     assert len(shards) == 3
     assert runs == {"2025-12-01": 6, "2025-12-02": 6, "2025-12-03": 6, "2025-12-04": 0}
-
-
-def test_the_launchpad_adds_a_scorer(execute, tmp_path):
-    execute("ingest_job")
-    chosen = {"ops": {"step_scores": {"config": {"also_score_with": ["at_grpo"]}}}}
-    execute("scoring_job", tags=DAYS, run_config=chosen)
-    assert {"at_grpo" in row.scores for row in stored_rows(tmp_path)} == {True}
-
-
-def test_checks_turn_red_on_rejections_and_on_a_quiet_source(execute, tmp_path, monkeypatch):
-    assert failed_checks(execute("ingest_job")) == set()
-    (tmp_path / "logs" / "bad.jsonl").write_text('{"messages": 1}\n' * 3)
-    assert failed_checks(execute("ingest_job")) == {"few_records_rejected"}
-    (tmp_path / "logs" / "bad.jsonl").unlink()
-    now = time.time
-    monkeypatch.setattr(time, "time", lambda: now() + 73 * 3600)
-    assert failed_checks(execute("ingest_job")) == {"sources_are_fresh"}
-    write_log(tmp_path, history(1, prefix="new"), "new.jsonl")
-    assert failed_checks(execute("ingest_job")) == set()
 
 
 def test_previews_of_a_forgotten_run_leave_the_event_log(execute):

@@ -3,7 +3,7 @@ import pytest
 
 from rl_reward_pipeline.defs.graph import build_definitions
 from rl_reward_pipeline.pipeline.config import load_config
-from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline_tests.defs.simulated import failing
 from rl_reward_pipeline_tests.repositories import PLAIN, RND, commit, write_files
 
 
@@ -26,31 +26,31 @@ def test_the_nightly_runs_version_each_clone_by_its_commit_and_pass_over_a_failu
     assert absent.success and not absent.asset_materializations_for_node("repo_clone")
     (observed,) = absent.asset_observations_for_node("repo_clone")
     assert "not a folder" in observed.metadata["error"].value
+    (reached,) = absent.get_asset_check_evaluations()
+    assert not reached.passed and "not a folder" in reached.description
     compared = definitions.resolve_job_def("survey_comparison_job").execute_in_process()
     (check,) = compared.get_asset_check_evaluations()
     assert check.passed and check.check_name == "citations_resolve"
 
 
-def test_the_sensor_asks_for_new_repositories_and_then_for_changed_documents(config):
-    definitions = build_definitions(config)
+def test_the_sensor_finishes_a_broken_visit_and_follows_the_findings(config, start, later):
+    daemon, sensor = start(config.file), "survey_changed_sensor"
 
-    def survey(name):
-        job = definitions.resolve_job_def("survey_repository_job")
-        job.execute_in_process(partition_key=name)
-
-    def requests():
-        with dg.DagsterInstance.ephemeral() as instance, Project(config) as project:
-            context = dg.build_sensor_context(instance=instance, resources={"project": project})
-            return definitions.resolve_sensor_def("survey_changed_sensor")(context).run_requests
+    def asked():
+        return [request.partition_key or request.job_name for request in daemon.tick(sensor)]
 
     commit(config.root / "lib", {"a.py": PLAIN})
-    assert [request.partition_key for request in requests()] == ["lib", "absent"]
-    survey("lib")
-    survey("absent")
-    (first,) = requests()
-    assert first.job_name == "survey_documents_job"
-    survey("lib")
-    assert requests()[0].run_key == first.run_key
+    assert asked() == ["lib", "absent"]
+    with failing("survey.Survey.analyse", dg.DagsterExecutionInterruptedError()):
+        daemon.execute("survey_repository_job", partition_key="lib")  # its folder now exists
+    daemon.restart()
+    assert asked() == ["lib", "absent"]
+    daemon.turn(sensor)
+    assert daemon.turn(sensor) == ["survey_documents_job"]
+    assert "](http://127.0.0.1:7575/COMP" in daemon.shown("research_report")["document"]
+    assert asked() == []
     commit(config.root / "lib", {"rnd.py": RND})
-    survey("lib")
-    assert requests()[0].run_key != first.run_key
+    daemon.execute("survey_repository_job", partition_key="lib")
+    assert asked() == ["survey_documents_job"]
+    with later(3600):
+        assert "absent" in asked()

@@ -12,7 +12,7 @@ from rl_reward_pipeline.core.errors import StoreError, UsageError
 from rl_reward_pipeline.pipeline.agent_credit import credit_agents
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.scorers.process import ProcessScorer
-from rl_reward_pipeline.store import schema, totals
+from rl_reward_pipeline.store import day_totals, schema, totals
 from rl_reward_pipeline.store.staleness import Days
 from rl_reward_pipeline_tests.projects import (
     history,
@@ -149,12 +149,12 @@ def test_totals_by_day_and_by_agent(folder):
     run_stages(folder)
     runs, first_day = list(history()), date(2025, 12, 2)
     with open_project(folder) as project:
-        by_day = totals.day_totals(project.store, Days(), first_day)
-        breaks = totals.likeliest_breaks(project.store, Days(), first_day)
+        by_day = day_totals.day_totals(project.store, Days(), first_day)
+        breaks = day_totals.day_diagnoses(project.store, Days(), first_day)
         records = credit_agents(project)
     assert {day.day: one.runs for day, one in by_day.items()} == {2: 12, 3: 6}
     assert sum(one.successes for one in by_day.values()) == sum(run["outcome"] for run in runs)
-    assert {row["step"] for rows in breaks.values() for row in rows} == {1}
+    assert {row.step for rows in breaks.values() for row in rows} == {1}
     assert [(one.agent, one.runs) for one in records] == [("agent-0", 12), ("agent-1", 6)]
     assert sum(one.credit for one in records) == pytest.approx(sum(run["outcome"] for run in runs))
 
