@@ -21,6 +21,7 @@ from benchmarks.quality_measures import (
 from rl_reward_pipeline.core.errors import RewardPipelineError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.metrics import Estimate
+from rl_reward_pipeline.core.sampling import TaskHeader, batches
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.diagnosis.blame import blame_task
 from rl_reward_pipeline.diagnosis.weights import shipped_weights
@@ -65,9 +66,12 @@ def _tables(results: dict[str, dict[str, Figures]]) -> Iterator[str]:
 def _speed(scorer: Scorer, tasks: Sequence[Task]) -> str:
     steps = sum(len(run.steps) for task in tasks for run in task)
     start = time.process_time()
-    scores = scorer.score(tasks, scorer.train(tasks))
-    for task in tasks:
-        blame_task(task, shipped_weights(), scorer.name, scores)
+    model, by_id = scorer.train(tasks), {task[0].task_id: task for task in tasks}
+    for task_ids in batches(map(TaskHeader.of, tasks)):  # as the engine does
+        batch = [by_id[task_id] for task_id in task_ids]
+        scores = scorer.score(batch, model)
+        for task in batch:
+            blame_task(task, shipped_weights(), scorer.name, scores)
     rate = steps / (time.process_time() - start)
     return f"{scorer.name}: {rate:,.0f} steps a second (features, training, scoring and blame)"
 

@@ -43,7 +43,7 @@ class Outline:
 
 def outline_of(run: Trajectory, steps: list[StepFacts]) -> Outline:
     """The run's own content says what kind it is, never its file or format."""
-    speakers = {speaker(step) for step in steps} - {""}
+    speakers = {speaker(step) for step in steps if step.logged.agent}
     outline = Outline(run, steps, [own_text(step) for step in steps], len(speakers) > 1)
     if steps:
         _find_product(outline)
@@ -61,7 +61,9 @@ def bystanders(outline: Outline) -> list[bool]:
     """For each step, whether it does none of the work: it idles, relays, signs off or directs."""
     steps = outline.steps
     director = _director(steps) if outline.conferring else None
-    aside = [_is_empty(step) or speaker(step) == director for step in steps]
+    aside = [
+        _is_empty(step) or (director is not None and speaker(step) == director) for step in steps
+    ]
     if outline.kind == "records":  # before the first call, the agent only asks who is there
         first_call = next(at for at, step in enumerate(steps) if step.call)
         aside[:first_call] = [True] * first_call
