@@ -1,7 +1,6 @@
 """One failed run's blame on each step, and its diagnosis."""
 
 from collections.abc import Callable, Mapping, Sequence
-from heapq import nlargest
 from math import fsum
 from typing import NamedTuple
 
@@ -30,7 +29,8 @@ _LEAD = 2  # times the next step's chance
 _RECORDED = 0.99  # of the blame, where the record itself names the steps that failed
 _NOTABLE = 0.1  # in log-odds
 _UNCLEAR = "It is unclear which step is the cause"
-_TOLD_FIRST = {"product": 0, "departs": 1, "length": 10}  # the others come between, by weight
+# The other clues come between, by weight.
+_TOLD_FIRST = {"product": 0, "departs": 1, "first_error": 2, "length": 10}
 
 Reasons = dict[int, list[Clue]]
 """By position: what can be said against a step, the weightiest first."""
@@ -146,7 +146,8 @@ def _diagnosis(
     outline: Outline, others: OtherAttempts, chances: list[float], reasons: Reasons, by: str
 ) -> Diagnosis:
     run, steps = outline.run, outline.steps
-    likeliest = [at for at in nlargest(3, range(len(steps)), chances.__getitem__) if chances[at]]
+    ranked = sorted(range(len(steps)), key=chances.__getitem__, reverse=True)
+    likeliest = [at for at in ranked[:3] if chances[at]]
     top, clues = likeliest[0], reasons.get(likeliest[0], [])
     step, names = steps[top], {clue.name for clue in clues}
     recorded = "recorded" in names
@@ -156,12 +157,12 @@ def _diagnosis(
     ahead = all(chances[top] >= _LEAD * chances[at] for at in likeliest[1:])
     sure = chances[top] > _SURE_ABOVE and ahead and pointed and not outside
     sentences = [_step_sentence(step.index, clues, sure, by)]
-    kind, evidence = _kind(outline, top, clues), quote(step, clues[0].shown_by if clues else "")
-    if symptom is None and kind == "wrong_result":
-        symptom = last_error(outline)
+    kind = symptom.kind if symptom else _kind(outline, top, clues)
+    if kind == "wrong_result" and (symptom := last_error(outline)):
+        kind = symptom.kind
     if symptom:
         sentences.insert(0, symptom.sentence)
-        kind, evidence = symptom.kind, symptom.evidence or evidence
+    evidence = symptom and symptom.evidence
     return Diagnosis(
         trajectory_id=run.id,
         task_id=run.task_id,
@@ -171,7 +172,7 @@ def _diagnosis(
         sure=sure,
         kind=kind,
         cause=" ".join(sentences),
-        evidence=evidence,
+        evidence=evidence or quote(step, clues[0].shown_by if clues else ""),
         fix=None if outside else others.advice(step.index),
         by=by,
         agent=step.logged.agent or run.agent,
@@ -202,7 +203,10 @@ def _kind(outline: Outline, at: int, clues: list[Clue]) -> str:
     if suggested := next((clue.suggests for clue in clues if clue.suggests), None):
         undone = suggested == "gave_up" and not outline.changes
         return "false_success" if undone and claimed_success(step) else suggested
-    if step.failed and clues and clues[0].name not in ("product", "length"):
+    # A step that writes a program and tries it out may fail in the try, with the program in place.
+    told = any(clue.name in ("first_error", "recorded", "scorer") for clue in clues)
+    tried_out = step.logged.kind == "bash" and any(write.content for write in step.writes)
+    if step.failed and told and (clues[0].name != "product" or not tried_out):
         return kind_of_error(step)
     return "other" if outline.kind == "records" else "wrong_result"
 

@@ -24,6 +24,9 @@ def clues_of(outline: Outline, others: OtherAttempts) -> list[Clue]:
         clues.append(failure_clue(outline, first_error, "first_error"))
     if outline.drafts or outline.kind == "records":
         clues += product_clues(outline, others, first_error)
+    elif first_error is not None and others.parts_at(steps, first_error):
+        clues += [Clue(at, "harmless") for at in range(first_error) if steps[at].call]
+        clues += [Clue(first_error, "departs"), Clue(first_error, "first_departure")]
     departed = any(clue.name == "departs" and clue.strength == 1 for clue in clues)
     if not departed and (undone := _left_undone(outline, others)):
         # That deed was wanted, so an answer or a guessed deliverable says nothing.

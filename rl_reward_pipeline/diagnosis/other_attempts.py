@@ -64,6 +64,15 @@ class OtherAttempts:
             return f"called {tool} with {differs}", change.tool if value in _NOT_TEXT else value
         return f"called {tool} with values that no passing attempt gave it together", change.tool
 
+    def parts_at(self, steps: list[StepFacts], at: int) -> bool:
+        """Whether this step makes the run's first call that no passing attempt made."""
+        unlike = (
+            position
+            for position, step in enumerate(steps[: at + 1])
+            if any(call.text not in self._passing_calls for call in products.calls_in(step))
+        )
+        return bool(self._passing) and next(unlike, None) == at
+
     def left_undone(self, run: Trajectory) -> str | None:
         """What every passing attempt did and this run never set out to, as a phrase."""
         if not self._passing:

@@ -53,7 +53,7 @@ def product_clues(outline: Outline, others: OtherAttempts, first_error: int | No
         # A run that ends on a call has no answer, so what it made is all that it leaves.
         alone = not outline.conferring and (outline.kind == "deliverable" or steps[-1].call)
         share = 1.0 if alone else _UNSURE_SHARE
-        made = (*_drafts(outline, drafts), *_surviving_lines(outline, drafts, others))
+        made = (*_drafts(outline, drafts, first_error), *_surviving_lines(outline, drafts, others))
         clues += [replace(clue, strength=share * clue.strength) for clue in made]
     elif outline.changes and suspects:
         clues += _record_changes(suspects)
@@ -71,12 +71,13 @@ def _harmless(outline: Outline, suspects: set[int]) -> list[Clue]:
     ]
 
 
-def _drafts(outline: Outline, drafts: list[Draft]) -> Iterator[Clue]:
+def _drafts(outline: Outline, drafts: list[Draft], first_error: int | None) -> Iterator[Clue]:
     # A step may write several files. Its largest speaks for it, and a direct write before others.
     ranked = sorted(drafts, key=lambda draft: (len(draft.content), draft.mode != "other"))
     main = {draft.at: draft for draft in ranked}
     for at, draft in main.items():
-        tried = ", though its own call reported an error" if outline.steps[at].failed else ""
+        untold = outline.steps[at].failed and at != first_error  # which has a clue of its own
+        tried = ", though its own call reported an error" if untold else ""
         yield Clue(at, "product", 1.0, shorten(draft.how, 200) + tried, draft.name)
     yield Clue(min(main), "first_product")
 

@@ -128,6 +128,14 @@ def test_a_pipeline_is_walked_back_to_where_it_parted_from_the_passing_attempts(
     assert found.reasons[1:] == [None, None]
 
 
+def test_an_error_is_the_sure_cause_only_where_the_run_parts_from_a_passing_one():
+    slip = shell_step("cat a.tsv", "cat: a.tsv: No such file or directory", failed=True)
+    good, after = passed(LOOK, shell_step("cat a.csv", "7")), shell_step("date", "Monday")
+    found = diagnose(failed(LOOK, slip, after), good)
+    assert (found.step, found.sure, found.kind) == (1, True, "failed_step")
+    assert not diagnose(failed(shell_step("id", "ana"), slip, after), good).sure
+
+
 def test_a_mistyped_change_that_was_repaired_is_not_the_cause():
     def sql(query, result):
         return tool("sql", result, query=query)

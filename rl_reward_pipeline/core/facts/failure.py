@@ -76,6 +76,10 @@ def announces_error(text: str) -> bool:
 
 def error_line(result: str) -> str | None:
     """The line of a failed step's result that best says what went wrong."""
+    return (_short_error_line if len(result) <= _EDGE else _error_line)(result)
+
+
+def _error_line(result: str) -> str | None:
     texts = [value for value in (_fields(result) or {}).values() if isinstance(value, str)]
     result = "\n".join(texts) or result
     if len(result) > 10 * _EDGE:
@@ -85,6 +89,9 @@ def error_line(result: str) -> str | None:
         lines.reverse()
     mentions = (line for line in lines if _ERROR_WORD.search(line.lower()))
     return next(chain(filter(announces_error, lines), mentions, lines), None)
+
+
+_short_error_line = lru_cache(maxsize=4096)(_error_line)
 
 
 @lru_cache(maxsize=4096)  # attempts at one task get many of the same results
