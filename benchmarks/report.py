@@ -1,19 +1,19 @@
-"""How long the report takes to build and to open, on a store of copies of the synthetic example.
+"""The viewer and the static report on a large store: the synthetic example, copied in SQL.
 
-python -m benchmarks.report [STEPS]
+python -m benchmarks.report [STEPS] [--keep FOLDER]
 """
 
+import argparse
 import shutil
-import sys
+import sqlite3
 import time
-from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import httpx
 from playwright.sync_api import sync_playwright
 
-from rl_reward_pipeline.core.trajectory import ScoredRun, ScoredTask
 from rl_reward_pipeline.example.history import write_example_history
 from rl_reward_pipeline.pipeline.agent_credit import credit_agents
 from rl_reward_pipeline.pipeline.config import load_config
@@ -23,69 +23,113 @@ from rl_reward_pipeline.pipeline.report import update_report
 from rl_reward_pipeline.pipeline.score import score_stale
 from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.pipeline.train import train
-from rl_reward_pipeline.store.scored_runs import iter_scored_tasks
-from rl_reward_pipeline.store.scores import inputs_keys, save_scores
-from rl_reward_pipeline.store.trajectories import EncodedRun, save_runs
+from rl_reward_pipeline.store import schema
+from rl_reward_pipeline.viewer.server import serving
 from rl_reward_pipeline_tests.reports.browser import launch_chromium
 
 _CONFIG = 'repositories = []\n[[sources]]\npath = "logs"\n'
+_COPIED = ("trajectories", "trajectory_bodies", "tasks", "shaped_outcomes", "scored_runs")
+_RUN = "007/region-units-c-3"
+# What is timed, the page's view, what it then shows, and the request behind it.
+_SCREENS = (
+    ("the first screen", "overview", ".kind", ""),
+    ("a filtered list", "runs?{}", ".runs td", "api/runs?agent=hasty&label=failure&sort=blame"),
+    ("a run", "run?{}", ".diagnosis", f"api/run?id={_RUN}"),
+    ("a search with many hits", "runs?{}", ".hit", 'api/runs?q="no such table"'),
+    ("a search with none", "runs?{}", "#run-list .empty", 'api/runs?q="segmentation fault"'),
+)
 
 
-def _copy(scored: ScoredRun, number: int) -> ScoredRun:
-    run = scored.trajectory
-    ids = {"id": f"{run.id}/{number}", "task_id": f"{run.task_id}/{number}"}
-    finished_at = run.finished_at and run.finished_at - timedelta(number % 300)
-    rows = tuple(replace(row, trajectory_id=ids["id"]) for row in scored.rows)
-    return replace(scored, trajectory=replace(run, **ids, finished_at=finished_at), rows=rows)
+def _in_copy(column: str) -> str:
+    """A column's value in the copy `n`: its ids begin with that number, and it is n days older."""
+
+    def renamed(field: str) -> str:
+        return f"'$.{field}', name || json_extract({column}, '$.{field}')"
+
+    return {
+        **dict.fromkeys(("id", "trajectory_id", "task_id", "family_id"), f"name || {column}"),
+        "body": f"json_set(body, {renamed('id')}, {renamed('task_id')})",
+        "diagnosis": f"json_set(diagnosis, {renamed('trajectory_id')}, {renamed('task_id')})",
+        "day": "date(day, -(n % 300) || ' days')",
+        "sequence": "sequence + 1000 * n",
+    }.get(column, f'"{column}"')
 
 
-def _fill(project: Project, steps: int) -> None:
-    """Scores are copied too, since only the report is timed."""
-    for stage in (ingest, train, score_stale):
-        stage(project)
-    store, lineage = project.store, project.lineage()
-    example = list(iter_scored_tasks(store))
-    for number in range(steps // sum(len(run.rows) for task in example for run in task)):
-        copies = [[_copy(run, number) for run in task] for task in example]
-        tasks = [ScoredTask(runs[0].trajectory.task_id, runs, {}) for runs in copies]
-        encoded = [EncodedRun.of(run.trajectory, "copies") for runs in copies for run in runs]
-        with store.write() as connection:
-            save_runs(store, connection, encoded, datetime.now(UTC))
-            inputs = inputs_keys(connection, [task.task_id for task in tasks])
-        save_scores(store, tasks, inputs, lineage, lineage.key)
-    shape_outcomes(project)
-    credit_agents(project)
+def _fill(folder: Path, steps: int) -> None:
+    write_example_history(folder)
+    (folder / "rl_reward.toml").write_text(_CONFIG)
+    with Project(load_config(folder / "rl_reward.toml")) as project:
+        for stage in (ingest, shape_outcomes, train, score_stale):
+            stage(project)
+        with closing(sqlite3.connect(project.store.name)) as database, database:
+            [(own,)] = database.execute("SELECT count(*) FROM step_rows")
+            database.execute("CREATE TEMP TABLE copies (n, name)")
+            numbers = ((n, f"{n:03}/") for n in range(1, steps // own + 1))
+            database.executemany("INSERT INTO copies VALUES (?, ?)", numbers)
+            for table in (*_COPIED, "step_rows"):
+                columns = schema.metadata.tables[table].c.keys()
+                database.execute(
+                    f"INSERT INTO {table} ({', '.join(columns)}) "
+                    f"SELECT {', '.join(map(_in_copy, columns))} FROM copies CROSS JOIN {table}"
+                )
+        credit_agents(project)
 
 
-def _open(page_file: Path) -> None:
+@contextmanager
+def _timed(name: str):
+    start, cpu = time.perf_counter(), time.process_time()
+    yield
+    seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
+    print(f"{name}: {seconds:.2f} s ({cpu:.2f} s of CPU)", flush=True)
+
+
+def _time_the_server(url: str) -> None:
+    with httpx.Client(base_url=url, timeout=None, trust_env=False) as client:
+        with _timed("reading the store, once at the start"):
+            client.get("").raise_for_status()
+        for name, _, _, request in _SCREENS:
+            with _timed(f"{name}, served"):
+                answer = client.get(request).raise_for_status()
+                while "runs?" in request and _is_searching(answer.json()):
+                    answer = client.get(request)
+
+
+def _is_searching(listing: dict) -> bool:
+    return listing["searched"] < 1 and listing["found"] == len(listing["rows"])
+
+
+def _time_the_browser(url: str) -> None:
+    """Each filter is one that the server has not kept from the timing before."""
     with sync_playwright() as playwright:
         page = launch_chromium(playwright).new_page()
-        loaded = []
-        page.on("request", lambda request: loaded.append(request.url.removeprefix("file://")))
-        for view, ready in (("overview", "canvas[width]"), ("runs", ".runs td")):
-            start = time.perf_counter()
-            page.goto(f"{page_file.as_uri()}#{view}")
-            page.locator(ready).first.wait_for()
-            seconds, size = time.perf_counter() - start, sum(Path(f).stat().st_size for f in loaded)
-            print(f"{view}: drawn in {seconds:.2f} s, {size / 1e6:.2f} MB loaded so far")
+        page.set_default_timeout(0)
+        for name, view, shown, request in _SCREENS:
+            with _timed(f"{name}, drawn in Chromium"):
+                page.goto(f"{url}#{view.format(request.partition('?')[2] + '&again')}")
+                page.locator(f".view:visible {shown}").first.wait_for()
 
 
-def main(steps: int) -> None:
-    with TemporaryDirectory() as scratch:
-        write_example_history(Path(scratch))
-        (Path(scratch) / "rl_reward.toml").write_text(_CONFIG)
-        with Project(load_config(Path(scratch) / "rl_reward.toml")) as project:
-            _fill(project, steps)
-            for name in ("build", "with nothing new"):
-                start, cpu = time.perf_counter(), time.process_time()
-                written = update_report(project, project.config.reports_dir)
-                seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
-                print(f"{name}: {seconds:.2f} s ({cpu:.2f} s of CPU)")
-        tally, size = written.snapshot.tally, sum(written.sizes.values()) / 1e6
-        print(f"{tally.steps:,} steps, {tally.runs:,} runs, {written.shown:,} shown, {size:.1f} MB")
+def main(folder: Path, steps: int) -> None:
+    if not (folder / ".rl_reward").exists():
+        _fill(folder, steps)
+    config = load_config(folder / "rl_reward.toml")
+    with serving(config, 0) as url:
+        _time_the_server(url)
         if shutil.which("chromium"):
-            _open(project.config.reports_dir / "index.html")
+            _time_the_browser(url)
+    shutil.rmtree(config.reports_dir, ignore_errors=True)
+    with Project(config) as project:
+        for name in ("the static report", "the same with nothing new"):
+            with _timed(name):
+                written = update_report(project, config.reports_dir)
+    tally, size = written.snapshot.tally, sum(written.sizes.values()) / 1e6
+    print(f"{tally.steps:,} steps, {tally.runs:,} runs; {written.shown:,} in {size:.1f} MB")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("steps", type=int, nargs="?", default=1_000_000)
+    parser.add_argument("--keep", type=Path, help="a new folder for the store, to be used again")
+    given = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        main(given.keep or Path(scratch), given.steps)

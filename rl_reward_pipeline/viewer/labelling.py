@@ -1,5 +1,6 @@
 """Where the viewer's labels go: into the project's store, or for loose runs into a file."""
 
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Lock
@@ -67,7 +68,7 @@ class Labelling:
     def add_file(self, name: str, content: bytes) -> list[str]:
         """Its labels become the user's own, beside the earlier ones. Returns what to tell them."""
         with TemporaryDirectory(prefix="rl-reward-") as folder:
-            copy = Path(folder, "labels.csv" if name.lower().endswith("sv") else "labels.jsonl")
+            copy = Path(folder, re.sub(r"[^\w.-]|^\.", "_", name[-60:]) or "labels")
             copy.write_bytes(content)
             found = self._matched(read_label_rows(copy))
         with self._lock:

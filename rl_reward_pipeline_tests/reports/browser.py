@@ -14,3 +14,8 @@ _FLAGS = (
 
 def launch_chromium(playwright):
     return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
+
+
+def visit(page, url, view=""):
+    page.goto(f"{url}#{view}")
+    page.locator(f"#view-{view.partition('?')[0] or 'overview'}").wait_for()

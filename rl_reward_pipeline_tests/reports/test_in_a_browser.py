@@ -1,169 +1,198 @@
-"""The report in real Chromium, opened from disk. Any console message or network request fails."""
-
-import json
-import shutil
+"""Reading the static report and the viewer, which must behave alike, in real Chromium."""
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.reports.documents import write_document_pages
-from rl_reward_pipeline_tests.reports.browser import launch_chromium
-from rl_reward_pipeline_tests.reports.history import TASKS, build_report, history, record
-from rl_reward_pipeline_tests.servers import missing
+from rl_reward_pipeline.viewer.server import serving
+from rl_reward_pipeline_tests.reports.browser import visit
+from rl_reward_pipeline_tests.reports.history import build_report, history, record, write_log
 
 MARKUP = '</script><img src=x onerror="alert(1)">**bold** &amp; #?'
 SHAPING = "[shaping.reward_penalties]\npenalize_empty_final_answer = true\n"
-VIEWS = ("overview", "breaks", "runs", "agents", "novelty", "shaping", "scorers", "labels")
-EVERY_VIEW = (*VIEWS, "run?id=bad-1", "compare?id=bad-1&with=good-1")
-
-PATIENCE_MS = 120_000
-
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not shutil.which("chromium"):
-        missing("Chromium")
-    with sync_playwright() as playwright:
-        yield launch_chromium(playwright)
+VIEWS = (
+    "overview",
+    "breaks",
+    "runs",
+    "agents",
+    "change",
+    "labels",
+    "scorers",
+    "novelty",
+    "shaping",
+)
 
 
-@pytest.fixture
-def page(browser):
-    page, trouble = browser.new_page(), []
-    page.set_default_timeout(PATIENCE_MS)
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda one: one.url.startswith("file:") or trouble.append(one.url))
-    yield page
-    problem = page.locator("#problem:visible").all_text_contents()
-    page.close()
-    assert trouble + problem == []
+def unusual_runs():
+    """A crew's two attempts, worded differently; one of 200 steps; and one made of markup."""
+    total = ("wc -l < east.csv | tee units.txt", "7")
+    wrong = [("ls -la", "a"), ("grep east orders_old.csv > east.csv", ""), total]
+    right = [
+        ("ls", "a"),
+        ("head -1 orders.csv", "id"),
+        ("grep east orders.csv > east.csv", ""),
+        total,
+    ]
+    crew = {"task_id": "units", "agent": "crew", "prompt": "Count the east into units.txt."}
+    runs = [
+        record("units-bad", wrong, outcome=0, **crew),
+        record("units", right, outcome=1, **crew),
+    ]
+    for message in (m for run in runs for m in run["messages"] if m["role"] == "assistant"):
+        message["name"] = "editor" if message["content"] else "analyst"
+    looks = [(f"cat page{number}.txt", f"Seite {number} Übung") for number in range(199)]
+    fields = {"task_id": MARKUP, "agent": MARKUP, "prompt": MARKUP, "outcome": 0}
+    markup = record(MARKUP, [(MARKUP, f"Error: {MARKUP}\x1b[31m\u202e")], **fields)
+    return [*runs, record("long", looks, outcome=0, agent="reader"), markup, f"{{{MARKUP}"]
 
 
 @pytest.fixture(scope="module")
 def folder(browser, tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
-    build_report(folder, history(), SHAPING, repositories='["."]')
+    build_report(folder, [*history(), *unusual_runs()], SHAPING, repositories='["."]')
+    documents = {"RESEARCH_REPORT.md": "# Findings\n[More](repos/a.md)", "repos/a.md": "# One"}
+    write_document_pages(folder / "reports", documents, beside_score_report=True)
     return folder
-
-
-def visit(page, folder, view=""):
-    page.goto(f"{(folder / 'reports' / 'index.html').as_uri()}#{view}")
-    expect(page.locator(f"#view-{view.partition('?')[0] or 'overview'}")).to_be_visible()
 
 
 def listed(page):
     return page.locator(".runs td:first-child a")
 
 
-def test_the_overview_leads_from_last_weeks_failure_to_its_step(page, folder):
-    visit(page, folder)
-    expect(page.locator("h2:visible").first).to_contain_text("Too little data")
-    expect(page.locator(".ranking li")).to_have_count(1)
-    expect(page.locator(".ranking li")).to_contain_text("No such file or directory")
-    expect(page.locator(".ranking li")).to_contain_text("3 runs")
-    page.get_by_role("link", name="See one").click()
-    expect(page.locator(".step.breaking")).to_be_focused()
-    expect(page.locator(".step.breaking")).to_contain_text("cp dta/ledger5.csv backup/")
-
-
-def test_runs_are_filtered_searched_and_sorted(page, folder):
-    visit(page, folder, "runs")
-    expect(listed(page)).to_have_count(2 * TASKS)
-    page.get_by_label("Sort by").select_option("Most steps")
-    expect(listed(page).nth(TASKS - 1)).to_have_text("good-0")
-    page.get_by_role("combobox", name="Outcome").select_option("failure")
-    page.get_by_label("When").select_option("recent")
-    expect(listed(page)).to_have_text(["bad-5", "bad-4", "bad-3"])
-    page.get_by_role("searchbox").fill("TASK-4")
-    expect(listed(page)).to_have_text(["bad-4"])
-    page.reload()
-    expect(listed(page)).to_have_text(["bad-4"])
-    page.get_by_role("link", name="Clear filters").click()
-    expect(listed(page)).to_have_count(2 * TASKS)
-    page.get_by_role("searchbox").fill("shelfmark-2")
-    expect(page.get_by_text("No run matches")).to_be_visible()
-    page.get_by_label("Search the text of steps too").check()
-    expect(listed(page)).to_have_text(["bad-2", "good-2"])
-
-
-def test_a_run_shows_each_step_with_its_reasons(page, folder):
-    visit(page, folder, "runs?agent=hasty")
+def test_the_first_screen_leads_from_what_to_mend_to_the_evidence(page, front, folder):
+    visit(page, front(folder))
+    expect(page.locator("h1:visible")).to_have_text("What to mend first")
+    expect(page.locator("#view-overview")).not_to_contain_text("AUROC")
+    page.locator(".mend h3 a").first.click()
+    expect(listed(page).first).to_be_visible()
+    count = page.locator(".mend h3 a").first.text_content().split()[0]
+    expect(listed(page)).to_have_count(int(count))
     page.get_by_role("link", name="bad-2").click()
-    expect(page.get_by_role("heading", name="Likely broke at step 1")).to_be_visible()
-    expect(page.locator(".step")).to_have_count(3)
-    for words in ("cp dta/ledger2.csv", "cannot stat", "Why", "hindsight", "process", "on a retry"):
-        expect(page.locator(".step.breaking")).to_contain_text(words)
-    page.get_by_role("link", name="← Runs").click()
-    expect(listed(page)).to_have_count(TASKS)
+    expect(page.locator(".diagnosis")).to_contain_text("Require a passing check")
+    expect(page.locator(".timeline mark.evidence")).to_have_count(1)
+    facing = page.locator(".suspect .step")
+    expect(facing).to_contain_text(["cp dta/ledger2.csv", "cp data/ledger2.csv"])
+    expect(facing.locator("mark.differs")).to_have_text(["dta", "data"])
+    for link, heading in (("Survey", "Findings"), ("More", "One"), ("Rewards", "What to mend")):
+        page.get_by_role("link", name=link, exact=True).click()
+        expect(page.locator("h1:visible")).to_contain_text(heading)
 
 
-def test_a_failure_is_lined_up_with_a_success(page, folder):
-    visit(page, folder, "run?id=bad-2")
-    page.get_by_role("link", name="Compare with a success").click()
-    expect(page.locator(".same summary").first).to_contain_text("Step 0: the same action")
+def test_runs_are_filtered_searched_and_sorted(page, front, folder):
+    url = front(folder)
+    for query, found in (
+        ("q=failed+ledger&from=2026-03-11&to=2026-03-17", ["bad-5", "bad-4", "bad-3"]),
+        ('q="CANNOT+stat+%27dta/ledger4"', ["bad-4"]),
+        ('q="failed"', []),
+        ("q=übung", ["long"]),
+        ("q=shelfmark-2&sort=steps", ["good-2", "bad-2"]),
+        ("q=TASK-4&label=success", ["good-4"]),
+        ("day=2026-03-02&source=logs&sort=lowest", ["bad-0", "good-0"]),
+        ("error=No+such+file+or+directory&to=2026-03-05", ["bad-1", "bad-0"]),
+    ):
+        visit(page, url, f"runs?{query}")
+        expect(page.locator("#run-count")).to_contain_text(f"{len(found)} of 16 runs")
+        expect(listed(page)).to_have_text(found)
+    page.get_by_role("link", name="Clear filters").click()
+    expect(listed(page)).to_have_count(16)
+    page.get_by_role("searchbox").fill('"Seite 150"')
+    page.get_by_role("link", name="Found in step 150").click()
+    expect(page.locator(".step:focus mark.found")).to_have_text("Seite 150")
+    assert page.locator(".timeline .step:not(.folded)").count() <= 6
+
+
+def test_going_back_after_a_reload_finds_the_filter_place_and_focus(page, front, folder):
+    page.set_viewport_size({"width": 360, "height": 500})
+    visit(page, front(folder), "runs")
+    page.keyboard.type("/failed")
+    expect(listed(page)).to_have_count(9)
+    for go_back in (page.go_back, page.get_by_role("link", name="← Runs").click):
+        (link := page.get_by_role("link", name="bad-1")).focus()
+        place = page.evaluate("scrollY")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", name="bad-1")).to_be_focused()
+        page.reload()
+        expect(page.locator(".diagnosis")).to_be_visible()
+        go_back()
+        expect(link).to_be_focused()
+        expect(listed(page)).to_have_count(9)
+        assert page.evaluate("scrollY") == place > 0
+
+
+def test_an_agent_lists_the_runs_that_it_counts_under_its_own_name(page, front, folder):
+    visit(page, front(folder), "agents")
+    page.get_by_role("link", name="Failed", exact=True).click()
+    expect(page.locator("#agent-table tbody th").first).to_have_text("hasty")
+    row = page.locator("#agent-table tr", has_text="editor")
+    assert row.locator("td").all_text_contents()[:2] == ["2", "1"]
+    row.get_by_role("link", name="editor").click()
+    expect(page.locator(".runs td:nth-child(3)")).to_have_text(["editorwith analyst"] * 2)
+
+
+def test_attempts_part_at_a_change_and_not_at_a_rewording(page, front, folder):
+    url = front(folder)
+    visit(page, url, "compare?id=units&with=units-bad")
     parting = page.locator(".parting + .sides .step")
-    expect(parting).to_contain_text(["cp dta/ledger2.csv", "cp data/ledger2.csv"])
-    expect(page.locator(".gap + .step")).to_contain_text("ls backup")
+    expect(parting).to_contain_text(["grep east orders.csv", "grep east orders_old.csv"])
+    expect(parting.locator("mark.differs")).to_have_text(["orders", "orders_old"])
+    visit(page, url, "compare?id=units&with=units")
+    expect(page.get_by_text("They made the same changes")).to_be_visible()
 
 
-def test_saved_labels_are_taken_by_evaluate(page, folder, cli, tmp_path):
-    visit(page, folder, "run?id=bad-0")
-    for step, mark in ((0, "Bad"), (0, "Good"), (1, "Bad"), (2, "Bad"), (2, "Bad")):
-        page.get_by_role("group", name=f"Mark step {step}").get_by_text(mark).click()
-    page.reload()
-    page.get_by_role("link", name="Labels (2)").click()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save labels.jsonl").click()
-    download.value.save_as(saved := tmp_path / download.value.suggested_filename)
-    assert [json.loads(line) for line in saved.read_text().splitlines()] == [
-        {"trajectory_id": "bad-0", "step_index": 0, "label": "good"},
-        {"trajectory_id": "bad-0", "step_index": 1, "label": "bad"},
-    ]
-    labels = cli("evaluate", "--labels", saved, "--strict", "--json", cwd=folder).json["labels"]
-    assert (labels["good"], labels["bad"]) == (1, 1)
-
-
-def test_a_step_is_found_and_marked_by_keyboard_alone(page, folder):
-    visit(page, folder, "runs")
-    page.keyboard.type("/bad-3")
-    expect(listed(page)).to_have_text(["bad-3"])
-    for _ in range(8):  # five filters, the link that clears them, the checkbox, the run
-        page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", name="bad-3")).to_be_focused()
-    page.keyboard.type("jjjkb")
-    expect(page.locator(".step.breaking [aria-pressed=true]")).to_have_text("Bad")
-
-
-@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 340)])
-def test_every_page_fits_the_screen_and_draws_its_charts(page, folder, scheme, width):
-    page.emulate_media(color_scheme=scheme)
-    page.set_viewport_size({"width": width, "height": 800})
-    for view in EVERY_VIEW:
-        visit(page, folder, view)
+def test_every_screen_fits_a_phone_keeps_markup_as_text_and_shows_the_focus(page, front, folder):
+    url = front(folder)
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 340, "height": 640})
+    for view in (*VIEWS, "run?id=nobody", "compare?id=bad-1&with=good-1", "run?id=long"):
+        visit(page, url, view)
         expect(page.locator(".view:visible canvas:not([width])")).to_have_count(0)
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, view
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340, view
     assert page.evaluate("Object.keys(Chart.instances).length") >= 6
-    paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
-    assert (int(paper[4:].split(",")[0]) < 128) == (scheme == "dark")
-
-
-def test_markup_and_escapes_in_a_log_stay_text(page, tmp_path):
-    commands = [(MARKUP, f"Error: {MARKUP}\x1b[31m\u202e")]
-    fields = {"task_id": MARKUP, "agent": MARKUP, "prompt": MARKUP, "outcome": 0}
-    build_report(tmp_path, [*history(), record(MARKUP, commands, **fields), f"{{{MARKUP}"])
-    for view in VIEWS:
-        visit(page, tmp_path, view)
-    visit(page, tmp_path, "agents")
+    page.locator(".timeline .fold").nth(100).focus()
+    for _ in range(12):
+        page.keyboard.press("Shift+Tab")
+        bar, focused = (page.locator(one).bounding_box() for one in (".map", ":focus"))
+        assert focused["y"] >= bar["y"] + bar["height"]
+    visit(page, url, "agents")
     page.get_by_role("link", name=MARKUP).click()
     listed(page).click()
     expect(page.locator("h1:visible")).to_have_text(MARKUP)
     expect(page.locator(".step").first).to_contain_text(f"Error: {MARKUP}\\x1b[31m\\u202e")
     expect(page.locator("img, strong")).to_have_count(0)
+    visit(page, url, "run?id=bad-1&step=length")
+    expect(page.locator("h1:visible")).to_have_text("bad-1")
+
+
+def test_the_viewer_compares_two_agents(page, folder):
+    with serving(load_config(folder / "rl_reward.toml"), 0) as url:
+        visit(page, url, "change")
+        for side, agent in (("A: before", "careful"), ("B: after", "hasty")):
+            page.get_by_role("group", name=side).get_by_label("Agent").select_option(agent)
+        page.get_by_role("button", name="Compare").click()
+        expect(page.locator(".verdict:visible h2")).to_have_text("B is worse")
+        page.reload()
+        page.get_by_role("link", name="Side by side").first.click()
+        expect(page.locator(".parting + .sides .step")).to_contain_text(["cp data/", "cp dta/"])
+        visit(page, url, "change?agent_a=careful&agent_b=crew")
+        expect(page.locator(".verdict:visible")).to_contain_text("no task in common")
+
+
+def test_a_written_comparison_sets_runs_of_one_id_side_by_side_on_a_phone(page, cli, tmp_path):
+    for name, outcome in (("old", 1), ("new", 0)):
+        runs = [run | {"id": run["task_id"]} for run in history() if run["outcome"] == outcome]
+        write_log(tmp_path / f"{name}.jsonl", [*runs, record(name, [], outcome=1)])
+    cli("compare", "old.jsonl", "new.jsonl", "--report", "out", cwd=tmp_path)
+    page.set_viewport_size({"width": 340, "height": 640})
+    visit(page, (tmp_path / "out" / "index.html").as_uri(), "change")
+    expect(page.locator("#view-change")).to_contain_text("one side only: 1 task of A and 1 of B")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 340
+    (link := page.get_by_role("link", name="Side by side").last).press("Enter")
+    parting = page.locator(".parting + .sides .step")
+    expect(parting).to_contain_text(["A: task-5", "B: task-5"])
+    expect(parting).to_contain_text(["cp data/ledger5", "cp dta/ledger5"])
+    page.get_by_role("link", name="← Comparison").press("Enter")
+    expect(link).to_be_focused()
 
 
 def test_the_policy_stops_a_script_that_is_not_the_reports_own(browser, folder, tmp_path):
@@ -175,16 +204,7 @@ def test_the_policy_stops_a_script_that_is_not_the_reports_own(browser, folder, 
         expect(page.get_by_role("alert")).to_contain_text("copy the report_files folder")
 
 
-def test_an_empty_report_says_what_to_do(page, tmp_path):
+def test_an_empty_history_says_what_to_do(page, front, tmp_path):
     build_report(tmp_path, [])
-    visit(page, tmp_path)
+    visit(page, front(tmp_path))
     expect(page.locator(".empty")).to_contain_text("rl-reward run")
-
-
-def test_the_report_and_the_survey_link_to_each_other(page, folder):
-    documents = {"RESEARCH_REPORT.md": "# Findings\n[More](repos/a.md)", "repos/a.md": "# One"}
-    write_document_pages(folder / "reports", documents, beside_score_report=True)
-    visit(page, folder)
-    for link, heading in (("Survey", "Findings"), ("More", "One"), ("Rewards", "Overview")):
-        page.get_by_role("link", name=link, exact=True).click()
-        expect(page.locator("h1:visible")).to_have_text(heading)
