@@ -10,7 +10,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 PIP_INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 CPU_TORCH = $(PIP_INSTALL) --no-deps '$(shell grep '^torch==' constraints.txt)+cpu' 2>/dev/null
 
-.PHONY: install torch run ui test lint
+.PHONY: install torch run view ui test lint
 
 install: $(INSTALLED) example/queue.db
 
@@ -34,6 +34,9 @@ example/queue.db: | $(INSTALLED)
 
 run: install
 	$(BIN)/rl-reward run
+
+view: install
+	$(BIN)/rl-reward view
 
 ui: install
 	$(BIN)/rl-reward ui

@@ -2,7 +2,7 @@
 
 import signal
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -59,9 +59,8 @@ def view(
         viewer.answers.page()  # a large store is read now, so that the first screen need not wait
         url = stack.enter_context(serving_on(listener, viewer.app))
         print(f"The viewer is at {url} until Ctrl-C.", flush=True)
-        with suppress(KeyboardInterrupt):
-            while True:
-                time.sleep(3600)
+        while True:
+            time.sleep(3600)
 
 
 def _with_labels(config: "Config", file: Path, paths: list[Path]) -> "Config":

@@ -106,13 +106,23 @@ def runs_that_may_hold(
     store: Store, run_ids: Iterable[str], phrases: Sequence[str]
 ) -> Iterator[Trajectory]:
     """Every one of the runs whose text has all the phrases, in any case, and perhaps some more."""
-    # SQLite's LIKE ignores case as it is, and its `ilike` would copy every body in lower case.
-    like = bodies.c.body.like if store.on_sqlite else bodies.c.body.ilike
-    patterns = (f"%{_SPELLED_OTHERWISE.sub('%', phrase)}%" for phrase in phrases)
-    query = sa.select(bodies.c.body).where(*map(like, patterns))
+    query = sa.select(bodies.c.body).where(*(_may_hold(store, phrase) for phrase in phrases))
     with store.read() as connection:
         for (body,) in select_in(connection, query, bodies.c.trajectory_id, run_ids):
             yield decode_trajectory(body)
+
+
+def ids_that_may_hold(store: Store, phrase: str) -> set[str]:
+    """The same of all runs, in one pass, which is twice as quick as asking for each."""
+    query = sa.select(bodies.c.trajectory_id).where(_may_hold(store, phrase))
+    with store.read() as connection:
+        return set(connection.scalars(query))
+
+
+def _may_hold(store: Store, phrase: str) -> sa.ColumnElement[bool]:
+    # SQLite's LIKE ignores case as it is, and its `ilike` would copy every body in lower case.
+    like = bodies.c.body.like if store.on_sqlite else bodies.c.body.ilike
+    return like(f"%{_SPELLED_OTHERWISE.sub('%', phrase)}%")
 
 
 def other_attempts(store: Store, run: Trajectory, limit: int) -> list[str]:

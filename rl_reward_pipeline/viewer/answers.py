@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
+from uuid import uuid4
 
 import msgspec
+from markupsafe import escape
 
 from rl_reward_pipeline.core.labels import LabelName
 from rl_reward_pipeline.evaluation.change import Both, compare_sets
@@ -32,6 +34,7 @@ _MOST_ROWS = 2000
 _MOST_LISTED = 500  # labels, and tasks of a comparison
 _LISTED_ATTEMPTS = 30
 _KEPT_LISTINGS = 8
+_TRUST = uuid4().hex  # stands for the one sentence that every label changes
 
 
 class RunsWanted(msgspec.Struct):
@@ -60,17 +63,15 @@ class LabelFile(msgspec.Struct):
 class Answers:
     def __init__(self, project: Project, labels_file: Path | None) -> None:
         self._project = project
-        self._latest = LatestReport(project)
         self.labelling = Labelling(project, labels_file)
-        self._page = lru_cache(1)(_page)
-        self._listing = lru_cache(_KEPT_LISTINGS)(
-            lambda report, asked: Listing(report, dict(asked))
-        )
+        self._page = lru_cache(2)(_page)
+        self._latest = LatestReport(project, self._prepare)
+        self._listing = lru_cache(_KEPT_LISTINGS)(lambda r, asked: Listing(r, dict(asked)))
 
     def page(self) -> str:
         if not self._project.has_store:
             return render_page("waiting.html")
-        return self._page(self._latest.get(), self._trust())
+        return self._page(self._latest.get()).replace(_TRUST, escape(self._trust()))
 
     def runs(self, asked: Mapping[str, str]) -> Card:
         store, report = self._project.store, self._latest.get()
@@ -149,11 +150,15 @@ class Answers:
         file = msgspec.json.decode(body, type=LabelFile)
         return self.labelling.add_file(file.name, file.content)
 
+    def _prepare(self, report: Report) -> None:
+        self._page(report)
+        self._listing.cache_clear()  # or each would keep its report in memory
+
     def _trust(self) -> str:
         return trust_sentence(self._project, self.labelling.current())
 
 
-def _page(report: Report, trust: str) -> str:
+def _page(report: Report) -> str:
     backend = (files(__package__) / "backend.js").read_text(encoding="utf-8")
     parts = {"charts": CHARTS}
-    return report_page(report, backend, parts, trust=trust, openable=report.by_id, served=True)
+    return report_page(report, backend, parts, trust=_TRUST, openable=report.by_id, served=True)

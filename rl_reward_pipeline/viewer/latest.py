@@ -1,5 +1,6 @@
 """The store's runs and sums, held in memory and gathered again when the store has changed."""
 
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from threading import Lock, Thread
 
@@ -13,8 +14,10 @@ _PATIENCE_SECONDS = 0.5
 class LatestReport:
     """While a large store is gathered again, the earlier report answers."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, prepare: Callable[[Report], object]) -> None:
+        """`prepare` does what would otherwise keep the first request on a new report waiting."""
         self._project = project
+        self._prepare = prepare
         self._lock = Lock()
         self._key: str | None = None
         self._coming: Future[Report] | None = None
@@ -32,8 +35,9 @@ class LatestReport:
 
     def _gather(self, coming: Future[Report]) -> None:
         try:
-            self._report = gather(self._project)
-            coming.set_result(self._report)
+            self._prepare(report := gather(self._project))
+            self._report = report
+            coming.set_result(report)
         except Exception as error:  # the request that waits reports it, and the next tries again
             self._key = None
             coming.set_exception(error)

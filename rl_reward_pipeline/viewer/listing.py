@@ -16,7 +16,7 @@ from rl_reward_pipeline.reports.content import Report
 from rl_reward_pipeline.reports.queries import Query
 from rl_reward_pipeline.reports.step_text import passages_of
 from rl_reward_pipeline.store.database import Store
-from rl_reward_pipeline.store.report_runs import runs_that_may_hold
+from rl_reward_pipeline.store.report_runs import ids_that_may_hold, runs_that_may_hold
 from rl_reward_pipeline.store.staleness import Days
 
 _STEPS_AT_A_TIME = 10_000
@@ -57,6 +57,7 @@ class Listing:
         self.found = [] if self.query.phrases else self._runs
         self._read = len(self.found)
         self._lock = Lock()
+        self._may_narrow = len(self._runs) > len(report.runs) / 2
 
     @property
     def searched(self) -> float:
@@ -67,16 +68,27 @@ class Listing:
         deadline = time.monotonic() + _SEARCH_SECONDS
         with self._lock:
             while self.searched < 1 and len(self.found) <= count:
-                self.found += _holding(store, self._next_runs(), self.query.phrases)
+                if self._may_narrow and self._read and len(self.found) < count / 4:
+                    self._narrow(store)
+                runs = self._next_runs()
+                self.found += _holding(store, runs, self.query.phrases)
+                self._read += len(runs)
                 if time.monotonic() > deadline:
                     break
 
+    def _narrow(self, store: Store) -> None:
+        """The words have turned out rare, so most runs can be ruled out at once."""
+        longest = [max(self.query.phrases, key=len)]
+        maybe, rest = ids_that_may_hold(store, longest[0]), self._runs[self._read :]
+        kept = [run for run in rest if run.id in maybe or not _not_in_names(run, longest)]
+        self._runs, self._may_narrow = self._runs[: self._read] + kept, False
+
     def _next_runs(self) -> list[RunHeader]:
-        start, steps = self._read, 0
-        while self._read < len(self._runs) and steps < _STEPS_AT_A_TIME:
-            steps += 1 + self._runs[self._read].steps
-            self._read += 1
-        return self._runs[start : self._read]
+        end, steps = self._read, 0
+        while end < len(self._runs) and steps < _STEPS_AT_A_TIME:
+            steps += 1 + self._runs[end].steps
+            end += 1
+        return self._runs[self._read : end]
 
     def hit(self, header: RunHeader, run: Trajectory) -> tuple[int, str] | None:
         """The first step that holds what was sought, and the words around it."""

@@ -1,7 +1,9 @@
 """The viewer's server, asked over loopback as its page would."""
 
 import base64
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -159,8 +161,9 @@ def test_a_search_finds_text_however_it_is_stored(tmp_path, store_url):
 def test_a_long_search_goes_on_where_it_stopped(client, monkeypatch):
     monkeypatch.setattr(listing, "_STEPS_AT_A_TIME", 40)
     monkeypatch.setattr(listing, "_SEARCH_SECONDS", -1)
-    answers = [client.get("api/runs?q=shelfmark-0").json() for _ in range(3)]
-    assert [(one["searched"] == 1, one["found"]) for one in answers] == [(0, 0), (0, 0), (1, 2)]
+    answers = [client.get("api/runs?q=shelfmark-0").json() for _ in range(2)]
+    assert [(one["searched"] == 1, one["found"]) for one in answers] == [(False, 0), (True, 2)]
+    assert [found(client, q="task-1 ls") for _ in range(2)] == [[], ["bad-1", "good-1"]]
 
 
 @given(st.text() | st.text('"“ failed', max_size=20))
@@ -172,7 +175,9 @@ def test_loose_files_are_compared_and_their_labels_go_to_a_named_file(tmp_path):
     for name, outcome in (("old", 1), ("new", 0)):
         write_log(tmp_path / f"{name}.jsonl", (r for r in history() if r["outcome"] == outcome))
     command = [sys.executable, "-m", "rl_reward_pipeline", "view", "old.jsonl", "new.jsonl"]
-    with background([*command, "--port", 0], cwd=tmp_path, stdout=subprocess.PIPE) as process:
+    (scratch := tmp_path / "scratch").mkdir()
+    options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "env": os.environ | {"TMPDIR": scratch}}
+    with background([*command, "--port", 0], stop_with=signal.SIGTERM, **options) as process:
         [url] = (word for word in process.stdout.readline().decode().split() if "://" in word)
         with client_of(url) as client:
             assert (
@@ -182,7 +187,7 @@ def test_loose_files_are_compared_and_their_labels_go_to_a_named_file(tmp_path):
             assert (
                 str(tmp_path / "rl_reward_labels.csv") in client.get("api/labels").json()["place"]
             )
-    assert process.returncode == 0
+    assert not list(scratch.glob("rl-reward-*"))
     assert '"bad-0","1","cause"' in (tmp_path / "rl_reward_labels.csv").read_text()
     assert not (tmp_path / ".rl_reward").exists()
 
