@@ -69,7 +69,9 @@ def _with_labels(config: "Config", file: Path, paths: list[Path]) -> "Config":
     from rl_reward_pipeline.sources.labels import read_label_rows
 
     if file.exists():
-        read_label_rows(file, may_be_empty=True)
+        for row in read_label_rows(file, may_be_empty=True):
+            if row.damage:
+                raise UsageError(f"Labels cannot be added to {row.place}: {row.damage}.")
     elif file != config.evaluation.labels:
         check_output(file, config, also=paths)
     known = file.absolute() if file.exists() else None

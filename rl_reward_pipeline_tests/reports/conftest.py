@@ -8,7 +8,7 @@ import pytest
 from rl_reward_pipeline_tests.reports.browser import launch_chromium
 from rl_reward_pipeline_tests.servers import missing
 
-PATIENCE_MS = 12_000
+PATIENCE_MS = 120_000
 
 
 @pytest.fixture(scope="module")

@@ -197,5 +197,5 @@ def test_a_port_in_use_and_a_log_named_as_labels_are_refused(cli, folder):
         said = cli("view", "--port", taken.getsockname()[1], cwd=folder, expect=2).stderr
     assert "already in use. Give another with --port." in said
     log = "logs/runs.jsonl"
-    said = cli("view", "logs", "--labels", log, "--port", 0, cwd=folder, expect=None).stderr
-    assert "trajectory_id" in said
+    said = cli("view", "logs", "--labels", log, "--port", 0, cwd=folder, expect=2).stderr
+    assert "Labels cannot be added to runs.jsonl:1" in said
