@@ -17,7 +17,7 @@ def load_teamwork(store: Store) -> list[Teamwork]:
     """Every scored run, in order of last change."""
     query = (
         sa.select(
-            *trajectories.c["id", "task_id", "family_id", "format", "agent_at_fault"],
+            *trajectories.c["id", "task_id", "family_id", "scripted", "agent_at_fault"],
             *scored_runs.c["final_outcome", "label", "parts"],
         )
         .join_from(trajectories, scored_runs, scored_runs.c.trajectory_id == trajectories.c.id)
@@ -29,13 +29,13 @@ def load_teamwork(store: Store) -> list[Teamwork]:
                 run_id,
                 task_id,
                 family_id,
-                form == "queue",
+                scripted,
                 outcome,
                 SUCCEEDED.get(label),
                 at_fault,
                 _decode_parts(parts),
             )
-            for run_id, task_id, family_id, form, at_fault, outcome, label, parts in (
+            for run_id, task_id, family_id, scripted, at_fault, outcome, label, parts in (
                 connection.execute(query)
             )
         ]

@@ -12,12 +12,12 @@ from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.database import Store, delete_in, select_in
 from rl_reward_pipeline.store.forgotten import TASK_KINDS, already_barred, bar, task_bar
 from rl_reward_pipeline.store.identities import forget_identities
-from rl_reward_pipeline.store.log_tasks import LOG_PREFIX, QUEUE
+from rl_reward_pipeline.store.log_tasks import LOG_PREFIX
 from rl_reward_pipeline.store.schema import trajectories
 from rl_reward_pipeline.store.sources import drop_mentions
 from rl_reward_pipeline.store.trajectories import delete_runs
 
-_RUNS = sa.select(*trajectories.c["id", "task_id", "format"])
+_RUNS = sa.select(*trajectories.c["id", "task_id", "scripted"])
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +50,8 @@ def _attempts_at(connection: sa.Connection, task_id: str) -> list[Any]:
     """Where a queue row and a log's task have one id, `3` is the row and `log:3` the log's."""
     plain = task_id.removeprefix(LOG_PREFIX)
     rows = list(select_in(connection, _RUNS, trajectories.c.task_id, {task_id, plain}))
-    logged = [row for row in rows if row.format != QUEUE]
-    queued = [row for row in rows if row.format == QUEUE and task_id == plain]
+    logged = [row for row in rows if not row.scripted]
+    queued = [row for row in rows if row.scripted and task_id == plain]
     if not (queued or logged or any(already_barred(connection, k, [plain]) for k in TASK_KINDS)):
         raise UsageError(f"No stored task has the id {task_id!r}. Nothing was removed.")
     return queued or logged
@@ -75,7 +75,7 @@ def forget_runs(store: Store, selection: Selection, kept_documents: Collection[s
     with store.write() as connection:
         found = select_runs(connection, selection)
         attempts = (row for one in selection.task_ids for row in _attempts_at(connection, one))
-        tasks = {task_bar(row.task_id, row.format) for row in attempts}
+        tasks = {task_bar(row.task_id, row.scripted) for row in attempts}
         bar(store, connection, found, tasks, selection.before)
         agents = agents_of(connection, found)
         if found:

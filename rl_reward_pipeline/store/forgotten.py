@@ -8,16 +8,16 @@ import sqlalchemy as sa
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.store.database import Store, select_in
-from rl_reward_pipeline.store.log_tasks import LOG_PREFIX, QUEUE
+from rl_reward_pipeline.store.log_tasks import LOG_PREFIX
 from rl_reward_pipeline.store.schema import forgotten
 
 # Format 1 had only the first, which keeps out both a queue row and a log's task of that id.
 TASK_KINDS = ("task", "queue_task", "log_task")
 
 
-def task_bar(task_id: str, run_format: str) -> tuple[str, str]:
+def task_bar(task_id: str, scripted: bool) -> tuple[str, str]:
     """The kind and id under which a run's task is barred."""
-    if run_format == QUEUE:
+    if scripted:
         return "queue_task", task_id
     return "log_task", task_id.removeprefix(LOG_PREFIX)
 
@@ -53,6 +53,6 @@ def barred_ids(connection: sa.Connection, runs: Sequence[Trajectory]) -> set[str
     return already_barred(connection, "run", (run.id for run in runs)) | {
         run.id
         for run in runs
-        if not tasks.isdisjoint([("task", run.task_id), task_bar(run.task_id, run.format)])
+        if not tasks.isdisjoint([("task", run.task_id), task_bar(run.task_id, run.scripted)])
         or (run.finished_at and run.finished_at.astimezone(UTC).date() < before)
     }

@@ -11,7 +11,6 @@ from rl_reward_pipeline.sources.account import Tally
 from rl_reward_pipeline.sources.claims import Claim
 from rl_reward_pipeline.sources.identity import Entry, Identities, KnownRun, Sighting
 from rl_reward_pipeline.store.database import Store, chunks, select_in
-from rl_reward_pipeline.store.log_tasks import QUEUE
 from rl_reward_pipeline.store.schema import (
     bodies,
     identities,
@@ -21,7 +20,7 @@ from rl_reward_pipeline.store.schema import (
 )
 from rl_reward_pipeline.store.trajectories import decode_trajectory
 
-_LOGGED = trajectories.c.format != QUEUE
+_LOGGED = ~trajectories.c.scripted
 _BODIES_AT_ONCE = 200
 
 _Batches = Iterator[list[tuple[Trajectory, str, float]]]

@@ -9,7 +9,6 @@ from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.store.database import select_in
 from rl_reward_pipeline.store.schema import tasks, trajectories
 
-QUEUE = "queue"  # the format of a queue row's attempts
 LOG_PREFIX = "log:"
 
 
@@ -22,14 +21,14 @@ def meaning_of(task_id: str) -> str:
 
 def logged_tasks(connection: sa.Connection, task_ids: Collection[str]) -> set[str]:
     """Those of the ids that a log gave to a stored task."""
-    query = sa.select(trajectories.c.task_id).where(trajectories.c.format != QUEUE)
+    query = sa.select(trajectories.c.task_id).where(~trajectories.c.scripted)
     rows = select_in(connection, query, trajectories.c.task_id, task_ids)
     return {row.task_id for row in rows} | renamed_tasks(connection, task_ids)
 
 
 def queue_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> set[str]:
     """Those of the ids that are stored queue rows'."""
-    query = sa.select(trajectories.c.task_id).where(trajectories.c.format == QUEUE)
+    query = sa.select(trajectories.c.task_id).where(trajectories.c.scripted)
     return {row.task_id for row in select_in(connection, query, trajectories.c.task_id, task_ids)}
 
 

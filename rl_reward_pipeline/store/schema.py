@@ -72,6 +72,7 @@ trajectories = sa.Table(
     sa.Column("label", sa.Text, nullable=False),
     sa.Column("agent_at_fault", sa.Boolean, nullable=False),
     sa.Column("step_count", sa.Integer, nullable=False),
+    sa.Column("scripted", sa.Boolean, nullable=False, server_default=sa.false()),  # a queue row's
 )
 
 # Apart from `trajectories`, so that counting and listing runs never reads their text.

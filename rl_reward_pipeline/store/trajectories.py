@@ -18,7 +18,7 @@ from rl_reward_pipeline.store.database import Store, delete_in, insert_all, sele
 from rl_reward_pipeline.store.documents import count_change
 from rl_reward_pipeline.store.forgotten import barred_ids
 from rl_reward_pipeline.store.format1 import upgraded
-from rl_reward_pipeline.store.log_tasks import QUEUE, queue_tasks, set_apart
+from rl_reward_pipeline.store.log_tasks import queue_tasks, set_apart
 from rl_reward_pipeline.store.schema import bodies, tasks, trajectories
 from rl_reward_pipeline.store.staleness import list_tasks
 from rl_reward_pipeline.store.step_labels import review_labels
@@ -84,11 +84,11 @@ def save_runs(
 
 def part_logs_from_queue(store: Store) -> None:
     """Renames each log's task whose id has turned out to be a queue row's too."""
-    rows = sa.select(trajectories.c.task_id).where(trajectories.c.format == QUEUE)
+    rows = sa.select(trajectories.c.task_id).where(trajectories.c.scripted)
     query = (
         sa.select(trajectories.c.source, bodies.c.body)
         .join_from(trajectories, bodies, bodies.c.trajectory_id == trajectories.c.id)
-        .where(trajectories.c.format != QUEUE, trajectories.c.task_id.in_(rows))
+        .where(~trajectories.c.scripted, trajectories.c.task_id.in_(rows))
     )
     with store.write() as connection:
         mixed = connection.execute(query).all()
@@ -160,6 +160,7 @@ def _row(entry: EncodedRun, sequence: int, day: tuple[date, str], now: datetime)
         "label": run.label,
         "agent_at_fault": run.agent_at_fault,
         "step_count": len(run.steps),
+        "scripted": run.scripted,
     }
 
 

@@ -8,10 +8,17 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    _scripted_runs()
     _identities_of_runs()
     _diagnoses()
     _flags()
     _labels()
+
+
+def _scripted_runs() -> None:
+    scripted = sa.Column("scripted", sa.Boolean(), nullable=False, server_default=sa.false())
+    op.add_column("trajectories", scripted)
+    op.execute("UPDATE trajectories SET scripted = TRUE WHERE format = 'queue'")
 
 
 def _identities_of_runs() -> None:
