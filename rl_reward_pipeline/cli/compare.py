@@ -15,6 +15,7 @@ from rl_reward_pipeline.core.plain_text import counted, printable, shorten
 
 if TYPE_CHECKING:
     from rl_reward_pipeline.evaluation.change import Both, Change, MovedTask
+    from rl_reward_pipeline.pipeline.config import Config
 
 _SIDE = "a file or folder, or stored runs as agent=NAME,source=NAME,days=FIRST..LAST."
 _SHOWN_TASKS = 10
@@ -43,7 +44,7 @@ def compare(
 
     settings = load_config(config, required=is_selection(a) or is_selection(b))
     with Project(settings, TerminalProgress()) as project:
-        page = report and _page_in(report)
+        page = report and _page_in(report, settings)
         before, after = read_side(project, a), read_side(project, b)
         change = compare_sets(before.summaries, after.summaries)
         if report:
@@ -60,13 +61,13 @@ def compare(
         raise DataError("--fail-if-worse: B is worse than A.")
 
 
-def _page_in(folder: Path) -> Path:
+def _page_in(folder: Path, config: "Config") -> Path:
     from rl_reward_pipeline.pipeline.given_report import check_report_folder
     from rl_reward_pipeline.reports.score_report import SUMMARY
 
     if (folder / SUMMARY).exists():
         raise UsageError(f"{folder} holds a score report, which is kept. Choose another folder.")
-    return check_report_folder(folder).absolute()
+    return check_report_folder(folder, config, ()).absolute()
 
 
 def _lines(change: "Change") -> list[str]:

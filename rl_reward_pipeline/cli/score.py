@@ -58,7 +58,7 @@ def score(
     if report:
         from rl_reward_pipeline.pipeline.given_report import check_report_folder, score_with_report
 
-        page = check_report_folder(report)
+        page = check_report_folder(report, settings, paths)
     rows, found = rows_in(labels or []), read_given(paths, settings, progress)
     known = labels_on(found.runs, rows, progress)
     if report:

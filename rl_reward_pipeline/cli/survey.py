@@ -42,6 +42,8 @@ def survey(
     from rl_reward_pipeline.survey.rows import survey_rows
 
     settings = load_config(config, required=not addresses)
+    if output:
+        _check_folder(output, settings)
     if addresses:
         findings = _survey_given(settings, _repositories(addresses), output)
     else:
@@ -54,6 +56,16 @@ def survey(
     if strict and (failed := [each.name for each in findings if each.error]):
         print_error(f"--strict: could not survey {', '.join(failed)}.")
         raise typer.Exit(1)
+
+
+def _check_folder(folder: Path, config: "Config") -> None:
+    from rl_reward_pipeline.pipeline.outputs import check_output_folder
+    from rl_reward_pipeline.reports.report_files import is_someone_elses
+    from rl_reward_pipeline.survey.documents.writer import MATRIX, REPORT, ROADMAP, SCRIPT
+
+    page = (folder / REPORT).with_suffix(".html")
+    is_ours = page.is_file() and not is_someone_elses(page)
+    check_output_folder(folder, () if is_ours else (REPORT, ROADMAP, MATRIX, SCRIPT), config)
 
 
 def _repositories(addresses: list[str]) -> "tuple[Repository, ...]":

@@ -1,6 +1,6 @@
 """A report on given files: the usual stages, on a store that lasts only as long as they do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
@@ -13,6 +13,7 @@ from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.core.trajectory import ScoredRun
 from rl_reward_pipeline.pipeline.config import CONFIG_NAME, Config
 from rl_reward_pipeline.pipeline.evaluate import update_evaluation
+from rl_reward_pipeline.pipeline.outputs import check_output_folder
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.report import update_report
 from rl_reward_pipeline.pipeline.score import score_stale
@@ -20,6 +21,7 @@ from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.pipeline.writer import RunWriter
 from rl_reward_pipeline.reports.report_files import PAGE, is_someone_elses
+from rl_reward_pipeline.reports.score_report import SUMMARY
 from rl_reward_pipeline.sources.reading import GivenRuns
 from rl_reward_pipeline.store.scored_runs import load_scored_runs
 from rl_reward_pipeline.store.settings import StoreSettings
@@ -27,10 +29,10 @@ from rl_reward_pipeline.store.sources import SourceFile
 from rl_reward_pipeline.store.step_labels import save_file_labels
 
 
-def check_report_folder(folder: Path) -> Path:
+def check_report_folder(folder: Path, config: Config, sources: Sequence[Path]) -> Path:
     """The page that a report in `folder` will have, if it would overwrite nothing of the user's."""
-    if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
-        raise UsageError(f"{folder} is not a folder. Give --report a folder, such as report.")
+    is_new = not (folder / PAGE).exists()  # else its files are ours, even within a source
+    check_output_folder(folder, (PAGE, SUMMARY) if is_new else (), config, sources)
     if is_someone_elses(folder / PAGE):
         raise UsageError(f"{folder / PAGE} is not a report, so it is kept. Choose another folder.")
     return folder / PAGE

@@ -1,7 +1,7 @@
 """No output is written over what the project reads or keeps."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,6 +29,16 @@ def check_output(path: Path, config: Config, also: Sequence[Path] = ()) -> None:
                     f"{path} belongs to the source {source}, so it is not overwritten. "
                     "Choose another name."
                 )
+
+
+def check_output_folder(
+    folder: Path, names: Iterable[str], config: Config, also: Sequence[Path] = ()
+) -> None:
+    """As `check_output`, for files of these names in `folder`."""
+    if any(path.exists() and not path.is_dir() for path in (folder, *folder.parents)):
+        raise UsageError(f"{folder} is not a folder. Give a folder, such as report.")
+    for name in names:
+        check_output(folder / name, config, also)
 
 
 def _kept_files(config: Config) -> Iterator[tuple[str, Path]]:
