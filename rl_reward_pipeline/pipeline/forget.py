@@ -34,9 +34,10 @@ def forget(project: Project, selection: Selection) -> Forgotten:
     store = project.require_store()
     with store.lock("ingest"), store.lock("training"):
         with store.read() as connection:
-            task_ids = set(select_runs(connection, selection).values())
-        with closing(ReplyCache(project, for_stored_runs=True)) as cache:
-            cache.forget(task_ids)
+            selects_any = bool(select_runs(connection, selection))
+        if selects_any:
+            with closing(ReplyCache(project, for_stored_runs=True)) as cache:
+                cache.clear_file()
         removed = forget_runs(store, selection, kept_documents=[INGEST_DOCUMENT])
         if removed.run_ids:
             shutil.rmtree(project.checkpoint_dir, ignore_errors=True)

@@ -47,8 +47,8 @@ class ReplyCache:
     def put(self, task_id: str, entries: Mapping[str, bytes]) -> None:
         StoreCache(self._written).put(task_id, entries)
 
-    def forget(self, task_ids: Collection[str]) -> None:
-        """From the file. The store forgets its own along with the runs."""
-        if task_ids and self._file.exists():
-            StoreCache(self._beside).forget(task_ids)
+    def clear_file(self) -> None:
+        """All of it, since a given file may hold a stored run under another id and task."""
+        if self._file.exists():
+            StoreCache(self._beside).clear()
             self._beside.compact()

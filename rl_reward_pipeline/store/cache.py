@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 import sqlalchemy as sa
 
-from rl_reward_pipeline.store.database import Store, delete_in, select_in
+from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.schema import cache
 
 
@@ -24,6 +24,6 @@ class StoreCache:
         with self._store.write(beside_others=True) as connection:
             self._store.upsert(connection, cache, rows)
 
-    def forget(self, task_ids: Collection[str]) -> None:
+    def clear(self) -> None:
         with self._store.write() as connection:
-            delete_in(connection, cache.c.task_id, task_ids)
+            connection.execute(cache.delete())

@@ -83,7 +83,7 @@ def forget_runs(store: Store, selection: Selection, kept_documents: Collection[s
             delete_runs(store, connection, found)
             agents -= agents_of(connection)
             drop_mentions(connection, agents)
-            delete_in(connection, schema.cache.c.task_id, found.values())
+            _drop_answers(connection, set(found.values()))
             # Models and summaries mix all runs, so they are made anew.
             connection.execute(schema.models.delete())
             connection.execute(schema.agent_credits.delete())
@@ -91,3 +91,11 @@ def forget_runs(store: Store, selection: Selection, kept_documents: Collection[s
                 schema.documents.delete().where(schema.documents.c.name.not_in(kept_documents))
             )
     return Forgotten(sorted(found), agents)
+
+
+def _drop_answers(connection: sa.Connection, task_ids: set[str]) -> None:
+    """Also those under no stored task: a run may have had another task when they were cached."""
+    task = schema.cache.c.task_id
+    delete_in(connection, task, task_ids)
+    stored = sa.exists().where(schema.tasks.c.task_id == task)
+    connection.execute(schema.cache.delete().where(task != "", ~stored))

@@ -1,9 +1,11 @@
+from contextlib import closing
 from datetime import date
 
 import pytest
 
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.pipeline.forget import forget
+from rl_reward_pipeline.pipeline.reply_cache import ReplyCache
 from rl_reward_pipeline.store.cache import StoreCache
 from rl_reward_pipeline.store.forget import Selection
 from rl_reward_pipeline_tests.projects import (
@@ -67,3 +69,16 @@ def test_an_unknown_id_removes_nothing(folder):
     with open_project(folder) as project, pytest.raises(UsageError, match="'t0-77'"):
         forget(project, Selection(run_ids=frozenset({"t0-1", "t0-77"})))
     assert stored_rows(folder) == before
+
+
+def test_answers_that_were_cached_under_another_task_leave_no_trace(folder):
+    with open_project(folder) as project:
+        StoreCache(project.store).put("its former task", {"a": b"about-the-run"})
+        with closing(ReplyCache(project, for_stored_runs=False)) as beside:
+            beside.put("its task as a given file", {"b": b"about-the-run"})
+        forget(project, Selection(run_ids=frozenset({"t0-1"})))
+        project.store.compact()
+        assert StoreCache(project.store).get(["a"]) == {}
+    files = [file for file in (folder / ".rl_reward").rglob("*") if file.is_file()]
+    assert "replies.db" in {file.name for file in files}
+    assert not any(b"about-the-run" in file.read_bytes() for file in files)
