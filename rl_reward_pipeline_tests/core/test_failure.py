@@ -126,3 +126,22 @@ def test_a_program_may_answer_as_the_user_or_as_another_agent():
     assert [step.status for step in run.steps] == ["failed", "unknown", "failed", "unknown"]
     assert facts_of(run)[0].call.effect.programs == ("make",)
     assert facts_of(run)[1].reply == "Error: I meant the other."
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        'Observation: {"output": "x", "exit_code": N}',
+        '<tool_response>\n{"returncode": N}\n</tool_response>',
+        LONG + '{"exit_code": N}',
+    ],
+    ids=["label", "tag", "last line"],
+)
+def test_a_record_with_an_exit_code_may_follow_other_text(shape):
+    assert failed(shape.replace("N", "2"))
+    assert not failed(shape.replace("N", "0"))
+
+
+def test_a_search_may_be_for_the_words_of_a_refusal():
+    assert not failed("cron: /x: No such file or directory", 'grep "No such file" syslog')
+    assert failed("grep: syslog: No such file or directory", 'grep "No such file" syslog')

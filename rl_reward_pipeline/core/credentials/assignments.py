@@ -76,6 +76,8 @@ _LINKS = (
         ),
         True,
     ),
+    # variable "password" { default = "value" }
+    _Link(re.compile(r'" \{(?:[^{}]{0,200}?\s)?default\s{0,16}= '), True, True),
     # set("password", "value"), setPassword("value"), env.PASSWORD || "value"
     _Link(re.compile(rf"{_CLOSE}(?:, ?(?:default=)?|\(|\)? (?:or|\|\||\?\?|\?:) )"), False, True),
     # <item name="password">value</item>, the password is value, a value on the next line
@@ -102,7 +104,7 @@ _IN_BARE = (
 _BARE = re.compile(rf"""\\{{0,7}}["']?{_SCHEME}(?P<value>{_IN_BARE}{{1,64}}+)""")
 _BARE_REST = re.compile(f"{_IN_BARE}*+")
 _SHELL_DEFAULT = re.compile(r"""["']?\$\{\w{1,64}:?[-=]""")
-_WRAPPER = re.compile(r"(?:new )?[\w.:\[\]]{1,32}\(|[\w.]{1,64} (?:or|\|\||\?\?) ")
+_WRAPPER = re.compile(r"(?:new )?[\w.:\[\]]{1,32}\((?:default=)?|[\w.]{1,64} (?:or|\|\||\?\?) ")
 _CODE = re.compile(
     r"[(\[{].*|[&*!]?(?P<head>[A-Za-z_$][\w$.:]*)(?:(?P<opens>[(\[]|->)|[<?]|\.[A-Za-z_]|::).*"
 )

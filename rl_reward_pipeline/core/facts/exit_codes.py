@@ -8,7 +8,10 @@ _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _HINTS = ("exit", "return", "with code", "stdout", "rc=", 'rc"', "rc'")
 _CODE = r"(?:exit[ _-]?(?:code|status)|return[ _]?code)"
 _NUMBER = r"(-?\d{1,10})\b"
-_RECORD = re.compile(r"\s*(?:```\w*\s*)?(?:(?:\[\s*)?\{|\w+\()")  # JSON, or Python's repr
+# JSON or Python's repr, perhaps after a label such as "Observation:" or "<tool_response>".
+_RECORD = re.compile(
+    r"\s*(?:(?:<[\w-]{1,30}>|[\w `\[\]]{1,60}:)\s*)?(?:```\w*\s*)?(?:(?:\[\s*)?\{|\w+\()"
+)
 _FIELD = re.compile(rf"""[{{,(]\s*(?:["'](?:{_CODE}|rc|exit)["']:\s*["']?|{_CODE}=){_NUMBER}""")
 _FIELD_BESIDE_STDOUT = re.compile(r"""[{,]\s*["'](?:code|status)["']:\s*(\d{1,3})\b""")
 _TAG = re.compile(rf"<{_CODE}>\s*{_NUMBER}\s*<")
@@ -39,13 +42,7 @@ def stated_code(result: str) -> StatedCode | None:
     text = plain(result)
     if not any(map(text.__contains__, _HINTS)):
         return None
-    if _RECORD.match(text):
-        found = _FIELD.search(text)
-        if not found and ('"stdout"' in text or "'stdout'" in text):
-            found = _FIELD_BESIDE_STDOUT.search(text)
-        if found:
-            return StatedCode(int(found[1]), False)
-    found = _STATEMENT.match(text) or _TAG.search(text)
+    found = _STATEMENT.match(text) or _in_record(text) or _TAG.search(text)
     among_output = found is None
     found = found or _among_output(text)
     if not found or _STILL_RUNNING.search(found[0]):
@@ -53,6 +50,16 @@ def stated_code(result: str) -> StatedCode | None:
     return StatedCode(int(found[1]), among_output)
 
 
+def _in_record(text: str) -> re.Match[str] | None:
+    if not _RECORD.match(text):
+        return None
+    has_stdout = '"stdout"' in text or "'stdout'" in text
+    return _FIELD.search(text) or (_FIELD_BESIDE_STDOUT.search(text) if has_stdout else None)
+
+
 def _among_output(text: str) -> re.Match[str] | None:
-    closing = list(_STATEMENT.finditer(text, max(0, len(text) - _EDGE)))
-    return closing[-1] if closing else _STATEMENT.search(text, 0, _EDGE) or _WHOLE_LINE.search(text)
+    if closing := list(_STATEMENT.finditer(text, max(0, len(text) - _EDGE))):
+        return closing[-1]
+    last_line = text[-_EDGE:].rstrip().rpartition("\n")[2]
+    stated = _STATEMENT.search(text, 0, _EDGE) or _WHOLE_LINE.search(text)
+    return stated or (_in_record(last_line) if last_line.startswith("{") else None)

@@ -47,6 +47,7 @@ _ACCESS = re.compile(
     r"no such|not found|not exist|denied|not allowed|timed out|refused|directory|tool"
 )
 _ERROR_WORD = re.compile(r"err(?:or)?|exception|fatal|fail|traceback|denied|invalid|timed out")
+_SOUGHT = re.compile(rf"{_ERROR_WORD.pattern}|no such|not found|refused|cannot|unable|killed")
 
 
 def reports_failure(result: str, flag: bool | None, operation: Callable[[], Operation]) -> bool:
@@ -152,7 +153,7 @@ def _is_quoted(result: str, operation: Operation) -> bool:
     first, _, rest = head.strip().partition("\n")
     refused = not rest and _ACCESS.search(first) is not None
     searches = re.search(r"grep|search|\b(?:rg|ag|ack)\b", operation.text.lower())
-    sought = _ERROR_WORD.findall(" ".join(operation.values).lower()) if searches else []
+    sought = _SOUGHT.findall(" ".join(operation.values).lower()) if searches else []
     if any(word in head for word in sought):
         return bool(programs) or not refused
     if programs:
