@@ -19,6 +19,8 @@ from rl_reward_pipeline.sources.logs import LogFile
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.forgotten import already_barred
 from rl_reward_pipeline.store.identities import (
+    drop_runs,
+    runs_in_files,
     runs_in_no_file,
     runs_without_identity,
     save_identities,
@@ -53,6 +55,28 @@ class FormerReadings:
         keys = {entry: key for entry in entries if (key := self._unclaimed.take(entry))}
         return keys | self._forgotten([entry for entry in entries if entry not in keys])
 
+    def drop_absorbed(self) -> int:
+        """Removes runs that are now read as part of another, such as a sub-agent's of its parent.
+
+        Such a run's file is unchanged and no longer gives it, and the other has all its steps and
+        more. A mere copy stays, with its id.
+        """
+        parts = {
+            run.id: _actions(run)
+            for run, file, stored_at in chain.from_iterable(runs_in_no_file(self._store))
+            if run.steps and self._modified.get(file, math.inf) <= stored_at
+        }
+        by_action = defaultdict(list)
+        for run_id, actions in parts.items():
+            by_action[min(actions)].append(run_id)
+        absorbed = set[str]()
+        for run, _, _ in chain.from_iterable(runs_in_files(self._store) if parts else ()):
+            whole = _actions(run)
+            near = (run_id for action in whole for run_id in by_action.get(action, ()))
+            absorbed.update(run_id for run_id in near if parts[run_id] < whole)
+        drop_runs(self._store, absorbed)
+        return len(absorbed)
+
     def _forgotten(self, entries: Sequence[Entry]) -> dict[Entry, str]:
         """Format 1 barred an id that began with a file's name, which rotation may have changed."""
         former_ids = {
@@ -60,7 +84,7 @@ class FormerReadings:
             for entry in entries
             for name in self._namesakes[_stem(entry.file)][:_MOST_COMPARED]
             # The rest of such an id is a hash of the run's text.
-            if entry.found.basis == "text" and entry.found.names[:1] == (None,)
+            if entry.found.basis != "id" and entry.found.names[:1] == (None,)
         }
         with self._store.write() as connection:
             barred = already_barred(connection, "run", former_ids)
@@ -109,6 +133,10 @@ class _Unclaimed:
             del self._wordings[best]
             held.pop(best, None)
         return best
+
+
+def _actions(run: Trajectory) -> set[int]:
+    return {hash(step.action) for step in run.steps}
 
 
 def _stem(file: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from rl_reward_pipeline.core.errors import MissingPathError, SourceError
 from rl_reward_pipeline.core.masking import mask
+from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.pipeline.former_readings import FormerReadings
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.queue import queue_records
@@ -69,6 +70,8 @@ def ingest(project: Project) -> IngestResult:
         with RunWriter(store, former) as writer:
             _read_logs(project, writer, logs, unread)
             unreachable = (*outages.values(), *_read_queues(project, writer))
+        if former and (absorbed := former.drop_absorbed()):
+            project.progress.say(f"Now read as part of another run: {counted(absorbed, 'run')}.")
         if unread or gone:
             close_reading(store)
         if queues:

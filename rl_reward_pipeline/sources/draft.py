@@ -64,7 +64,9 @@ class Draft:
     # stays when more is understood of the record.
     task_is_implied: bool = False
     as_written: list[Fields] | None = None
-    began_with: str = ""  # the first line of a session, which a resumed one copies
+    # What a longer record of the same run has too, such as the first line of a session.
+    session: str = ""
+    table_names: tuple[str | None, ...] = ()  # as `aliases`, but with no bearing on its identity
     details: Fields = field(default_factory=dict)
     outcome_field: str = ""  # where `outcome` stood in the log, for the account of what was read
     record: Fields = field(default_factory=dict)  # searched for an outcome if `outcome` is None
@@ -110,8 +112,9 @@ class Finisher:
         if draft.excluded:
             self._origin.passed_over[f"runs that nothing is learned from, as {draft.excluded}"] += 1
         task_is_local = not draft.task_id or draft.task_id.startswith(f"{self._scope}:")
-        names = (draft.began_with,) if draft.began_with else (draft.key, *draft.aliases)
-        return Found(run, _basis(draft), names, task_is_local, mask_identifier(outcome_field))
+        return Found(
+            run, _basis(draft), _names(draft), task_is_local, mask_identifier(outcome_field)
+        )
 
     def _derived_id(self, draft: Draft, steps: tuple[Step, ...]) -> str:
         key = draft.key
@@ -158,8 +161,8 @@ class Finisher:
             return None
         file = self._origin.path.name
         stem = _SUFFIXES.sub("", file)
-        names = (run_id, *draft.aliases, self._origin.name, file, stem, draft.task_id)
-        return self._table.row_of(names)
+        own = (run_id, *draft.aliases, *draft.table_names)
+        return self._table.row_of((*own, self._origin.name, file, stem, draft.task_id))
 
 
 def other_outcome(name: str) -> str:
@@ -170,7 +173,15 @@ def _basis(draft: Draft) -> Basis:
     if draft.id:
         return "id"
     # A key that a side table may use means something outside its file.
-    return "session" if draft.key and draft.key in draft.aliases else "text"
+    if draft.key and draft.key in draft.aliases:
+        return "session"
+    return "session" if draft.key is None and draft.session else "text"
+
+
+def _names(draft: Draft) -> tuple[str | None, ...]:
+    if draft.session and draft.key is None:
+        return None, draft.session, draft.task_id, draft.agent
+    return (draft.session,) if draft.session else (draft.key, *draft.aliases)
 
 
 def _succeeded(outcome: float | None, success_at: float) -> bool:

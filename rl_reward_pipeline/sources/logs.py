@@ -180,7 +180,7 @@ def _read_records(
     for record in records:
         if isinstance(record, BadRecord):
             yield record
-        elif event_format := readers.event_format_of(record.value):
+        elif event_format := readers.event_format_of(record.value, events):
             events[event_format].append(record)
         else:
             yield from _finish(partial(readers.read, record.value, origin), record, finisher)

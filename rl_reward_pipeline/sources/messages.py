@@ -15,6 +15,7 @@ from rl_reward_pipeline.sources.values import (
     Fields,
     as_flag,
     as_name,
+    as_object,
     as_text,
     dig,
     embedded_json,
@@ -25,6 +26,8 @@ from rl_reward_pipeline.sources.values import (
 
 _THOUGHT_BLOCKS = ("thinking", "reasoning", "redacted_thinking")
 _BARE_RESULT = frozenset({"role", "content", "name", "tool_call_id"})
+_BESIDE_A_RESULT = ("metadata", "extra", "artifact", "details")
+_EXIT_CODES = ("exit_code", "exitCode", "returncode", "return_code")
 _MAX_CALLS_PAIRED_BY_NAME = 1000
 
 
@@ -202,7 +205,9 @@ def _error_flag(result: Fields) -> bool | None:
     if isinstance(result.get("content"), str) and result.keys() <= _BARE_RESULT:
         return None
     flag = as_flag(first_of(result, "is_error", "isError"))
-    code, status = first_of(result, "exit_code", "returncode"), result.get("status")
+    holders = (result, *(as_object(result.get(key)) for key in _BESIDE_A_RESULT))
+    codes = (first_of(holder, *_EXIT_CODES) for holder in holders)
+    code, status = next((one for one in codes if one is not None), None), result.get("status")
     kind = as_text(dig(result, "content", "type"))  # a server's tool says so by its type
     if status in ("error", "failed") or result.get("success") is False or kind.endswith("_error"):
         return True

@@ -13,7 +13,7 @@ from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.sources.tables import INDEX, Row, Spellings, column_name, scan_rows
 from rl_reward_pipeline.sources.values import as_name, as_object, dig, parse_outcome, quoted
 
-_RUN_KEYS = (
+RUN_KEYS = (
     *("id", "trajectory_id", "run_id", "trace_id", "session_id", "trial_name", "file"),
     *("conversation_id", "episode_id", "rollout_id", "sample_id", "uuid", "run", "filename"),
 )
@@ -66,7 +66,7 @@ def _read(path: Path, names: tuple[str, ...], stamp: tuple[int, int]) -> Outcome
     outcomes: dict[str, float | None] = {}
     bad_rows = []
     headings: set[str] = set()
-    for row in scan_rows(path, [(*_RUN_KEYS, *_TASK_KEYS, "index", INDEX), names]):
+    for row in scan_rows(path, [(*RUN_KEYS, *_TASK_KEYS, "index", INDEX), names]):
         fault = _enter(row, names[0], outcomes) if isinstance(row, Row) else row.cause
         if fault:
             bad_rows.append(BadRecord(row.line, fault))

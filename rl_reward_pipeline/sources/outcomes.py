@@ -19,13 +19,18 @@ _VERDICTS = (
 _SCORES = ("score", "final_reward", "total_reward", "final_score", "grade")
 # These as often hold the agent's answer or the expected one, so only true or false counts.
 _ONLY_AS_FLAGS = ("target", "label", "result")
+# These may tell of something else, so a verdict in one is only named.
+_MAY_BE_VERDICTS = ("status", "final_status", "state", "evaluation", "eval", "judgment", "ok")
 _HOLDERS = (
+    *("rewards", "verifier_result", "verification"),
     *(*_OWN, "result", "results", "evaluation", "eval", "eval_result", "test_result", "report"),
     *("grading", "grade", "score", "scores", "metrics", "reward_info", "metadata", "info", "extra"),
 )
 _TELLING_WORDS = frozenset(
     {*_OWN, *_VERDICTS, *_SCORES, "accuracy", "acc", "rating", "won", "failed", "correctness"}
+    | {"rewards", "achieved", "exact", "f1"}
 )
+_PLURALS = ("scores", "rewards")
 _SCALE_WORDS = frozenset({"max", "min", "threshold"})
 _SERVER_FAULT = re.compile(
     r"rate.?limit|overloaded|too many requests|service.?unavailable|bad gateway|gateway time"
@@ -80,7 +85,7 @@ def _likely_fields(fields: Fields, above: str, depth: int) -> Iterator[tuple[str
                 yield above + key, value["value"]
             elif name in _HOLDERS and depth:
                 inner = list(_likely_fields(value, f"{above}{key}.", depth - 1))
-                yield from inner or ([(above + key, value)] if name in (*_OWN, "scores") else ())
+                yield from inner or ([(above + key, value)] if name in (*_OWN, *_PLURALS) else ())
         elif _looks_like_outcome(name, value):
             yield above + key, value
 
@@ -89,11 +94,12 @@ def _likely_fields(fields: Fields, above: str, depth: int) -> Iterator[tuple[str
 def _likely_name(key: str) -> str:
     """The key as a column's name, if it might give or hold an outcome."""
     name = column_name(key)
-    return name if name in (*_HOLDERS, *_ONLY_AS_FLAGS, "status") or _is_telling(name) else ""
+    is_listed = name in (*_HOLDERS, *_ONLY_AS_FLAGS, *_MAY_BE_VERDICTS)
+    return name if is_listed or _is_telling(name) else ""
 
 
 def _looks_like_outcome(name: str, value: Any) -> bool:
-    if name in (*_ONLY_AS_FLAGS, "status"):
+    if name in (*_ONLY_AS_FLAGS, *_MAY_BE_VERDICTS):
         is_word = isinstance(value, str) and value.isalpha() and len(value) > 3
         return isinstance(value, bool) or (is_word and _readable(value) is not None)
     return _is_telling(name)

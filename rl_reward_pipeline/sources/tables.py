@@ -29,6 +29,7 @@ _OTHER_KINDS = {
     b"PAR1": "Parquet",
 }
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0+)?")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3}){1,6}")
 _SEPARATORS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
 
@@ -57,6 +58,8 @@ class Spellings:
 
 def _plain_id(name: str) -> str:
     """pandas saves 7 as 7.0 once a cell is empty, Excel 007 as 7, and macOS é in two parts."""
+    if _THOUSANDS.fullmatch(name):
+        return name.replace(",", "")
     number = _WHOLE_NUMBER.fullmatch(name) if len(name) < 40 else None
     return number[1] if number else unicodedata.normalize("NFC", name)
 
@@ -115,6 +118,16 @@ def _json_rows(path: Path, columns: list[tuple[str, ...]]) -> Iterator[Row | Bad
 
 def _rows_in(document: Fields, columns: list[tuple[str, ...]]) -> list[Any]:
     """Each layout of pandas' `to_json`, a plain object of values by id, or else a single row."""
+    is_by_column = not set(columns[-1]).isdisjoint(map(column_name, document))
+    if (rows := frame_rows(document, is_by_column=is_by_column)) is not None:
+        return rows
+    if is_by_column or INDEX not in columns[0]:
+        return [document]
+    return [{INDEX: key, columns[-1][0]: value} for key, value in document.items()]
+
+
+def frame_rows(document: Fields, *, is_by_column: bool) -> list[Any] | None:
+    """The rows of a data frame, if `to_json` may have saved one so."""
     if isinstance(data := document.get("data"), list):
         headings = document.get("columns")
         if not isinstance(headings, list):
@@ -125,15 +138,12 @@ def _rows_in(document: Fields, columns: list[tuple[str, ...]]) -> list[Any]:
             for key, row in zip(index, data, strict=False)
             if isinstance(row, list)
         ]
-    is_by_column = not set(columns[-1]).isdisjoint(map(column_name, document))
-    if all(isinstance(part, dict) for part in document.values()):
-        if not is_by_column:
-            return [row | {INDEX: key} for key, row in document.items()]
-        keys = dict.fromkeys(key for cells in document.values() for key in cells)
-        return [{name: at.get(key) for name, at in document.items()} | {INDEX: key} for key in keys]
-    if is_by_column or INDEX not in columns[0]:
-        return [document]
-    return [{INDEX: key, columns[-1][0]: value} for key, value in document.items()]
+    if not all(isinstance(part, dict) for part in document.values()):
+        return None
+    if not is_by_column:
+        return [row | {INDEX: key} for key, row in document.items()]
+    keys = dict.fromkeys(key for cells in document.values() for key in cells)
+    return [{name: at.get(key) for name, at in document.items()} | {INDEX: key} for key in keys]
 
 
 def _csv_rows(text: str, columns: list[tuple[str, ...]]) -> Iterator[Row | BadRecord]:

@@ -18,11 +18,13 @@ Fields = dict[str, Any]
 _SUCCESS_WORDS = (
     *("true", "yes", "y", "t", "ok", "pass", "passed", "success", "successful", "succeeded"),
     *("resolved", "solved", "correct", "right", "accepted", "good", "win", "won", "✓", "✔", "✅"),
+    "c",  # Inspect's letter for correct
     *("wahr", "vrai", "verdadero", "vero"),  # TRUE, as spreadsheets in other languages save it
 )
 _FAILURE_WORDS = (
     *("false", "no", "n", "f", "fail", "failed", "failure", "unsuccessful", "unresolved"),
     *("unsolved", "incorrect", "wrong", "rejected", "bad", "loss", "lost", "✗", "✘", "❌"),
+    "i",
     *("falsch", "faux", "falso", *(f"not {word}" for word in _SUCCESS_WORDS)),
 )
 _BLANKS = ("", "null", "none", "n/a", "#n/a", "na", "<na>", "-", "\u2013", "\u2014")

@@ -10,7 +10,7 @@ from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.sources.account import Tally
 from rl_reward_pipeline.sources.claims import Claim
 from rl_reward_pipeline.sources.identity import Entry, Identities, KnownRun, Sighting
-from rl_reward_pipeline.store.database import Store, chunks, select_in
+from rl_reward_pipeline.store.database import Store, chunks, delete_in, select_in
 from rl_reward_pipeline.store.schema import (
     bodies,
     identities,
@@ -18,9 +18,10 @@ from rl_reward_pipeline.store.schema import (
     source_files,
     trajectories,
 )
-from rl_reward_pipeline.store.trajectories import decode_trajectory
+from rl_reward_pipeline.store.trajectories import decode_trajectory, delete_runs
 
 _LOGGED = ~trajectories.c.scripted
+_HELD = sa.exists().where(sightings.c.key == identities.c.key, sightings.c.current)
 _BODIES_AT_ONCE = 200
 
 _Batches = Iterator[list[tuple[Trajectory, str, float]]]
@@ -85,8 +86,18 @@ def runs_without_identity(store: Store) -> _Batches:
 
 def runs_in_no_file(store: Store) -> _Batches:
     """Batches of the logged runs that no file is known to hold."""
-    held = sa.exists().where(sightings.c.key == identities.c.key, sightings.c.current)
-    return _stored_runs(store, sa.select(identities.c.id).where(identities.c.id != "", ~held))
+    return _stored_runs(store, sa.select(identities.c.id).where(identities.c.id != "", ~_HELD))
+
+
+def runs_in_files(store: Store) -> _Batches:
+    return _stored_runs(store, sa.select(identities.c.id).where(identities.c.id != "", _HELD))
+
+
+def drop_runs(store: Store, run_ids: Collection[str]) -> None:
+    """Unlike forgetting, this keeps nothing out."""
+    with store.write() as connection:
+        delete_runs(store, connection, run_ids)
+        delete_in(connection, identities.c.key, map(digest, run_ids))
 
 
 def log_tallies(connection: sa.Connection, source: str) -> list[Tally]:

@@ -14,6 +14,7 @@ from rl_reward_pipeline.pipeline.forget import forget
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.pipeline.status import status
 from rl_reward_pipeline.sources import transcript
+from rl_reward_pipeline.sources.formats import claude_code
 from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.forget import Selection
 from rl_reward_pipeline_tests.projects import open_project, record, write_config, write_log
@@ -223,3 +224,27 @@ def test_a_run_that_was_misread_is_known_again_only_in_an_unchanged_file(
         os.utime(log, (time.time() + 60,) * 2)
     after = words(tmp_path)
     assert (len(after), after[run_id]) == (runs, "garbled" if is_rewritten else "a")
+
+
+@pytest.mark.parametrize(("is_rewritten", "left"), [(False, ["ab"]), (True, ["ab", "b"])])
+def test_a_run_of_format_1_goes_once_it_is_read_as_part_of_another(
+    tmp_path, monkeypatch, is_rewritten, left
+):
+    def session(word, **fields):
+        lines = run_of(word)["messages"][1:3]
+        call = {"type": "assistant", "message": lines[0]}
+        block = {"type": "tool_result", "content": word}
+        answer = {"type": "user", "message": {"content": [block]}}
+        return [line | {"sessionId": "s"} | fields for line in (call, answer)]
+
+    write_config(tmp_path)
+    write_log(tmp_path, session("a"), "s.jsonl")
+    subagent = write_log(tmp_path, session("b", isSidechain=True), "agent-b.jsonl")
+    with monkeypatch.context() as patch:
+        for name in ("sessions_of", "subagents_of"):
+            patch.setattr(claude_code, name, lambda path: [])
+        assert sorted(words(tmp_path).values()) == ["a", "b"]
+    as_format_1(tmp_path)
+    if is_rewritten:
+        os.utime(subagent, (time.time() + 60,) * 2)
+    assert sorted(words(tmp_path).values()) == left

@@ -27,6 +27,8 @@ def read_folder(folder, *records, **settings):
         ({"score": 7, "max_score": 10}, 0.7, "score", []),
         ({"reward": None, "resolved": False}, 0, "resolved", []),
         ({"evaluation": {"report": {"resolved": True}}}, 1, "evaluation.report.resolved", []),
+        ({"rewards": {"reward": 0}}, 0, "rewards.reward", []),
+        ({"rewards": {"style": 1}, "evaluation": "correct"}, None, None, ["rewards", "evaluation"]),
         ({"result": "failed"}, 0, "result", []),
         ({"target": False}, 0, "target", []),
         ({"outcome": None, "reward": 0}, None, None, ["reward"]),

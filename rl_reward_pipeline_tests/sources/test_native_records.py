@@ -143,3 +143,9 @@ def test_the_records_keys_may_be_spelled_as_a_table_would(tmp_path):
     fields = {"ID": "a", "taskId": "t", "Outcome": 0, "Finished At": "2026-01-02"}
     run = only_run(tmp_path, {"Messages": [user(), says()], **fields})
     assert (run.id, run.task_id, run.outcome, run.finished_at.day) == ("a", "t", 0, 2)
+
+
+@pytest.mark.parametrize("holder", ["metadata", "artifact"])
+def test_an_exit_code_may_lie_beside_a_results_text(tmp_path, holder):
+    answer = result("1") | {holder: {"exitCode": 1}}
+    assert only_run(tmp_path, record(user(), calls("1"), answer)).steps[0].status == "failed"

@@ -1,16 +1,13 @@
 """Claude Code's event stream and session files: many lines make one run."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.dialects.plain import content_text
 from rl_reward_pipeline.sources.draft import Draft, Origin
+from rl_reward_pipeline.sources.formats.claude_files import sessions_of, subagents_of
 from rl_reward_pipeline.sources.formats.endings import is_harness_fault
 from rl_reward_pipeline.sources.formats.related import records_in
 from rl_reward_pipeline.sources.messages import add_message, extend_turn, note_token_count
@@ -28,10 +25,8 @@ from rl_reward_pipeline.sources.values import (
 
 name, version = "claude_code", 1
 
-
+_Id = str | None
 _SESSION_KEYS = ("session_id", "sessionId")
-_SESSION_FILE = re.compile(r"(?!agent-)[\w-]{1,100}\.jsonl")
-_SESSION_FIELD = re.compile(rb'"sessionId":\s*"([\w-]{1,100})"')
 _BOOKKEEPING_KEYS = ("leafUuid", "messageId")
 
 
@@ -47,69 +42,43 @@ def recognises(record: Any) -> bool:
 def read(events: list[Fields], origin: Origin) -> Iterator[Draft]:
     if not any("message" in event for event in events):
         raise DataError("unknown format: the file has events, but none holds a message")
-    sessions: dict[str | None, list[Fields]] = defaultdict(list)
-    session = next(filter(None, map(_session_of, events)), None)
-    if _is_read_with_its_session(origin, session):
-        return
-    for event in events:
-        session = _session_of(event) or session
-        sessions[session].append(event)
-    for file in _subagent_files(origin.path):
+    if origin.folder and any(one.is_relative_to(origin.folder) for one in sessions_of(origin.path)):
+        return  # it is read with its session
+    sessions, resumes = _by_session(events)
+    for file in subagents_of(origin.path):
         lines = list(filter(recognises, records_in([file], origin)))
         owner = next(filter(None, map(_session_of, lines)), None)
-        if owner in sessions:
-            _insert(lines, sessions[owner])
+        if owner in resumes:
+            _insert(lines, sessions[resumes[owner]])
     for session, own_events in sessions.items():
-        reader = _Session(Draft(name, Transcript(), key=session or "", aliases=(session,)))
+        names = tuple(one for one, first in resumes.items() if first == session)
+        reader = _Session(Draft(name, Transcript(), key=session or "", aliases=names))
         for event in own_events:
             reader.add(event)
         yield reader.draft
 
 
-def companions(path: Path) -> list[Path]:
-    return [*_subagent_files(path), *_session_files(path, None)]
+def _by_session(events: list[Fields]) -> tuple[dict[_Id, list[Fields]], dict[_Id, _Id]]:
+    """With the session that each one goes on from: a resumed one may have a new id."""
+    sessions: dict[_Id, list[Fields]] = defaultdict(list)
+    resumes: dict[_Id, _Id] = {}
+    by_line: dict[_Id, _Id] = {}
+    session = next(filter(None, map(_session_of, events)), None)
+    for event in events:
+        session = _session_of(event) or session
+        parent = as_name(first_of(event, "parentUuid", "logicalParentUuid"))
+        if session not in resumes and ("message" in event or parent):
+            resumes[session] = by_line.get(parent, session) if parent else session
+        first = by_line[as_name(event.get("uuid"))] = resumes.get(session, session)
+        sessions[first].append(event)
+    for later, first in resumes.items():
+        if later != first:  # the bookkeeping that came before its first message
+            sessions[first] += sessions.pop(later, ())
+    return sessions, {one: one for one in sessions} | resumes
 
 
 def _session_of(event: Fields) -> str | None:
     return as_name(first_of(event, *_SESSION_KEYS))
-
-
-def _subagent_files(path: Path) -> list[Path]:
-    """They lie under `SESSION/subagents/`, or in older versions beside `SESSION.jsonl`."""
-    if not _SESSION_FILE.fullmatch(path.name):
-        return []
-    below = sorted((path.with_suffix("") / "subagents").rglob("agent-*.jsonl"))
-    return [*below, *_beside(path.parent, path.parent.stat().st_mtime_ns).get(path.stem, ())]
-
-
-@lru_cache(maxsize=4)  # every session of a folder asks
-def _beside(folder: Path, modified: int) -> dict[str, list[Path]]:
-    files = defaultdict(list)
-    for path in sorted(folder.glob("agent-*.jsonl")):
-        with suppress(OSError), path.open("rb") as file:
-            if named := _SESSION_FIELD.search(file.read(4096)):
-                files[named[1].decode()].append(path)
-    return files
-
-
-def _session_files(path: Path, session: str | None) -> list[Path]:
-    """Where the session of a sub-agent's file would be."""
-    if not path.match("agent-*.jsonl"):
-        return []
-    above = [up.parent for up in path.parents if up.name == "subagents"]
-    files = [up.parent / f"{up.name}.jsonl" for up in above[:1]]
-    return files or ([path.parent / f"{session}.jsonl"] if session else [])
-
-
-def _is_read_with_its_session(origin: Origin, session: str | None) -> bool:
-    return any(
-        _SESSION_FILE.fullmatch(f"{session}.jsonl")
-        and origin.folder
-        and file.is_relative_to(origin.folder)
-        and file.is_file()
-        and origin.path in _subagent_files(file)
-        for file in _session_files(origin.path, session)
-    )
 
 
 def _insert(lines: list[Fields], events: list[Fields]) -> None:
@@ -139,8 +108,10 @@ class _Session:
             self._transcript.passed_over["lines that were written twice"] += 1
             return
         self._lines.add(line)
-        if line and message and not self.draft.began_with:
-            self.draft.began_with = f"{line} {as_text(event.get('timestamp'))}"
+        if line and message and not self.draft.session:
+            self.draft.session = f"{line} {as_text(event.get('timestamp'))}"
+            if (parent := as_name(event.get("parentUuid"))) and parent not in self._lines:
+                self._transcript.passed_over["starts of sessions that are not in their file"] += 1
         self.draft.finished_at = event.get("timestamp") or self.draft.finished_at
         if message.get("model") == "<synthetic>" or event.get("isApiErrorMessage"):
             self._transcript.passed_over["notes from the harness"] += 1

@@ -7,6 +7,7 @@ from rl_reward_pipeline.sources.dialects.payloads import reply_after
 from rl_reward_pipeline.sources.draft import Draft, Origin
 from rl_reward_pipeline.sources.formats.endings import is_harness_fault
 from rl_reward_pipeline.sources.messages import Chat, read_chat
+from rl_reward_pipeline.sources.outcome_table import RUN_KEYS
 from rl_reward_pipeline.sources.records import Record, decode_record
 from rl_reward_pipeline.sources.tables import column_name
 from rl_reward_pipeline.sources.values import Fields, as_name, as_object, dig, first_of
@@ -14,6 +15,7 @@ from rl_reward_pipeline.sources.values import Fields, as_name, as_object, dig, f
 name, version = "native", 1
 
 _TASK_KEYS = ("task_id", "instance_id", "task_name", "example_id", "question_id", "problem_id")
+_SESSION_KEYS = ("conversation_id", "thread_id", "session_id")
 
 
 def recognises(record: Any) -> bool:
@@ -50,6 +52,9 @@ def fill_in(draft: Draft, record: Fields) -> None:
     draft.agent = draft.agent or as_name(agent)
     draft.finished_at = draft.finished_at or fields.get("finished_at")
     draft.record = record | draft.record
+    draft.table_names += tuple(as_name(fields[key]) for key in RUN_KEYS if key in fields)
+    if draft.key is None and (session := as_name(first_of(fields, *_SESSION_KEYS))):
+        draft.session = draft.session or session
 
 
 def task_in(fields: Fields) -> str | None:

@@ -27,6 +27,10 @@ def read(record: Any, origin: Origin) -> Iterator[Draft]:
     draft = with_fields(chat.dialect or name, chat, as_object(fields.get("request")) | fields)
     if chat.dialect and isinstance(question := fields.get("question"), str):
         chat.set_task(question)
+    if key in _EXCHANGES and isinstance(fields[key], dict):
+        # A proxy records each request, and the next repeats it. The server's id shows which.
+        first = next(iter(chat.transcript.turns), None)
+        draft.session = draft.session or (first and first.calls and first.calls[0].id) or ""
     if draft.task_id and (trial := as_name(fields.get("trial"))):
         draft.key = f"{draft.task_id}-{trial}"
     # tau-bench's `info` holds the expected actions, so only a crash is taken from it.

@@ -49,11 +49,16 @@ def read(records: list[Fields], origin: Origin) -> Iterator[Draft | DataError]:
         if len(own) == 1 and "spans" in record:
             holders[own.pop()] = record
     _add_log_events(records, found, origin)
+    if all("resourceLogs" in record for record in records):
+        return
     traces = {key: sorted(own.values(), key=lambda span: span.start) for key, own in found.items()}
     spans = {key: list(map(interpret, own)) for key, own in traces.items()}
 
     def draft(key: str) -> Draft:
         made = read_trace(name, key, spans[key])
+        # A span is written when it ends, so a file that was cut short lacks those around it.
+        if all(span.parent_id for span in traces[key]):
+            origin.passed_over["roots of traces that are not in their spans' file"] += 1
         made.record = holders.get(key, {})
         return _described(made, traces[key], origin)
 
@@ -68,7 +73,8 @@ def _add_log_events(
             if spans := traces.get(trace_id):
                 spans.get(span_id, next(iter(spans.values()))).events.append(event)
             else:
-                origin.passed_over["log records whose trace is not in the same file"] += 1
+                kind = "evaluations" if event.fields.keys() & set(_SCORES) else "log records"
+                origin.passed_over[f"{kind} whose trace is in another file (join the files)"] += 1
 
 
 def _described(draft: Draft, spans: list[RawSpan], origin: Origin) -> Draft:

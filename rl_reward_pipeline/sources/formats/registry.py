@@ -1,6 +1,6 @@
 """Which reader a file or a record goes to."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,8 +12,10 @@ from rl_reward_pipeline.sources.formats import (
     art,
     atif,
     claude_code,
+    claude_files,
     codex,
     gemini_cli,
+    gemini_stream,
     harbor,
     inspect_log,
     langfuse,
@@ -82,6 +84,7 @@ _RECORD_FORMATS: tuple[RecordFormat, ...] = (
 )
 _EVENT_FORMATS: tuple[EventFormat, ...] = (
     gemini_cli,
+    gemini_stream,
     codex,
     langsmith,
     langfuse,
@@ -99,10 +102,14 @@ def records_of(path: Path) -> Iterator[Record | BadRecord]:
 
 
 def companions(paths: list[Path]) -> dict[Path, list[Path]]:
-    """By name alone, the files that may be read with each."""
+    """The files that may be read with each."""
     found = atif.companions(paths)
     return {
-        path: [*found.get(path, ()), *claude_code.companions(path), *message_lines.companions(path)]
+        path: [
+            *found.get(path, ()),
+            *claude_files.companions(path),
+            *message_lines.companions(path),
+        ]
         for path in paths
     }
 
@@ -119,16 +126,19 @@ class Readers:
         if source.fields:
             self._first.insert(0, mapped.Mapped(source.fields))
 
-    def event_format_of(self, record: Any) -> EventFormat | None:
+    def event_format_of(self, record: Any, seen: Container[EventFormat] = ()) -> EventFormat | None:
+        """`seen` are the formats of the file's earlier events."""
+        if gemini_stream in seen and gemini_stream.is_message(record):
+            return gemini_stream
         found = next((reader for reader in _EVENT_FORMATS if reader.recognises(record)), None)
         return None if found and any(one.recognises(record) for one in self._first) else found
 
     def read(self, record: Any, origin: Origin) -> Iterable[Draft | DataError]:
-        if reading := self._find_runs(record, origin):
+        find = partial(self._find, origin=origin)
+        if reading := wrapped.find_in_frame(record, find) or self._find_runs(record, origin):
             return reading()
         if harbor.is_trial_result(record):  # read with its trajectory
             return ()
-        find = partial(self._find, origin=origin)
         if reading := find(record) or wrapped.find_within(record, find):
             return reading()
         raise DataError(unknown.describe(record, self._mapping is not None))
@@ -138,7 +148,7 @@ class Readers:
         events = objects_in(value) or [value]
         by_event = self.event_format_of(events[0])
         if by_event and by_event is not message_lines:  # one message alone is no run
-            own = list(filter(by_event.recognises, events))
+            own = [one for one in events if self.event_format_of(one, [by_event]) is by_event]
             return partial(_read_events, by_event, own, len(events) - len(own), origin)
         return self._find_runs(value, origin)
 

@@ -7,6 +7,7 @@ from typing import Any
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.draft import Draft
 from rl_reward_pipeline.sources.formats.native import fill_in, parsed
+from rl_reward_pipeline.sources.tables import frame_rows
 from rl_reward_pipeline.sources.values import Fields, as_name, as_object, dig, quoted
 
 Reading = Callable[[], Iterable[Draft | DataError]]
@@ -22,6 +23,16 @@ def find_within(record: Any, find: Finder) -> Reading | None:
     """
     tries = (_within(record, find, levels) for levels in range(1, _MAX_LEVELS + 1))
     return next(filter(None, tries), None)
+
+
+def find_in_frame(record: Any, find: Finder) -> Reading | None:
+    """How to read a data frame of runs that pandas saved by column, as it does unless told."""
+    fields = as_object(record)
+    if not (isinstance(fields.get("messages"), dict) or "columns" in fields):
+        return None
+    rows = frame_rows(fields, is_by_column=True)
+    is_of_runs = rows and isinstance(parsed(dig(rows[0], "messages")), list)
+    return partial(_each, rows, "messages", find, 1) if rows and is_of_runs else None
 
 
 def _within(record: Any, find: Finder, levels: int) -> Reading | None:

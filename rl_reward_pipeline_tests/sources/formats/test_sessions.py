@@ -1,5 +1,7 @@
 """What is one run, and one step, where a harness copies, splits or annotates its logs."""
 
+import gzip
+
 import pytest
 
 from rl_reward_pipeline.api import read_runs
@@ -14,8 +16,11 @@ from rl_reward_pipeline_tests.sources.formats.examples import (
     text,
 )
 from rl_reward_pipeline_tests.sources.log_builders import (
+    calls,
     only_run,
+    passed_over,
     read,
+    record,
     result,
     runs_in,
     says,
@@ -118,3 +123,71 @@ def test_a_format_error_whose_reply_was_logged_adds_no_step(tmp_path):
     complaint = user("One command, please.") | {"extra": {"interrupt_type": "FormatError"}}
     log = {"trajectory_format": "mini-swe-agent-1", "messages": [user(), says(), complaint, says()]}
     assert statuses(only_run(tmp_path, log)) == "fu"
+
+
+@pytest.mark.parametrize("place", ["s/subagents/agent-a.jsonl", "agent-a.jsonl"])
+def test_a_subagents_file_stays_with_a_session_that_is_renamed_and_packed(tmp_path, place):
+    for name, lines in [(place, SUBAGENT), ("monday.jsonl", SESSION)]:
+        plain = write_lines(tmp_path / name, *lines)
+        plain.with_suffix(".jsonl.gz").write_bytes(gzip.compress(plain.read_bytes()))
+        plain.unlink()
+    assert [len(run.steps) for run in runs_in(tmp_path)] == [3]
+
+
+def test_a_resumed_session_may_change_its_id_after_the_copied_lines(tmp_path):
+    write_lines(tmp_path / "s.jsonl", *SESSION)
+    more = [line(6, user(), "t", parentUuid="u5"), line(7, says("More."), "t", parentUuid="u6")]
+    write_lines(tmp_path / "t.jsonl", {"type": "mode", "sessionId": "t"}, *SESSION, *more)
+    assert [len(run.steps) for run in read_runs(tmp_path)] == [3]
+
+
+def test_a_session_whose_start_is_missing_is_named(tmp_path):
+    rest = write_lines(tmp_path / "s.jsonl", line(6, user(), parentUuid="u5"), line(7, says()))
+    assert "starts of sessions" in passed_over(rest)
+
+
+def test_snapshots_of_one_conversation_are_one_run(tmp_path):
+    chat = [user(), calls("c1"), result("c1"), says()]
+    growing = [record(*chat[:end], conversation_id="c") for end in (2, 4)]
+    another = record(user("Other."), says(), conversation_id="c")
+    log = write_lines(tmp_path / "log.jsonl", *growing, another, record(*chat, conversation_id="d"))
+    assert [len(run.steps) for run in read_runs(log)] == [2, 1, 2]
+
+
+def test_the_requests_that_a_proxy_recorded_are_one_run(tmp_path):
+    chat = [user(), calls("c1"), result("c1"), calls("c2"), result("c2"), says()]
+    exchanges = [
+        {"request": {"messages": chat[:at]}, "response": {"choices": [{"message": chat[at]}]}}
+        for at in (1, 3, 5)
+    ]
+    log = write_lines(tmp_path / "log.jsonl", *exchanges)
+    assert [len(run.steps) for run in read_runs(log)] == [3]
+
+
+def test_gemini_clis_stream_joins_the_pieces_of_a_reply(tmp_path):
+    events = [
+        {"type": "init", "session_id": "g", "model": "gemini"},
+        {"type": "message"} | user(),
+        {"type": "message"} | says("I will", delta=True),
+        {"type": "message"} | says(" look.", delta=True),
+        {"type": "tool_use", "tool_name": "glob", "tool_id": "1", "parameters": {}},
+        {"type": "tool_result", "tool_id": "1", "status": "error", "error": {"message": "no"}},
+        {"type": "error", "severity": "warning", "message": "Loop detected"},
+        {"type": "message"} | says("None.", delta=True),
+        {"type": "result", "status": "success", "stats": {}},
+    ]
+    run = only_run(tmp_path, *events)
+    assert [step.text for step in run.steps] == ["I will look.", "None."]
+    assert (statuses(run), run.outcome, run.agent, run.error) == ("fu", None, "gemini", None)
+    crash = {"status": "error", "error": {"message": "503"}}
+    assert not only_run(tmp_path, *events[:-1], events[-1] | crash).agent_at_fault
+
+
+def test_evaluations_in_a_file_without_their_spans_are_named(tmp_path):
+    score = {"key": "gen_ai.evaluation.score.value", "value": {"doubleValue": 1}}
+    records = [{"traceId": "ab", "attributes": [score]}]
+    log = write_lines(
+        tmp_path / "logs.jsonl", {"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]}
+    )
+    assert read(log) == ([], [])
+    assert passed_over(log).startswith("evaluations whose trace is in another file")
