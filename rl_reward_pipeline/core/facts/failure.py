@@ -24,6 +24,7 @@ _OPENING = re.compile(
     r"|(?:[\w'\"./#-]{1,60} ){0,4}(?:not found|does not exist)[.!]?\s*\Z|usage: [a-z./]"
     r"|(?:permission|access) denied|no such (?:file|table|column)|unknown (?:tool|action|command)"
     r"|invalid \w|(?:cannot|could not|unable to) \w|your proposed edit has introduced"
+    r"|no replacement was performed|panic: "
     r"|http(?:/[\d.]+)? [45]\d\d\b|错误|エラー|오류|ошибка|.{0,12}失败)"
 )
 _COMPLAINT = re.compile(
@@ -35,7 +36,10 @@ _COMPLAINT = re.compile(
     r"|could(?: not|n't)|not permitted|(?:is|not) a directory|(?<=curl: )\(\d+\)))",
     re.MULTILINE,
 )
-_LAST_WORDS = re.compile(r"make\S{0,5}: \*\*\* |command (?:terminated by signal|timed out)|killed$")
+_LAST_WORDS = re.compile(
+    r"make\S{0,5}: \*\*\* |command (?:terminated by signal|timed out)|killed$"
+    r"|segmentation fault(?: \(core dumped\))?$"
+)
 _EXCEPTION = re.compile(r"[\w.]{1,80}(?:error|exception)\b")
 _ERROR_FIELD = re.compile(
     r"""[{,]\s*["'](?:(error(?:_message|s)?)["']:\s*(?:true|["'][^"']|[{\[]\s*["'{])"""
@@ -146,7 +150,7 @@ def _is_quoted(result: str, operation: Operation) -> bool:
     """Whether the words of an error are text that the call was asked to find or show."""
     effect, head = operation.effect, plain(result[:_EDGE])
     programs, speakers = set(effect.programs) - {"cd"}, _speakers(result)
-    if effect.may_change or speakers & (programs | SHELLS | {"cd", "-c"}):
+    if effect.may_change or speakers & (programs | {"cd", "-c"}):
         return False
     if head.startswith("usage: "):
         return "--help" in operation.text
@@ -154,7 +158,10 @@ def _is_quoted(result: str, operation: Operation) -> bool:
     refused = not rest and _ACCESS.search(first) is not None
     searches = re.search(r"grep|search|\b(?:rg|ag|ack)\b", operation.text.lower())
     sought = _SOUGHT.findall(" ".join(operation.values).lower()) if searches else []
-    if any(word in head for word in sought):
+    is_found = any(word in head for word in sought)
+    if speakers & SHELLS:
+        return is_found and bool(programs) and not any(f" {name}: " in head for name in programs)
+    if is_found:
         return bool(programs) or not refused
     if programs:
         return not refused and (programs <= PRINTERS or "logs" in operation.text.split())

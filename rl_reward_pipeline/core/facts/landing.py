@@ -14,11 +14,15 @@ _CUT_OFF = re.compile(
     r"|hang up|econnreset|gone away|killed|interrupted|terminated|internal (?:server )?error"
     r"|bad gateway|\b50[0234]\b|curl: \((?:18|23|55|56|92)\)|outcome (?:is )?unknown"
     r"|(?:request|call|operation) (?:was )?cancel|(?:pars|decod|read)\w* (?:the )?response"
+    r"|abort|\beof\b|incomplete ?read|(?:not|n't|never) respond|stopped respond|no status"
+    r"|(?:socket|network|transport|stream|protocol|ssl|read|decod\w+) ?(?:error|exception|failure)"
+    r"|unexpected end|premature|epipe|sigterm|crash|out of memory|\b(?:408|499|52[0-4])\b"
 )
 _PARTLY_DONE = re.compile(
     r"\bpartial|\bwarn|\d of \d|(?<!not )(?<!n't )(?<!be )\b(?:succeeded|successfully|charged"
     r"|sent|created|inserted|updated|deleted|wrote|written|applied|committed|refunded|issued"
     r"|saved|debited|paid|posted|processed|booked|recorded)\b"
+    r"|(?:ed|done|made),? but\b|\b(?:went through|after \w+ing|may have|might have)\b"
 )
 _NEVER_STARTED = re.compile(
     r"^[\w/]{0,20}sh: .{0,200}(?:not found|permission denied|no such file|read-only file system)"
@@ -27,6 +31,7 @@ _NEVER_STARTED = re.compile(
 )
 _FIRST_SIGNAL_CODE = 124  # `timeout` exits with it, and a killed process with 128 and more
 _NOT_EXECUTED = (126, 127)
+_CURL_CUT_OFF = (18, 23, 28, 52, 55, 56, 92)  # its exit codes once a request may have been sent
 
 
 def may_have_landed(step: Step) -> bool:
@@ -52,7 +57,7 @@ def _refused(effect: Effect, result: str) -> bool:
         return False
     if code is not None and not (0 < code < _FIRST_SIGNAL_CODE or code in _NOT_EXECUTED):
         return False
-    if _PARTLY_DONE.search(text):
+    if _PARTLY_DONE.search(text) or ("curl" in effect.programs and code in _CURL_CUT_OFF):
         return False
     if effect.atomic or _NEVER_STARTED.search(text):
         return True

@@ -146,7 +146,7 @@ def _on_files(
     if name == "tee":
         appends = "-a" in arguments or "--append" in arguments
         writes = [Write(path, "append" if appends else "whole", stdin) for path in files]
-        return changing(*writes) if writes else Effect()
+        return replace(changing(*writes), atomic=len(writes) == 1) if writes else Effect()
     if name in known.COPIERS:
         moved = [Write(path, "delete") for path in files[:-1] if name == "mv"]
         effect = changing(*(Write(path, "whole") for path in files[-1:]), *moved, reads=files[:-1])
