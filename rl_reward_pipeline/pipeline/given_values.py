@@ -19,7 +19,7 @@ from rl_reward_pipeline.sources.labels import label_rows_of, read_label_rows
 from rl_reward_pipeline.sources.logs import Formats, read_dicts
 
 PathName = str | os.PathLike[str]
-Runs = PathName | Iterable[Trajectory | Mapping[str, Any]] | Iterable[os.PathLike[str]]
+Runs = PathName | Iterable[Trajectory | Mapping[str, Any]] | Iterable[PathName]
 GivenLabels = PathName | Iterable[Mapping[str, Any]]
 
 _NO_TASK = "(no task)"
@@ -31,10 +31,16 @@ def as_runs(given: Runs, config: Config, formats: Formats = ()) -> list[Trajecto
         given = [Path(given)]
     if isinstance(given, Mapping | Trajectory) or not isinstance(given, Iterable):
         raise UsageError(f"Give a path or a list of runs, not one {type(given).__name__}.")
+    if hasattr(given, "columns"):
+        raise UsageError('Give a data frame\'s rows as dicts, with `to_dict("records")`.')
     items: list[Any] = list(given)
-    if items and all(isinstance(item, os.PathLike) for item in items):
+    if items and all(map(_is_path, items)):
         return read_given([Path(item) for item in items], config, Progress(), formats).runs
     return _kept_apart(_one_run(item, index, formats) for index, item in enumerate(items))
+
+
+def _is_path(item: object) -> bool:
+    return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.exists(item))
 
 
 def _one_run(item: object, index: int, formats: Formats) -> Trajectory:

@@ -12,7 +12,7 @@ from rl_reward_pipeline.core.trajectory import OutcomeClass, Step, Trajectory
 from rl_reward_pipeline.sources.claims import Basis, Found
 from rl_reward_pipeline.sources.messages import read_plainly
 from rl_reward_pipeline.sources.outcome_table import OutcomeTable
-from rl_reward_pipeline.sources.outcomes import find_outcome, server_fault
+from rl_reward_pipeline.sources.outcomes import find_outcome, is_invalidated, server_fault
 from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.sources.transcript import Transcript
 from rl_reward_pipeline.sources.values import Fields, parse_outcome, parse_time, quoted
@@ -152,6 +152,9 @@ class Finisher:
             value, name = stated.value, stated.field
             notes.update(f"values of {other_outcome(other)}" for other in stated.others)
         outcome = parse_outcome(value)
+        if outcome is not None and is_invalidated(draft.record):
+            notes["outcomes that their record marks as invalid"] += 1
+            return None, name
         if outcome is None and isinstance(value, str) and value.strip():
             notes[f"outcomes of {quoted(value)}, which is no verdict"] += 1
         return outcome, name

@@ -135,11 +135,11 @@ def _call_from(fields: Fields) -> DraftCall:
         else first_of(inner, "name", "function_name", "toolName")
     )
     arguments = as_text(first_of(inner, "arguments", "input", "args"))
-    return DraftCall(
-        as_name(first_of(fields, "call_id", "tool_call_id", "toolCallId", "id")),
-        as_text(name),
-        arguments,
-    )
+    call_id = as_name(first_of(fields, "call_id", "tool_call_id", "toolCallId", "id"))
+    call = DraftCall(call_id, as_text(name), arguments)
+    if (answer := first_of(fields, "result", "output")) is not None or fields.get("error"):
+        _, call.result, call.failed = _result(fields | {"content": answer})
+    return call
 
 
 def token_details(prompt_ids: object, generation_ids: object, seen: list[int]) -> Fields:
@@ -163,9 +163,9 @@ def _tokens(value: object) -> list[int]:
 
 
 def _calls(message: Fields) -> list[DraftCall]:
-    calls = message.get("tool_calls") or message.get("function_call")
-    if not calls or not (calls := embedded_json(calls)):
-        return []
+    calls = message.get("tool_calls") or message.get("function_call") or message.get("toolCalls")
+    if not calls or isinstance(calls, float) or not (calls := embedded_json(calls)):
+        return []  # a float is pandas' NaN for none
     if isinstance(calls, list):  # tables of results hold each call as JSON text
         calls = list(map(embedded_json, calls))
     if isinstance(calls, dict):
@@ -191,7 +191,7 @@ def _add_block(transcript: Transcript, turn: Turn, block: Any) -> None:
 
 
 def _result(result: Fields) -> tuple[str | None, str, bool | None]:
-    call_id = first_of(result, "tool_call_id", "tool_use_id", "call_id")
+    call_id = first_of(result, "tool_call_id", "tool_use_id", "call_id", "toolCallId")
     if call_id is None and isinstance(ids := result.get("tool_call_ids"), list) and ids:
         call_id = ids[0]
     content, failed = content_text(result.get("content")), _error_flag(result)

@@ -46,7 +46,7 @@ def read_outcome_table(source: LogSource) -> OutcomeTable:
     """Raises UsageError if the table as a whole is unusable, lest runs lose their outcomes."""
     if source.outcomes is None:
         return OutcomeTable()
-    names = (*outcome_names(source.has_pass_mark), "result")
+    names = (*outcome_names(source.has_pass_mark), "result", "status")
     try:
         status = source.outcomes.stat()
         return _read(
@@ -66,7 +66,9 @@ def _read(path: Path, names: tuple[str, ...], stamp: tuple[int, int]) -> Outcome
     outcomes: dict[str, float | None] = {}
     bad_rows = []
     headings: set[str] = set()
-    for row in scan_rows(path, [(*RUN_KEYS, *_TASK_KEYS, "index", INDEX), names]):
+    for row in scan_rows(
+        path, [(*RUN_KEYS, *_TASK_KEYS, "index", "unnamed_0", INDEX, "name"), names]
+    ):
         fault = _enter(row, names[0], outcomes) if isinstance(row, Row) else row.cause
         if fault:
             bad_rows.append(BadRecord(row.line, fault))

@@ -9,7 +9,14 @@ from typing import Any
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.tables import column_name
-from rl_reward_pipeline.sources.values import Fields, as_object, as_text, dig, parse_outcome
+from rl_reward_pipeline.sources.values import (
+    Fields,
+    as_object,
+    as_text,
+    dig,
+    objects_in,
+    parse_outcome,
+)
 
 _OWN = ("outcome", "reward")  # the native record's names, whose value must be readable
 _VERDICTS = (
@@ -22,7 +29,7 @@ _ONLY_AS_FLAGS = ("target", "label", "result")
 # These may tell of something else, so a verdict in one is only named.
 _MAY_BE_VERDICTS = ("status", "final_status", "state", "evaluation", "eval", "judgment", "ok")
 _HOLDERS = (
-    *("rewards", "verifier_result", "verification"),
+    *("rewards", "verifier_result", "verification", "judge", "grader", "verifier", "feedback"),
     *(*_OWN, "result", "results", "evaluation", "eval", "eval_result", "test_result", "report"),
     *("grading", "grade", "score", "scores", "metrics", "reward_info", "metadata", "info", "extra"),
 )
@@ -32,6 +39,8 @@ _TELLING_WORDS = frozenset(
 )
 _PLURALS = ("scores", "rewards")
 _SCALE_WORDS = frozenset({"max", "min", "threshold"})
+_ERRORS = ("error", "exception", "error_message", "error_type", "exception_info", "exit_status")
+_BESIDE_THE_OUTCOME = ("info", "metadata", "result")
 _SERVER_FAULT = re.compile(
     r"rate.?limit|overloaded|too many requests|service.?unavailable|bad gateway|gateway time"
     r"|internal.?server.?error|API(?:Connection|Timeout)Error"
@@ -71,8 +80,15 @@ def find_outcome(record: Fields, wanted: str | None, wants_number: bool) -> Stat
 
 def server_fault(record: Fields) -> str | None:
     """The record's error, if it is that of a model's server and not of the agent."""
-    error = as_text(record.get("error") or record.get("exception"))[:2000]
-    return error if _SERVER_FAULT.search(error) else None
+    holders = (record, *(as_object(record.get(key)) for key in _BESIDE_THE_OUTCOME))
+    errors = (as_text(one[key])[:2000] for one in holders for key in _ERRORS if one.get(key))
+    return next(filter(_SERVER_FAULT.search, errors), None)
+
+
+def is_invalidated(record: Fields) -> bool:
+    """Whether the record itself says that its grade does not count."""
+    marked = record.get("invalidated") is True or bool(as_object(record.get("invalidation")))
+    return marked or record.get("reward_valid") is False
 
 
 def _likely_fields(fields: Fields, above: str, depth: int) -> Iterator[tuple[str, Any]]:
@@ -86,7 +102,7 @@ def _likely_fields(fields: Fields, above: str, depth: int) -> Iterator[tuple[str
             elif name in _HOLDERS and depth:
                 inner = list(_likely_fields(value, f"{above}{key}.", depth - 1))
                 yield from inner or ([(above + key, value)] if name in (*_OWN, *_PLURALS) else ())
-        elif _looks_like_outcome(name, value):
+        elif _looks_like_outcome(name, value) or (name in _HOLDERS and _lists_scores(value)):
             yield above + key, value
 
 
@@ -103,6 +119,10 @@ def _looks_like_outcome(name: str, value: Any) -> bool:
         is_word = isinstance(value, str) and value.isalpha() and len(value) > 3
         return isinstance(value, bool) or (is_word and _readable(value) is not None)
     return _is_telling(name)
+
+
+def _lists_scores(value: Any) -> bool:
+    return any("score" in entry for entry in objects_in(value))
 
 
 def _is_telling(name: str) -> bool:

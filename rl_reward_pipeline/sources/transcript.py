@@ -51,6 +51,9 @@ class Transcript:
     def add_calls(self, turn: Turn, calls: Iterable[DraftCall]) -> None:
         for call in calls:
             turn.calls.append(call)
+            if call.result is not None:  # the log keeps it with the call, and may repeat it
+                self._results[call.id] = call.result
+                continue
             self._latest_calls.append(call)
             waiting = self._waiting[call.id]
             if not waiting or waiting[-1][0] is not turn:

@@ -149,3 +149,48 @@ def test_the_records_keys_may_be_spelled_as_a_table_would(tmp_path):
 def test_an_exit_code_may_lie_beside_a_results_text(tmp_path, holder):
     answer = result("1") | {holder: {"exitCode": 1}}
     assert only_run(tmp_path, record(user(), calls("1"), answer)).steps[0].status == "failed"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"invalidated": True},
+        {"reward_valid": False},
+        {"error_message": "503 Service Unavailable"},
+        {"info": {"error": "RateLimitError"}},
+    ],
+    ids=str,
+)
+def test_a_zero_that_its_record_explains_away_is_no_outcome(tmp_path, fields):
+    assert only_run(tmp_path, record(reward=0, **fields)).outcome is None
+    assert only_run(tmp_path, record(reward=0, error_message="wrong total")).outcome == 0
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [{"toolCalls": [{"id": "1", "name": "f"}]}, {"role": "tool", "content": "Error: no"}],
+        [{"content": [{"type": "toolCall", "name": "f"}]}, {"role": "toolResult", "isError": True}],
+        [{"tool_calls": [{"name": "f", "result": "Error: no"}]}],
+    ],
+    ids=["camel case", "blocks", "result within the call"],
+)
+def test_other_spellings_of_a_call_that_failed(tmp_path, messages):
+    asks, *answers = messages
+    last = {"role": "assistant", "content": "None.", "tool_calls": float("nan")}
+    run = only_run(tmp_path, record(user(), {"role": "assistant"} | asks, *answers, last))
+    assert [(len(step.calls), step.status) for step in run.steps] == [(1, "failed"), (0, "unknown")]
+
+
+def test_a_result_within_its_call_may_also_come_as_a_message(tmp_path):
+    asks = calls("1", "2")
+    asks["tool_calls"][0]["result"] = "one"
+    (step,) = only_run(tmp_path, record(user(), asks, result("1", "one"), result("2", "two"))).steps
+    assert ([call.result for call in step.calls], step.replies) == (["one", "two"], ())
+
+
+def test_autogens_results_of_several_calls_lie_in_one_message(tmp_path):
+    answers = [result("1", "one"), result("2", "Error: no")]
+    both = {"role": "tool", "content": "one\n\nError: no", "tool_responses": answers}
+    (step,) = only_run(tmp_path, record(user(), calls("1", "2"), both)).steps
+    assert ([call.result for call in step.calls], step.status) == (["one", "Error: no"], "failed")

@@ -15,7 +15,11 @@ def test_a_data_frame_of_runs_is_read_in_any_layout(tmp_path, layout):
 
 @pytest.mark.parametrize(
     ("fields", "table"),
-    [({"id": 1001}, 'id,passed\n"1,001",no\n'), ({"run_id": "r"}, "run_id,passed\nr,I\n")],
+    [
+        ({"id": 1001}, 'id,passed\n"1,001",no\n'),
+        ({"run_id": "r"}, "run_id,passed\nr,I\n"),
+        ({"id": "r"}, "Unnamed: 0,status\nr,failed\n"),
+    ],
 )
 def test_a_side_table_finds_a_run_by_any_name_that_its_record_has(tmp_path, fields, table):
     (tmp_path / "grades.csv").write_text(table)

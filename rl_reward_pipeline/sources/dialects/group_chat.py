@@ -16,6 +16,8 @@ _VOICES = ("user", "assistant")
 
 def is_autogen(messages: list[Fields]) -> bool:
     """Roles are as one agent sees them, so the others are all `user`."""
+    if any("tool_responses" in message for message in messages):
+        return True
     voices = [message for message in messages if message["role"] in _VOICES]
     if not any(message.get("name") for message in voices):
         return any(map(_exit_code, voices))

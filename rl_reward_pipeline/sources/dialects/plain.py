@@ -12,7 +12,7 @@ PASSED_OVER, FAULT = "<passed over>", "<fault>"
 JOINS = "<joins>"
 
 KNOWN_ROLES = ("system", "user", "assistant", "tool")
-CALL_BLOCKS = ("tool_use", "tool_call", "server_tool_use", "mcp_tool_use")
+CALL_BLOCKS = ("tool_use", "tool_call", "toolCall", "server_tool_use", "mcp_tool_use")
 _ROLES = {
     **dict.fromkeys(("ai", "gpt", "model"), "assistant"),
     **dict.fromkeys(("function", "ipython", "observation"), "tool"),

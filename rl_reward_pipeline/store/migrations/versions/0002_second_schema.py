@@ -16,8 +16,10 @@ def upgrade() -> None:
 
 
 def _scripted_runs() -> None:
-    scripted = sa.Column("scripted", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("trajectories", scripted)
+    op.add_column(
+        "trajectories",
+        sa.Column("scripted", sa.Boolean(), nullable=False, server_default=sa.false()),
+    )
     op.execute("UPDATE trajectories SET scripted = TRUE WHERE format = 'queue'")
 
 
