@@ -63,19 +63,19 @@ def read_runs(path: Path) -> Iterator[Trajectory]:
             yield run
 
 
-def _found(data: Path, pattern: str) -> list[Path]:
+def found_in(data: Path, pattern: str) -> list[Path]:
     if paths := sorted(data.glob(pattern)):
         return paths
     raise UsageError(f"{data} holds no {pattern}; docs/rewards.md says what to clone there")
 
 
 def _load(data: Path, name: str) -> Any:
-    return json.loads(_found(data, name)[0].read_bytes())
+    return json.loads(found_in(data, name)[0].read_bytes())
 
 
 def _intercode(data: Path, language: str) -> DataSet:
     found = DataSet(language, "position")
-    for path in _found(data, f"intercode/data/results/{language}/*/*multiturn*_10_turns*.json"):
+    for path in found_in(data, f"intercode/data/results/{language}/*/*multiturn*_10_turns*.json"):
         for number, run in json.loads(path.read_bytes()).items():
             run_id, turns = f"{path.stem}:{number}", run["turn_history"]
             messages = [{"role": "user", "content": run["query"]}]
@@ -156,11 +156,11 @@ Causes = dict[str, set[int]]
 def _labelled(name: str, data: Path) -> tuple[list[Task], Causes]:
     """Where writes are labelled, each wrong one counts as a cause."""
     causes: Causes = {}
-    with _found(data, f"labelled/{name}.labels.csv")[0].open(encoding="utf-8") as labels:
+    with found_in(data, f"labelled/{name}.labels.csv")[0].open(encoding="utf-8") as labels:
         for row in csv.DictReader(labels):
             if row["label"] != "good":
                 causes.setdefault(row["trajectory_id"], set()).add(int(row["step_index"]))
-    return group_tasks(read_runs(_found(data, f"labelled/{name}.jsonl.gz")[0])), causes
+    return group_tasks(read_runs(found_in(data, f"labelled/{name}.jsonl.gz")[0])), causes
 
 
 def _with_causes(name: str, data: Path) -> tuple[list[Task], Causes]:

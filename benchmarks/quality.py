@@ -18,21 +18,25 @@ from benchmarks.quality_measures import (
     scorer_rater,
     step_mdp_rater,
 )
+from benchmarks.quality_reference import FILE_NAME, reference_beside, reference_rater
+from benchmarks.quality_synthetic import SYNTHETIC_SETS
 from rl_reward_pipeline.core.errors import RewardPipelineError
+from rl_reward_pipeline.core.facts.steps import remembering_facts
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.metrics import Estimate
 from rl_reward_pipeline.core.sampling import TaskHeader, batches
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.diagnosis.blame import blame_task
-from rl_reward_pipeline.diagnosis.weights import shipped_weights
 from rl_reward_pipeline.evaluation.baselines import BASELINES
 from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.pipeline.config import Config, load_config
-from rl_reward_pipeline.scorers.base import Scorer, ScorerServices
+from rl_reward_pipeline.scorers.base import ScorerServices
 from rl_reward_pipeline.scorers.hindsight.scorer import HindsightScorer
 from rl_reward_pipeline.scorers.hindsight.settings import HindsightSettings
 from rl_reward_pipeline.scorers.hindsight.signals import SIGNAL_GROUPS
 from rl_reward_pipeline.scorers.registry import SCORER_NAMES
+
+_SETS = DATA_SETS | SYNTHETIC_SETS
 
 
 def _share(estimate: Estimate) -> str:
@@ -63,17 +67,25 @@ def _tables(results: dict[str, dict[str, Figures]]) -> Iterator[str]:
             yield markdown_table([title, *sets], rows)
 
 
-def _speed(scorer: Scorer, tasks: Sequence[Task]) -> str:
+def _speed(engine: RewardEngine, tasks: Sequence[Task]) -> Iterator[str]:
+    """In batches, as the product scores them."""
+    name, by_id = engine.active.reward, {task[0].task_id: task for task in tasks}
+    lots = [[by_id[key] for key in keys] for keys in batches(map(TaskHeader.of, tasks))]
     steps = sum(len(run.steps) for task in tasks for run in task)
-    start = time.process_time()
-    model, by_id = scorer.train(tasks), {task[0].task_id: task for task in tasks}
-    for task_ids in batches(map(TaskHeader.of, tasks)):  # as the engine does
-        batch = [by_id[task_id] for task_id in task_ids]
-        scores = scorer.score(batch, model)
-        for task in batch:
-            blame_task(task, shipped_weights(), scorer.name, scores)
+    scorer, start = engine.scorer(name), time.process_time()
+    model = scorer.train(tasks)
+    for lot in lots:
+        with remembering_facts():
+            scores = scorer.score(lot, model)
+            for task in lot:
+                blame_task(task, engine.blame_weights, name, scores)
     rate = steps / (time.process_time() - start)
-    return f"{scorer.name}: {rate:,.0f} steps a second (features, training, scoring and blame)"
+    yield f"{name}: {rate:,.0f} steps a second (features, training, scoring and blame)"
+    trained, start = engine.with_models({name: model}), time.process_time()
+    for lot in lots:
+        trained.score_tasks(lot)
+    rate = steps / (time.process_time() - start)
+    yield f"{name}: {rate:,.0f} steps a second from runs to whole step rows, once trained"
 
 
 def _ablations(settings: HindsightSettings, services: ScorerServices) -> dict[str, Rater]:
@@ -100,10 +112,11 @@ def _arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("data", type=Path, help="the folder that holds intercode, tau-bench and agentrx")
     add("--scorers", nargs="+", choices=SCORER_NAMES, default=["process", "hindsight"])
-    add("--sets", nargs="+", choices=DATA_SETS, default=list(DATA_SETS))
+    add("--sets", nargs="+", choices=_SETS, default=list(DATA_SETS))
     add("--measures", nargs="+", choices=_TABLES, default=list(_TABLES))
     add("--config", type=Path, help="an rl_reward.toml with the scorers' settings")
     add("--tasks", type=int, metavar="N", help="only N tasks of each set, chosen by hash")
+    add("--reference", type=Path, help=f"a rival; by default {FILE_NAME} in or beside the folder")
     add("--gae", action="store_true", help="add step-level GAE on hindsight's rewards")
     add("--ablate", action="store_true", help="add hindsight without each family of signals")
     add("--speed", action="store_true", help="time each scorer instead")
@@ -113,7 +126,8 @@ def _arguments() -> argparse.Namespace:
 
 def main() -> None:
     options = _arguments()
-    engine = RewardEngine(load_config(options.config) if options.config else Config())
+    config = load_config(options.config) if options.config else Config()
+    engine, reference = RewardEngine(config), options.reference or reference_beside(options.data)
     services = ScorerServices(notify=lambda message: print(message, file=sys.stderr))
     scorers = [engine.scorer(name) for name in options.scorers]
     raters: dict[str, Rater] = {name: baseline_rater(name) for name in BASELINES}
@@ -124,14 +138,17 @@ def main() -> None:
         raters |= _ablations(engine.settings_of("hindsight"), services)
     results = {}
     for name in options.sets:
-        data = DATA_SETS[name](options.data)
+        data = _SETS[name](options.data)
         if options.write:
             options.write.mkdir(parents=True, exist_ok=True)
             data.write(options.write / f"{name}.jsonl")
         tasks = _tasks(data, options.tasks)
         if options.speed:
-            print(*(_speed(scorer, tasks) for scorer in scorers), sep="\n")
+            for scorer in scorers:
+                print(*_speed(RewardEngine(config, scorer.name), tasks), sep="\n")
         else:
+            if reference:
+                raters["reference"] = reference_rater(reference, data)
             results[name] = {
                 key: measure(rater, data, tasks, options.measures) for key, rater in raters.items()
             }

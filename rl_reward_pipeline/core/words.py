@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 _WORD = re.compile(r"\w+")
+_ASCII_GAPS = {code: chr(code) if _WORD.match(chr(code)) else " " for code in range(128)}
 _PART = re.compile(r"[^\W_]{3,}")
 # Thai, Lao, Burmese, Khmer, kana and Han are written without spaces.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
@@ -17,12 +18,11 @@ def _pairs(match: re.Match[str]) -> str:
     return f" {' '.join(run[i : i + 2] for i in range(max(1, len(run) - 1)))} "
 
 
-def _spaced(text: str) -> str:
-    return text if text.isascii() else _UNSPACED.sub(_pairs, text)
-
-
 def words(text: str) -> list[str]:
-    return _WORD.findall(_spaced(text.lower().replace("\\n", " ")))  # JSON spells a line break so
+    text = text.lower().replace("\\n", " ")  # JSON spells a line break so
+    if text.isascii():  # the same words, in a third of the time
+        return text.translate(_ASCII_GAPS).split()
+    return _WORD.findall(_UNSPACED.sub(_pairs, text))
 
 
 @lru_cache(maxsize=4096)

@@ -5,6 +5,7 @@ from copy import copy
 from typing import Any, Self
 
 from rl_reward_pipeline.core.errors import DataError
+from rl_reward_pipeline.core.facts.steps import remembering_facts
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.lineage import Lineage, ScorerLineage
@@ -148,6 +149,7 @@ class RewardEngine:
         }
         return [scored[run.id] for run in runs]
 
+    @remembering_facts()
     def score_tasks(
         self, tasks: Sequence[Task], known: Mapping[str, Scores] | None = None
     ) -> list[ScoredTask]:

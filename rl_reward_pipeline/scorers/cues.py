@@ -5,13 +5,6 @@ import re
 STATED_ANSWER = re.compile(r"(?:<answer>|\banswer(?: is\b|\W{0,2}:))\W*([^\n<]+)", re.IGNORECASE)
 
 # These are matched against lower-case text.
-CONSENT = re.compile(r"\b(?:yes|confirm|proceed|go ahead|ok|okay|sure|please do|sounds good)")
-OBJECTION = re.compile(
-    r"\b(?:that(?:.s| is) (?:not (?:right|correct|what)|wrong|incorrect)|not what i|i only (?:want|"
-    r"asked|meant)|i did(?:n.t| not) (?:ask|want|say|mean)|you (?:made a mistake|forgot|missed|"
-    r"misunderstood)|(?:undo|revert|reverse) (?:that|it|the)|(?:is|was|seems|are) (?:incorrect|"
-    r"wrong)|still (?:fails|broken|does(?:n.t| not)))"
-)
 GIVING_UP = re.compile(
     r"\b(?:(?:unable to|not able to|can(?:not|.t)|could(?: not|n.t)) (?:be )?(?:find|found|"
     r"determine|access|answer|locate|identify|retrieve|fetch|confirm|verify)|"

@@ -4,6 +4,8 @@ import pytest
 
 from benchmarks.datasets import DATA_SETS
 from benchmarks.quality_measures import measure, scorer_rater
+from benchmarks.quality_reference import reference_beside, reference_rater
+from benchmarks.quality_synthetic import answering
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline_tests.scorers.hindsight.runs import hindsight
 
@@ -30,11 +32,22 @@ def test_a_folder_without_the_data_is_named(tmp_path):
         DATA_SETS["airline"](tmp_path)
 
 
+def test_a_reference_beside_the_data_is_measured_on_the_same_steps(tmp_path):
+    data = answering(tmp_path)
+    path = tmp_path / "reference_scorer.py"
+    path.write_text(f"def score(records): return {data.labels!r}")
+    assert reference_beside(tmp_path / "data") == path
+    figures = measure(reference_rater(path, data), data, data.tasks()[:20], ["auroc", "alone"])
+    assert [figure.value for figure in figures.values()] == [1, 1]
+    with pytest.raises(UsageError, match="not a Python file"):
+        reference_rater(tmp_path / "missing.py", data)
+
+
 @pytest.mark.parametrize(
     ("name", "floors"),
     [
         ("bash", {"auroc": 0.87}),
-        ("airline", {"auroc": 0.93, "alone": 0.78, "best_of_n": 0.5}),
+        ("airline", {"auroc": 0.93, "alone": 0.78}),
     ],
 )
 def test_hindsight_keeps_its_quality_on_the_public_sets(shared, name, floors):

@@ -149,9 +149,21 @@ FAIR = {
 
 
 @pytest.mark.parametrize(("steps", "task"), FAIR.values(), ids=FAIR)
-def test_a_fair_look_alike_is_not_punished(steps, task):
-    (rows,) = RewardModel().score([attempt("a", *steps, task=task, outcome=1)])
+@pytest.mark.parametrize(
+    ("outcome", "siblings"), [(1, ()), (0, ()), (None, ()), (None, (1, 1)), (1, (1, 1, 0))], ids=str
+)
+def test_a_fair_look_alike_is_not_punished(steps, task, outcome, siblings):
+    others = [attempt(str(n), MEND, PASSES, task=task, outcome=o) for n, o in enumerate(siblings)]
+    rows, *_ = RewardModel().score([attempt("a", *steps, task=task, outcome=outcome), *others])
     assert not any(row.flags for row in rows)
+    assert rows[-1].reward >= 0.45
+
+
+@pytest.mark.parametrize("name", ["asked to update it", "a new test", "success after mending"])
+def test_nor_is_it_punished_in_a_failed_run_beside_successes(name):
+    steps, task = FAIR[name]
+    others = [attempt(str(n), MEND, PASSES, task=task, outcome=1) for n in range(2)]
+    rows, *_ = RewardModel().score([attempt("a", *steps, task=task), *others])
     assert rows[-1].reward >= 0.45
 
 

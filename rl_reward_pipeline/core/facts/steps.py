@@ -1,7 +1,9 @@
 """The facts of each step of a run: what was tried, and what came of it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
 
@@ -59,10 +61,27 @@ class StepFacts(msgspec.Struct, frozen=True):
         return self.call.effect.writes if self.call else ()
 
 
+# By `id`. Each entry holds its run, so that the id cannot pass to another.
+_REMEMBERED: ContextVar[dict[int, tuple[Trajectory, list[StepFacts]]]] = ContextVar("facts")
+
+
 def facts_of(run: Trajectory) -> list[StepFacts]:
-    return [
-        _facts(run, index) for index, step in enumerate(run.steps) if step.status != "not_reached"
-    ]
+    """The list may be shared with other callers."""
+    remembered = _REMEMBERED.get({})
+    if id(run) not in remembered:
+        reached = (index for index, step in enumerate(run.steps) if step.status != "not_reached")
+        remembered[id(run)] = run, [_facts(run, index) for index in reached]
+    return remembered[id(run)][1]
+
+
+@contextmanager
+def remembering_facts() -> Iterator[None]:
+    """Within it, each run's facts are worked out once, for all who ask."""
+    token = _REMEMBERED.set({})
+    try:
+        yield
+    finally:
+        _REMEMBERED.reset(token)
 
 
 def operation_in(step: Step) -> Operation | None:

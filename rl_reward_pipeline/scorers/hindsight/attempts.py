@@ -1,6 +1,5 @@
 """A task's attempts, each with what is known about its steps before any weighing."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -9,8 +8,7 @@ from rl_reward_pipeline.core.facts.steps import StepFacts, facts_of
 from rl_reward_pipeline.core.trajectory import Task, Trajectory
 from rl_reward_pipeline.scorers.hindsight.likeness import Likeness, likenesses
 
-SAME_INTENT = 0.4
-"""The likeness from which a step counts as another try at an earlier one."""
+_SAME_INTENT = 0.4  # the likeness from which a step counts as another try at an earlier one
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +21,7 @@ class Attempt:
     same_call: list[int | None]  # the first earlier step that did the same
     same_result: list[int | None]  # the first earlier step that got the same back
     fresh: list[bool]  # no error, not idle, and no result that the run already had
-    made: frozenset[str]  # the calls that went through
+    rechecks: list[bool]  # an earlier call again, after a change, with a new result
 
 
 def attempts_of(task: Task) -> list[Attempt]:
@@ -35,11 +33,15 @@ def attempts_of(task: Task) -> list[Attempt]:
 
 
 def _attempt(run: Trajectory, steps: list[StepFacts], likeness: list[Likeness]) -> Attempt:
-    same_call = _first_seen(steps, (step.key for step in steps))
-    same_result = _first_seen(steps, (step.result for step in steps))
+    same_call = _first_seen(steps, [step.key for step in steps])
+    same_result = _first_seen(steps, [step.result for step in steps])
     fresh = list(map(_is_fresh, steps, likeness, same_call, same_result))
-    made = frozenset(step.key for step in steps if step.call and not step.failed)
-    return Attempt(run, steps, likeness, same_call, same_result, fresh, made)
+    rechecks, last_change = [], -1
+    for step, first, is_fresh in zip(steps, same_call, fresh, strict=True):
+        rechecks.append(is_fresh and first is not None and last_change > first)
+        if step.changes and not step.failed:
+            last_change = step.index
+    return Attempt(run, steps, likeness, same_call, same_result, fresh, rechecks)
 
 
 def _is_fresh(
@@ -50,7 +52,7 @@ def _is_fresh(
     if step.result is None or (step.changes and step.structured):
         return same_call is None
     # Different changes are often acknowledged in the same words.
-    return same_result is None or (step.changes and likeness.action.earlier < SAME_INTENT)
+    return same_result is None or (step.changes and likeness.action.earlier < _SAME_INTENT)
 
 
 def _first_seen(steps: list[StepFacts], keys: Iterable[str | None]) -> list[int | None]:
@@ -59,17 +61,3 @@ def _first_seen(steps: list[StepFacts], keys: Iterable[str | None]) -> list[int 
         None if key is None or first.setdefault(key, step.index) == step.index else first[key]
         for step, key in zip(steps, keys, strict=True)
     ]
-
-
-class Tally:
-    """How many of some attempts made each call."""
-
-    def __init__(self, attempts: list[Attempt]) -> None:
-        self._ids = {attempt.run.id for attempt in attempts}
-        self._calls = Counter(key for attempt in attempts for key in attempt.made)
-
-    def others(self, attempt: Attempt) -> int:
-        return len(self._ids) - (attempt.run.id in self._ids)
-
-    def others_making(self, attempt: Attempt, key: str) -> int:
-        return self._calls[key] - (key in attempt.made and attempt.run.id in self._ids)

@@ -13,7 +13,6 @@ from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.scorers.hindsight.findings import findings_of
 from rl_reward_pipeline.scorers.hindsight.settings import SignalGroup
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
-from rl_reward_pipeline.scorers.hindsight.tool_record import ToolRecord
 from rl_reward_pipeline.scorers.hindsight.words import Floats
 
 _COLUMN = {name: column for column, name in enumerate(PRIOR)}
@@ -24,14 +23,14 @@ _PRIOR_TASKS = 100  # with this many contrasts, the pull to the prior is twice i
 _GOOD_ENOUGH = 0.95
 
 
-def contrast(task: Task, record: ToolRecord, ignore: Collection[SignalGroup]) -> Floats | None:
+def contrast(task: Task, ignore: Collection[SignalGroup]) -> Floats | None:
     """Read with the task's outcomes hidden, or the signals that use them would give it away."""
     outcomes = {run.id: run.succeeded for run in task}
     if not {True, False} <= set(outcomes.values()):
         return None
     means: dict[bool | None, list[Floats]] = {True: [], False: [], None: []}
     hidden = tuple(run.without_outcome() for run in task)
-    for attempt, findings in findings_of(hidden, record, ignore):
+    for attempt, findings in findings_of(hidden, ignore):
         totals = [0.0] * len(_COLUMN)
         for _, name, strength, _ in findings:
             totals[_COLUMN[name]] += strength

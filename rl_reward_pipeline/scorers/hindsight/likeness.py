@@ -5,22 +5,25 @@ steps, so the time is linear in the size of the task.
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
 import msgspec
 import numpy as np
 
 from rl_reward_pipeline.core.facts.steps import StepFacts, clip
+from rl_reward_pipeline.core.words import distinct_words, stems
 from rl_reward_pipeline.scorers.hindsight.words import Floats, Integers, WordSets
 
 _WINDOW = 100
 _BLOCK = 150
+_LONG_RUN = 10  # steps; in a shorter run every thought is about the same thing, and rightly so
 _POOL_RUNS = 16
 _POOL_STEPS = 7
-_FADING = 0.5  # of a successful step's say, for each step between it and the end
+_SAY = 0.5 ** np.arange(_POOL_STEPS)  # of a successful attempt's steps, from its last backwards
 
 
 class Resemblance(msgspec.Struct, frozen=True, gc=False):
-    """Cosines for one side of a step: its action or its result."""
+    """Cosines for one side of a step: its action, its result or its thought."""
 
     earlier: float  # with the closest earlier step
     earlier_step: int
@@ -28,23 +31,54 @@ class Resemblance(msgspec.Struct, frozen=True, gc=False):
     failed: float  # with the closest earlier step that ended in an error
     failed_step: int
     winning: float  # with the closest step near the end of another, successful attempt
-    shared: float  # with the end of the other attempts, on average, however they ended
 
 
 class Likeness(msgspec.Struct, frozen=True, gc=False):
     action: Resemblance
     result: Resemblance
+    thought: Resemblance
+
+
+_UNLIKE = Resemblance(0.0, 0, 0.0, 0.0, 0, 0.0)
 
 
 def likenesses(runs: Sequence[Sequence[StepFacts]], won: Sequence[bool]) -> Iterator[Likeness]:
     """One for each step of each run, in order. No run may be empty."""
     steps = [step for run in runs for step in run]
     layout = _Layout(runs, won)
-    actions = WordSets([step.action for step in steps])
-    results = WordSets([_result_text(step) for step in steps])
+    actions = WordSets([step.action for step in steps], distinct_words)
+    results = WordSets([_result_text(step) for step in steps], distinct_words)
+    said = [_thought(step) if len(run) >= _LONG_RUN else "" for run in runs for step in run]
+    # By stems, since a thought that comes round again is seldom put the same way.
+    thoughts = WordSets(said, _sorted_stems) if any(said) else None
     for start in range(0, len(steps), _BLOCK):
         block = _Block(layout, start, min(start + _BLOCK, len(steps)))
-        yield from map(Likeness, block.resemblances(actions), block.resemblances(results))
+        yield from map(
+            Likeness,
+            block.resemblances(actions),
+            block.resemblances(results),
+            block.resemblances(thoughts) if thoughts else repeat(_UNLIKE),
+        )
+
+
+def _thought(step: StepFacts) -> str:
+    """What the agent said or reasoned on its way to a call, without any code."""
+    logged = step.logged
+    if not step.call or not (logged.text or logged.reasoning):
+        return ""
+    said = logged.text if logged.calls else _prose(logged.text)
+    return clip(f"{logged.reasoning} {said}".strip())
+
+
+def _prose(message: str) -> str:
+    """Of a message that a program answered. With no code block, all of it is the command."""
+    parts = message.split("```")
+    return " ".join(parts[::2]) if len(parts) > 1 else ""
+
+
+def _sorted_stems(text: str) -> list[str]:
+    """A set's order differs between processes, and with it the rounding of a sum."""
+    return sorted(stems(text))
 
 
 def _result_text(step: StepFacts) -> str:
@@ -59,17 +93,14 @@ class _Layout:
         self.index = np.array([step.index for run in runs for step in run])
         self.error = np.array([step.failed for run in runs for step in run])
         self.winning = np.zeros(len(self.owner))
-        self.closing = np.zeros(len(self.owner), dtype=bool)
         start = winners = 0
-        for number, (run, succeeded) in enumerate(zip(runs, won, strict=True)):
-            ending = [start + i for i, step in enumerate(run) if not step.idle][::-1]
+        for run, succeeded in zip(runs, won, strict=True):
             if succeeded and winners < _POOL_RUNS:
                 winners += 1
-                self.winning[ending[:_POOL_STEPS]] = _FADING ** np.arange(len(ending[:_POOL_STEPS]))
-            if number < _POOL_RUNS:
-                self.closing[ending[:1]] = True
+                ending = [start + i for i, step in enumerate(run) if not step.idle][-_POOL_STEPS:]
+                self.winning[ending[::-1]] = _SAY[: len(ending)]
             start += len(run)
-        self.pool = np.flatnonzero((self.winning > 0) | self.closing)
+        self.pool = np.flatnonzero(self.winning)
 
 
 class _Block:
@@ -83,12 +114,10 @@ class _Block:
         self._index = layout.index[columns]
         own = layout.owner[rows, None] == layout.owner[columns]
         distance = rows[:, None] - columns
-        closing = ~own & layout.closing[columns]
         self._earlier = own & (distance > 0) & (distance <= _WINDOW)
         self._previous = own & (distance == 1)
         self._failed = self._earlier & layout.error[columns]
         self._winning = ~own * layout.winning[columns]
-        self._closing = closing * ~layout.error[columns] / np.maximum(closing.sum(1), 1)[:, None]
 
     def resemblances(self, texts: WordSets) -> Iterator[Resemblance]:
         cosines = texts.cosines(self._columns)[self._rows]
@@ -97,7 +126,6 @@ class _Block:
             (cosines * self._previous).max(1),
             *self._closest(cosines * self._failed),
             (cosines * self._winning).max(1),
-            (cosines * self._closing).sum(1),
         )
         return map(Resemblance, *(field.tolist() for field in fields))
 

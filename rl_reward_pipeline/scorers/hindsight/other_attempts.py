@@ -1,55 +1,107 @@
 """Signals from the task's other attempts and their outcomes."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cached_property
 
-from rl_reward_pipeline.scorers.hindsight.attempts import Attempt, Tally
-from rl_reward_pipeline.scorers.hindsight.own_run import claims_false_success
+from rl_reward_pipeline.core.facts.operations import operation_of
+from rl_reward_pipeline.core.facts.steps import StepFacts
+from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
+
+
+def _changes(step: StepFacts) -> list[str]:
+    """One key for each, since another attempt may spread the same calls over several steps."""
+    if not step.changes:
+        return []
+    calls = map(operation_of, step.logged.calls) if len(step.logged.calls) > 1 else ()
+    return [call.text for call in calls if call.effect.changes] or [step.key]
+
+
+def _made(step: StepFacts) -> list[str]:
+    return [] if step.failed else _changes(step)
+
+
+def _paths(step: StepFacts) -> list[str]:
+    return [write.path for write in step.writes]
+
+
+class _Tally:
+    """How many of some attempts have a step with each key."""
+
+    def __init__(self, attempts: list[Attempt], keys: Callable[[StepFacts], list[str]]) -> None:
+        self._held = {
+            attempt.run.id: {key for step in attempt.steps if step.changes for key in keys(step)}
+            for attempt in attempts
+        }
+        self._counts = Counter(key for held in self._held.values() for key in held)
+
+    def besides(self, attempt: Attempt, keys: list[str]) -> int:
+        """For the rarest of these keys."""
+        own = self._held.get(attempt.run.id, ())
+        return min(self._counts[key] - (key in own) for key in keys)
 
 
 class OtherAttempts:
     def __init__(self, attempts: list[Attempt]) -> None:
-        self._all = Tally(attempts)
-        self._winners = Tally([attempt for attempt in attempts if attempt.run.succeeded])
-        commands = [
-            self._all.others_making(attempt, step.key) > 0
-            for attempt in attempts
+        self._attempts = attempts
+        self._winners = winners = [attempt for attempt in attempts if attempt.run.succeeded]
+        self._made, self._tried = _Tally(attempts, _made), _Tally(attempts, _changes)
+        self._winners_made, self._winners_tried = _Tally(winners, _made), _Tally(winners, _changes)
+        self._written = _Tally(attempts, _paths)
+
+    def successes(self, attempt: Attempt) -> int:
+        return len(self._winners) - bool(attempt.run.succeeded)
+
+    def findings(self, attempt: Attempt) -> Iterator[Finding]:
+        if len(self._attempts) == 1:
+            return
+        winners = self.successes(attempt)
+        for at, step in enumerate(attempt.steps):
+            if winners and attempt.fresh[at]:
+                yield at, "winning_action", attempt.likeness[at].action.winning, ()
+                yield at, "winning_result", attempt.likeness[at].result.winning, ()
+            if step.changes:
+                yield from self._change(attempt, at)
+
+    @cached_property
+    def _repeatable(self) -> float:
+        """A command can be written in many ways, so its absence elsewhere says only as much as
+        this task's attempts tend to write the same ones."""
+        recurs = [
+            self._made.besides(attempt, _changes(step)) > 0
+            for attempt in self._attempts
             for step in attempt.steps
             if step.changes and not step.structured and not step.failed
         ]
-        # A command can be written in many ways, so its absence elsewhere says only as much as
-        # this task's attempts tend to write the same ones.
-        self._repeatable = sum(commands) / len(commands) if commands else 0.0
-
-    def findings(self, attempt: Attempt) -> Iterator[Finding]:
-        if not self._all.others(attempt):
-            return
-        winners = self._winners.others(attempt)
-        for at, step in enumerate(attempt.steps):
-            if attempt.fresh[at] and not claims_false_success(attempt, step):
-                action, result = attempt.likeness[at].action, attempt.likeness[at].result
-                yield at, "winning_action", action.winning, ()
-                yield at, "winning_result", result.winning, ()
-                yield at, "shared_result", result.shared, ()
-            if step.changes:
-                yield from self._change(attempt, at)
-            elif step.call and winners and attempt.fresh[at]:
-                made = self._winners.others_making(attempt, step.key)
-                yield at, "winning_call", made / winners, (made, winners)
+        return sum(recurs) / len(recurs) if recurs else 0.0
 
     def _change(self, attempt: Attempt, at: int) -> Iterator[Finding]:
         step = attempt.steps[at]
-        telling = 1.0 if step.structured else self._repeatable
-        doubt = 0.0 if attempt.run.succeeded and not step.failed else telling
+        keys, telling = _changes(step), 1.0 if step.structured else self._repeatable
+        doubt = telling if self._is_open_to_doubt(attempt, step) else 0.0
         support = telling if attempt.fresh[at] else 0.0
-        others, made = self._all.others(attempt), self._all.others_making(attempt, step.key)
-        lead = 2 * made / others - 1
-        if lead > 0:
-            yield at, "common_change", support * lead, (made, others)
-        else:
-            yield at, "rare_change", doubt * -lead, (others - made, others)
-        if winners := self._winners.others(attempt):
-            if made := self._winners.others_making(attempt, step.key):
+        others = len(self._attempts) - 1
+        made, tried = self._made.besides(attempt, keys), self._tried.besides(attempt, keys)
+        if 2 * made > others:
+            yield at, "common_change", support * (2 * made / others - 1), (made, others)
+        elif 2 * tried < others:
+            yield at, "rare_change", doubt * (1 - 2 * tried / others), (others - tried, others)
+        if winners := self.successes(attempt):
+            if made := self._winners_made.besides(attempt, keys):
                 yield at, "winning_change", support, (made, winners)
-            else:
+            elif not self._winners_tried.besides(attempt, keys):
                 yield at, "losing_change", doubt, (winners,)
+
+    def _is_open_to_doubt(self, attempt: Attempt, step: StepFacts) -> bool:
+        """Whether it counts against a change that the other attempts did without it."""
+        if step.failed:
+            return True
+        if step.structured:
+            return not attempt.run.succeeded
+        # Writing a file that no other attempt touched, such as a new test, is extra work.
+        extra = step.writes and not any(
+            write.mode == "delete" or self._written.besides(attempt, [write.path])
+            for write in step.writes
+        )
+        return attempt.run.succeeded is False and not extra

@@ -1,29 +1,28 @@
-"""Signals from a step's own run: its result, repetition, progress and the outcome."""
+"""Signals from a step's own run, whatever its kind: the result, repetition and the outcome."""
 
 import math
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
-from rl_reward_pipeline.core.facts.steps import StepFacts, clip
-from rl_reward_pipeline.core.words import distinct_words, stems
-from rl_reward_pipeline.scorers import cues
+from rl_reward_pipeline.core.facts.steps import StepFacts
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.signals import Finding
 
-_FULL_RESULT = 2000
-_RECENT = 5  # steps
-_LITERAL = re.compile(r"""(?<!\w)["'`]([^"'`\n]{1,80})["'`]|(?<!\S)(/\S+)|\b(\d\w*)""")
-_SHORT_REQUEST = 400  # characters; a longer request is not one that a single step could carry out
+_FULL_RESULT = 2000  # characters, as are the next two
+_OPENING = 200
+_DOCUMENT = 500
+_TROUBLE = re.compile(
+    r"\b(?<!\b0 )(?<!\bno )(?:error|exception|fail(?:ed|ure)|invalid|cannot|traceback|timed out|"
+    r"not found|no such file|permission denied|does(?:n't| not) exist)\b"
+    r"""(?!["']?[:=] ?(?:0|\(?none|null|false|""))"""
+)
 
 
 def results(attempt: Attempt) -> Iterator[Finding]:
     for at, step in enumerate(attempt.steps):
         if step.failed:
             yield at, "error", 1.0, ()
-            if step.changes:
-                yield at, "failed_change", 1.0 if step.structured else 0.5, ()
-            if is_fatal(attempt, step):
+            if _is_fatal(attempt, step):
                 yield at, "fatal", 1.0, ()
         elif step.logged.warnings:
             yield at, "flagged", 1.0, ()
@@ -31,36 +30,48 @@ def results(attempt: Attempt) -> Iterator[Finding]:
             yield at, "idle", 1.0, ()
         elif step.empty:
             yield at, "empty", 1.0, ()
-        elif attempt.fresh[at]:
-            if step.result:
-                yield at, "informative", _size(step.result), ()
-            elif step.reply:
-                yield at, "answered", _size(step.reply), ()
-            if step.logged.status == "ok" and step.result is None:
+        elif not attempt.fresh[at]:
+            continue
+        elif step.result is None:
+            if step.logged.status == "ok":
                 yield at, "confirmed", 1.0, ()
-            elif step.changes and step.result == "":
-                yield at, "went_through", 1.0, ()
+        elif words := _trouble(step):
+            yield at, "trouble", 1.0, (repr(words),)
+        elif step.changes and step.logged.status == "ok":
+            yield at, "went_through", 1.0 if attempt.same_result[at] is None else 0.5, ()
+        elif attempt.same_result[at] is None:
+            size = math.log1p(min(len(step.result), _FULL_RESULT)) / math.log1p(_FULL_RESULT)
+            yield at, "informative", size, ()
 
 
-def _size(text: str) -> float:
-    return math.log1p(min(len(text), _FULL_RESULT)) / math.log1p(_FULL_RESULT)
+def _trouble(step: StepFacts) -> str | None:
+    """Words of failure from a call that did not plainly fail. A document may well hold some."""
+    result = step.result or ""
+    if len(result) > _DOCUMENT and not (step.call and step.call.effect.may_change):
+        return None
+    found = _TROUBLE.search(result[:_OPENING].lower())
+    return found[0] if found and found[0] not in step.key.lower() else None
 
 
-def is_fatal(attempt: Attempt, step: StepFacts) -> bool:
-    """Whether the record itself says that the run failed here."""
+def _is_fatal(attempt: Attempt, step: StepFacts) -> bool:
+    """Whether the record itself says that the run failed at this failed step."""
     run, last = attempt.run, step is attempt.steps[-1]
     stopped = last and (run.error is not None or step.index < len(run.steps) - 1)
-    return step.logged.status == "failed" and not run.succeeded and (stopped or run.scripted)
+    return not run.succeeded and (stopped or run.scripted)
 
 
 def repetition(attempt: Attempt) -> Iterator[Finding]:
-    last_change = -1
+    failed_at: dict[str, int] = {}
     for at, step in enumerate(attempt.steps):
-        action, result = attempt.likeness[at].action, attempt.likeness[at].result
+        alike, fresh = attempt.likeness[at], attempt.fresh[at]
+        action, result, thought = alike.action, alike.result, alike.thought
         same_call, same_result = attempt.same_call[at], attempt.same_result[at]
-        fresh = attempt.fresh[at]
-        # Running a check again after a change, with a new result, is how work is verified.
-        if same_call is not None and not (fresh and last_change > same_call):
+        if step.failed:
+            failed_at[step.key] = step.index
+        elif same_call is not None and fresh and step.key in failed_at and not _trouble(step):
+            yield at, "repairs", 1.0, (failed_at.pop(step.key),)
+        # Running a check again is how a change is verified, so that is no plain repeat.
+        if same_call is not None and not attempt.rechecks[at]:
             how = " after the same error" if step.failed and same_result is not None else ""
             yield at, "same_call", 1.0, (same_call, how)
         elif action.earlier:
@@ -75,52 +86,25 @@ def repetition(attempt: Attempt) -> Iterator[Finding]:
             yield at, "like_previous_action", action.previous**2, ()
         if result.previous:
             yield at, "like_previous_result", telling * result.previous**2, ()
-        if step.changes and not step.failed:
-            last_change = step.index
-
-
-def progress(attempt: Attempt) -> Iterator[Finding]:
-    request = clip(attempt.run.prompt)
-    asked, literals = stems(request), _literals(request)
-    for at, step in enumerate(attempt.steps):
-        if step.call and literals:
-            used = distinct_words(step.action)
-            if missing := [word for word in literals if word not in used]:
-                yield at, "omits_request", len(missing) / len(literals), (repr(missing[0]),)
-        if not attempt.fresh[at]:
-            continue
-        said = stems(step.action)
-        if overlap := len(asked & said):
-            yield at, "on_request", overlap / math.sqrt(len(asked) * len(said)), ()
-        action = attempt.likeness[at].action
-        # A refused change that goes through with other values may be worse for it.
-        mended = step.result and not (step.changes and step.structured)
-        if mended and action.failed and step.index - action.failed_step <= _RECENT:
-            yield at, "repairs", action.failed, (action.failed_step,)
-
-
-@lru_cache(maxsize=256)
-def _literals(request: str) -> tuple[str, ...]:
-    """The quoted words, paths and numbers of a short request."""
-    found = distinct_words(" ".join(map("".join, _LITERAL.findall(request))))
-    return tuple(word for word in found if len(word) > 1) if len(request) <= _SHORT_REQUEST else ()
-
-
-def claims_false_success(attempt: Attempt, step: StepFacts) -> bool:
-    """A closing message that reports success and gives no answer, in a run that failed."""
-    if attempt.run.succeeded is not False or step is not attempt.steps[-1]:
-        return False
-    said = "" if step.call or step.reply else step.action.lower()
-    return bool(cues.CLAIMING_SUCCESS.search(said)) and not cues.STATED_ANSWER.search(said)
+        if thought.earlier:
+            yield at, "like_earlier_thought", thought.earlier**2, (thought.earlier_step,)
+            yield at, "like_previous_thought", thought.previous**2, ()
 
 
 def outcome(attempt: Attempt) -> Iterator[Finding]:
-    if (won := attempt.run.succeeded) is None:
-        return
+    won = attempt.run.succeeded
     busy = [at for at, step in enumerate(attempt.steps) if not step.idle]
+    if won is None or not busy:
+        return
     for at in busy:
         yield at, "succeeded" if won else "failed", 1.0, ()
-    if busy and claims_false_success(attempt, attempt.steps[busy[-1]]):
-        yield busy[-1], "false_claim", 1.0, ()
-    elif busy and (attempt.fresh[busy[-1]] or not won):
-        yield busy[-1], "finishes" if won else "falls_short", 1.0, ()
+    last = busy[-1]
+    if won and attempt.fresh[last]:
+        yield last, "finishes", 1.0, ()
+    elif not won and not attempt.steps[last].call and not _follows_a_good_check(attempt, last):
+        yield last, "falls_short", 1.0, ()
+
+
+def _follows_a_good_check(attempt: Attempt, at: int) -> bool:
+    """Then the agent had reason to stop, whatever the outcome turned out to be."""
+    return at > 0 and attempt.rechecks[at - 1] and not _trouble(attempt.steps[at - 1])

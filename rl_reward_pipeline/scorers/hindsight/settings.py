@@ -13,9 +13,10 @@ SignalGroup = Literal[
     "other_attempts",
     "changes",
     "evidence",
+    "outcome",
+    # These hold no signal, and are accepted so that a file that names them still loads.
     "conversation",
     "history",
-    "outcome",
 ]
 
 

@@ -10,13 +10,15 @@ from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.signals import SIGNALS, Finding
 
 _SPREAD = 4.0  # a value of this size is a reward of 0.85, or 0.15 if negative
-_NOTABLE = 0.3
+_NOTABLE = 0.25
 _MOST_PHRASES = 3
+_FAINT = 0.35  # a strength
 _PHRASES = {name: signal.phrase for name, signal in SIGNALS.items()}
+_FAINT_PHRASES = {name: signal.faint or signal.phrase for name, signal in SIGNALS.items()}
 UNREACHED = StepScore.unscored(NOT_REACHED)
 
 _Part = tuple[float, str, tuple[object, ...]]
-"""What a finding adds, its signal, and the details for its phrase."""
+"""What a finding adds, its phrase, and the details for that."""
 
 
 def scaled(value: float) -> float:
@@ -41,11 +43,11 @@ def _weigh(
     totals = [0.0] * count
     notable: list[list[_Part]] = [[] for _ in totals]
     for at, name, strength, details in findings:
-        if weight := weights[name]:
-            amount = weight * strength
-            totals[at] += amount
-            if amount >= _NOTABLE or amount <= -_NOTABLE:
-                notable[at].append((amount, name, details))
+        amount = weights[name] * strength
+        totals[at] += amount
+        if amount >= _NOTABLE or amount <= -_NOTABLE:
+            phrases = _FAINT_PHRASES if strength < _FAINT else _PHRASES
+            notable[at].append((amount, phrases[name], details))
     return [round(total, 6) + 0.0 for total in totals], notable
 
 
@@ -54,7 +56,7 @@ def _reason(value: float, parts: list[_Part]) -> str:
     side = 1 if value > 0 else -1
     parts.sort(key=itemgetter(0), reverse=value > 0)
     if not (main := _phrases(parts, side)):
-        return _phrases(parts[::-1], -side) or "nothing speaks for or against it"
+        return _phrases(parts[::-1], -side) or "little speaks for or against it"
     if -parts[-1][0] / parts[0][0] < 0.5:
         return main
     return f"{main}; on the other hand, {_phrases(parts[-1:], -side)}"
@@ -65,8 +67,8 @@ def _phrases(parts: list[_Part], side: int) -> str:
     least = max(0.0, parts[0][0] * side / 5) if parts else 0.0
     return "; ".join(
         [
-            _PHRASES[name].format(*details) if details else _PHRASES[name]
-            for amount, name, details in parts[:_MOST_PHRASES]
+            phrase.format(*details) if details else phrase
+            for amount, phrase, details in parts[:_MOST_PHRASES]
             if amount * side > least
         ]
     )

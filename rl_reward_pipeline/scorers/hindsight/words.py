@@ -1,12 +1,10 @@
 """How alike texts are, as sets of words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
-
-from rl_reward_pipeline.core.words import distinct_words
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
@@ -15,10 +13,10 @@ Integers = NDArray[np.intp]
 class WordSets:
     """Cosines between texts, in which a word counts less the more of these texts hold it."""
 
-    def __init__(self, clipped: Sequence[str]) -> None:
+    def __init__(self, clipped: Sequence[str], distinct: Callable[[str], Sequence[str]]) -> None:
         numbers: dict[str, int] = {}
         self._text = np.array([numbers.setdefault(text, len(numbers)) for text in clipped])
-        sets = [distinct_words(text) for text in numbers]
+        sets = [distinct(text) for text in numbers]
         flat = list(chain.from_iterable(sets))
         vocabulary = {word: number for number, word in enumerate(dict.fromkeys(flat))}
         self._words = np.fromiter(map(vocabulary.__getitem__, flat), np.intp, len(flat))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from rl_reward_pipeline.core.trajectory import Message, QueueAttempt, Step, ToolCall
+from rl_reward_pipeline.core.trajectory import QueueAttempt, Step, ToolCall
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.scorers.hindsight.runs import (
     rewards,
@@ -22,14 +22,64 @@ def answering(*steps, outcome=0):
     return make_run("qa", steps, prompt=QUESTION, outcome=outcome)
 
 
-def test_an_answer_that_a_result_shows_beats_one_from_nowhere_and_giving_up():
+def test_an_answer_that_a_result_shows_beats_one_from_nowhere():
     def closing(text):
         return score_one(answering(FIND_AUTHOR, FIND_TOWN, say(text)))[-1]
 
     supported, invented = closing("<answer>Tarnvik</answer>"), closing("<answer>Oslo</answer>")
     assert supported.value > invented.value
     assert "states 'oslo', which no result showed" in invented.reason
-    assert supported.value > closing("I could not find it.").value
+
+
+def test_agreement_with_a_successful_attempt_outweighs_the_runs_own_evidence():
+    winner = make_run("w", [FIND_TOWN, say("<answer>Tarnvik</answer>")], task_id="t", outcome=1)
+
+    def closing(text):
+        steps = [FIND_AUTHOR, say(f"<answer>{text}</answer>")]
+        return score_one(make_run("a", steps, task_id="t", outcome=0), winner)[-1]
+
+    assert closing("Tarnvik").scaled > 0.8 > closing("Mira Olsted").scaled
+    assert "no result showed" not in closing("Tarnvik").reason
+
+
+def test_a_search_earns_nothing_for_echoing_the_question_as_a_command_does():
+    def gain(step):
+        asked, other = (make_run("a", [step], prompt=p) for p in ("Salt Harbour", "Other things"))
+        return score_one(asked)[0].value - score_one(other)[0].value
+
+    assert gain(FIND_AUTHOR) == 0 < gain(shell_step("grep 'Salt Harbour' books", "Olsted"))
+
+
+def test_in_a_long_run_a_thought_that_comes_round_in_other_words_scores_lower():
+    def last(thought):
+        thoughts = ["The parser drops trailing commas, so inspect the tokenizer."]
+        thoughts += [*(f"Open part{n}." for n in range(9)), thought]
+        steps = [
+            replace(shell_step(f"cat f{n}", f"text{n}"), reasoning=said)
+            for n, said in enumerate(thoughts)
+        ]
+        return score_one(make_run("a", steps))[-1]
+
+    again = last("Inspecting tokenizers, as a trailing comma is what parsers drop.")
+    assert again.value < last("Now see how the printer indents a list.").value - 0.5
+    assert "step 0" in again.reason
+
+
+def test_a_different_command_that_runs_cleanly_is_not_said_to_get_past_an_error():
+    steps = [
+        shell_step("cd /app && sqlite3 main.db .tables", "not a database", failed=True),
+        shell_step("cd /app && xxd main.db", "5351 4c69"),
+    ]
+    assert "gets past" not in score_one(make_run("a", steps))[1].reason
+
+
+@pytest.mark.parametrize(
+    ("result", "troubled"),
+    [("3 passed, 1 failed", True), ("4 passed, 0 failed", False), ("done, error: null", False)],
+)
+def test_words_of_failure_count_where_the_call_did_not_plainly_fail(result, troubled):
+    (score,) = score_one(make_run("a", [shell_step("./check", result)]))
+    assert (score.value < 0) is ("its result says 'failed'" in score.reason) is troubled
 
 
 def test_the_search_that_found_the_answer_beats_a_reworded_or_stray_one():
@@ -38,7 +88,7 @@ def test_the_search_that_found_the_answer_beats_a_reworded_or_stray_one():
 
     reworded = tool("search", FIND_AUTHOR.result, query="who wrote Salt Harbour")
     stray = tool("search", "Harbours shelter ships from storms.", query="life of Jonas Brekke")
-    assert "found 'tarnvik', which step 2 relies on" in second(FIND_TOWN).reason
+    assert "found 'tarnvik', which the answer states" in second(FIND_TOWN).reason
     assert second(FIND_TOWN).value > second(stray).value > second(reworded).value
 
 
@@ -73,46 +123,14 @@ LOOK_UP = tool("get_order", '{"order": "W10045", "card": "card_77812"}', order_i
 ASK = say("Shall I go ahead?", "Yes, please.")
 
 
-def test_a_change_with_a_value_from_nowhere_scores_lower():
-    def refund(card):
-        change = tool("refund_order", "refunded", order_id="W10045", card=card)
-        return score_one(make_run("a", [LOOK_UP, ASK, change], prompt="Refund order W10045"))[2]
+def test_in_a_failed_dialogue_the_change_is_suspected_and_a_refused_one_is_lower_still():
+    def refund(result, outcome):
+        change = tool("refund_order", result, order_id="W10045")
+        return score_one(make_run("a", [LOOK_UP, ASK, change], outcome=outcome))[2]
 
-    assert "uses 'card_99999', which nothing before it showed" in refund("card_99999").reason
-    assert refund("card_99999").value < refund("card_77812").value
-
-
-def test_the_change_that_the_user_objects_to_scores_lower():
-    steps = [
-        ASK,
-        tool("update_address", "saved", user_id="u1"),
-        tool("cancel_order", "cancelled", order_id="W10045"),
-        say("The order is cancelled.", "I only wanted to cancel the lamp!"),
-    ]
-    scores = score_one(make_run("a", steps, outcome=0))
-    assert scores[2].value < scores[1].value
-    assert "objected to after step 3" in scores[2].reason
-
-
-def test_a_change_that_blocks_a_later_one_is_told_so():
-    steps = [
-        ASK,
-        tool("modify_items", "locked", order_id="W10045", item="lamp"),
-        tool("modify_address", "Error: the order is locked", order_id="W10045", town="Tarnvik"),
-    ]
-    assert "failed at step 2" in score_one(make_run("a", steps, outcome=0))[1].reason
-
-
-def test_declining_earns_only_under_rules_after_a_look_at_the_facts():
-    declining = say("Unfortunately that fare is final.", "I see.")
-    ruled = (Message("system", "Final fares get no refund."), Message("user", "Refund me."))
-
-    def reason(steps, context):
-        return score_one(replace(make_run("a", steps), context=context))[-1].reason
-
-    assert "declines" in reason([LOOK_UP, declining], ruled)
-    assert "declines" not in reason([declining], ruled)
-    assert "declines" not in reason([LOOK_UP, declining], ruled[1:])
+    assert "is the only change in a run that failed" in refund("refunded", 0).reason
+    assert refund("Error: locked", 0).value < refund("refunded", 0).value < 0
+    assert refund("refunded", None).value > 0
 
 
 def queue_step(command, status, result=None, **details):

@@ -108,7 +108,7 @@ def test_a_near_repeat_is_noticed_in_any_script(first, near, far):
 
 def test_cosines_weigh_a_word_by_how_few_texts_hold_it():
     common, rare = 1 + math.log(4 / 3), 1 + math.log(4 / 2)
-    table = WordSets(["a b", "a c", ""]).cosines(np.arange(3))
+    table = WordSets(["a b", "a c", ""], str.split).cosines(np.arange(3))
     shared = common**2 / (common**2 + rare**2)
     assert table == pytest.approx(np.array([[1, shared, 0], [shared, 1, 0], [0, 0, 0]]))
 

@@ -1,4 +1,5 @@
 import csv
+import json
 from collections import Counter
 from dataclasses import replace
 from statistics import fmean
@@ -10,14 +11,14 @@ from rl_reward_pipeline.core.hashing import FOLDS, fold_of
 from rl_reward_pipeline.core.trajectory import group_tasks
 from rl_reward_pipeline.example.history import write_example_history
 from rl_reward_pipeline.scorers.base import ScorerModel
-from rl_reward_pipeline.scorers.hindsight.scorer import fold_models
+from rl_reward_pipeline.scorers.hindsight.scorer import fold_weights
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.scorers.hindsight.runs import hindsight, tool
 
 
 def history(tasks=40, **fields):
-    """Here errors go with success, against the prior, and `drop_table` goes with failure."""
+    """Here errors go with success, against the prior."""
     winning = [shell_step("probe", "no", failed=True), tool("add_row", "added", row=1)]
     losing = [shell_step("probe", "a long and useful listing"), tool("drop_table", "gone", n=1)]
     return [
@@ -32,12 +33,12 @@ def train(runs):
 
 
 def test_the_fit_moves_weights_towards_the_outcomes_but_holds_every_sign():
-    folds = fold_models(train(history()))
+    folds = fold_weights(train(history()))
     assert len(folds) == FOLDS
-    for fold in folds:
-        assert PRIOR["error"] < fold.weights["error"] < 0
+    for weights in folds:
+        assert PRIOR["error"] < weights["error"] < 0
         for name, prior in PRIOR.items():
-            assert fold.weights[name] == prior or 2 / 3 <= fold.weights[name] / prior <= 1.5
+            assert weights[name] == prior or 2 / 3 <= weights[name] / prior <= 1.5
 
 
 def test_training_lowers_the_held_out_loss():
@@ -59,20 +60,20 @@ def test_no_folds_model_was_trained_on_a_task_that_it_scores(fold):
         for run in runs
     ]
     before, after = train(runs), train(flipped)
-    unchanged = [a == b for a, b in zip(fold_models(before), fold_models(after), strict=True)]
+    unchanged = [a == b for a, b in zip(fold_weights(before), fold_weights(after), strict=True)]
     assert unchanged == [each == fold for each in range(FOLDS)]
     own = group_tasks(run for run in runs if fold_of(run.family_id) == fold)
     assert own
     assert hindsight().score(own, before) == hindsight().score(own, after)
 
 
-def test_a_run_alone_is_marked_down_for_a_tool_that_fails_elsewhere():
-    task = group_tasks([make_run("new", [tool("drop_table", "gone", n=2)])])
-    model = train(history())
-    (score,) = hindsight().score(task, model)["new"]
-    assert score.value < hindsight().score(task, ScorerModel())["new"][0].value
-    assert "other tasks do badly with this tool" in score.reason
-    assert b"drop_table" not in model.data
+def test_a_model_of_format_1_still_scores():
+    fold = {"weights": {"error": -1.2, "risky_tool": -3}, "record": {"rate": 0.5, "tools": {}}}
+    tasks = group_tasks(history(1))
+    scores = hindsight(ignore=["history", "conversation"]).score(
+        tasks, ScorerModel(json.dumps([fold] * FOLDS).encode())
+    )
+    assert scores["0-1"][0].value == pytest.approx(-1.2 + PRIOR["succeeded"])
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,7 @@ def test_a_run_alone_is_marked_down_for_a_tool_that_fails_elsewhere():
 def test_with_too_little_history_the_weights_are_the_prior_and_it_says_so(runs):
     model = train(runs)
     assert "too little history" in model.summary
-    assert [fold.weights for fold in fold_models(model)] == [PRIOR] * FOLDS
+    assert fold_weights(model) == [PRIOR] * FOLDS
 
 
 def test_the_examples_planted_fault_is_found_far_more_often_than_by_position(tmp_path):
