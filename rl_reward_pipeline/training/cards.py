@@ -27,6 +27,7 @@ class _Manifest(msgspec.Struct):
     format: FormatName
     split: str
     rows: int
+    sha256: str
 
 
 def is_ours(folder: Path) -> bool:
@@ -43,8 +44,11 @@ def write_card(folder: Path) -> bool:
     configs: list[dict[str, Any]] = []
     infos = []
     for (name, format_name), files in _sets_in(folder).items():
-        paths = [{"split": split, "path": path} for split, path in files.items()]
-        configs.append({"config_name": name, "data_files": paths, "default": not configs})
+        paths = [{"split": split, "path": path} for split, (path, _) in files.items()]
+        # `datasets` caches by the card alone, and would serve an earlier export's rows.
+        contents = f"Files with the SHA-256 {', '.join(sha256 for _, sha256 in files.values())}"
+        config = {"config_name": name, "description": contents, "data_files": paths}
+        configs.append(config | {"default": not configs})
         if columns := FORMATS[format_name].columns:
             features = [_feature(column, kind) for column, kind in columns.items()]
             infos.append({"config_name": name, "features": features})
@@ -53,8 +57,8 @@ def write_card(folder: Path) -> bool:
     return True
 
 
-def _sets_in(folder: Path) -> dict[tuple[str, FormatName], dict[str, str]]:
-    """By a set's name and format, its files by split. All are of the first one's type."""
+def _sets_in(folder: Path) -> dict[tuple[str, FormatName], dict[str, tuple[str, str]]]:
+    """By a set's name and format, each split's path and checksum. All are of one file type."""
     order = list(FORMATS)
     found = [
         (file, manifest)
@@ -65,14 +69,14 @@ def _sets_in(folder: Path) -> dict[tuple[str, FormatName], dict[str, str]]:
         )
         if manifest.rows and file.suffix == f".{FORMATS[manifest.format].suffix}"
     ]
-    sets: dict[tuple[str, FormatName], dict[str, str]] = {}
+    sets: dict[tuple[str, FormatName], dict[str, tuple[str, str]]] = {}
     for file, manifest in found:
         if file.suffix == found[0][0].suffix:
             whole = manifest.split == "all"  # which `datasets` does not take for a split's name
             name = f"{manifest.format}-all" if whole else manifest.format
             files = sets.setdefault((name, manifest.format), {})
             path = glob.escape(file.relative_to(folder).as_posix())
-            files["train" if whole else manifest.split] = path
+            files["train" if whole else manifest.split] = path, manifest.sha256
     return sets
 
 

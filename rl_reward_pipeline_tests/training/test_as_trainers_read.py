@@ -97,6 +97,12 @@ def test_datasets_loads_every_folder_whole(export, load, name):
         assert rounded(list(loaded["train"])) == rounded(rows_of(folder))
 
 
+@pytest.mark.parametrize("name", ["art", "verl-sft"])
+def test_datasets_does_not_serve_an_earlier_export_from_its_cache(export, load, name):
+    task = scored_task(record("a", HONEST, 1))
+    assert [len(load(export(name, *[task] * count))["train"]) for count in (1, 2)] == [1, 2]
+
+
 def test_the_top_folder_names_each_set_of_one_file_type(export, load):
     for name in ("verl-sft", "trl-unpaired", "trl-preference"):
         top = export(name, support_task()).parent

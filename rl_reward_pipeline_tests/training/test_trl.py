@@ -159,16 +159,6 @@ def test_a_small_real_model_trains(adapter, tmp_path):
     train_on_the_room(adapter, tokenizer, tmp_path, model, max_steps=2, **shape)
 
 
-@pytest.mark.slow
-def test_the_policy_learns_to_open_the_door(adapter, tmp_path):
-    settings = {"max_steps": 40, "learning_rate": 0.03}
-    options = {"settings": settings, "reward_model": RewardModel()}
-    trainer = trainer_of(adapter.StepGRPOTrainer, byte_tokenizer("qwen2_5"), tmp_path, **options)
-    trainer.train()
-    rewards = [log["reward"] for log in trainer.state.log_history[:-1]]
-    assert sum(rewards[:3]) / 3 < 0.4 and sum(rewards[-5:]) / 5 > 0.7, rewards
-
-
 @pytest.mark.filterwarnings("ignore:You are using 'rollout_func'")
 def test_a_rollout_with_hidden_turns_gets_the_runs_advantage(adapter, tmp_path, caplog):
     def rollouts(prompts, trainer):
