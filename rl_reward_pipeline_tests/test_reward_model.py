@@ -180,3 +180,11 @@ def test_a_damaged_or_newer_model_is_refused_by_name(saved, spoil, message):
 def test_a_missing_model_is_named(tmp_path):
     with pytest.raises(RewardPipelineError, match=r"nowhere\.json"):
         RewardModel.load(tmp_path / "nowhere.json")
+
+
+def test_paths_may_be_a_list_of_strings_and_a_data_frame_gets_a_hint(tmp_path):
+    log = tmp_path / "log.jsonl"
+    log.write_text('{"id": "a", "messages": []}')
+    assert [run.id for run in read_runs([str(log)])] == ["a"]
+    with pytest.raises(RewardPipelineError, match="to_dict"):
+        read_runs(to_frame([]))

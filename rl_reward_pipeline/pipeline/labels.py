@@ -14,6 +14,7 @@ from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.sources.labels import LabelRow, match_labels, read_label_rows, usable_labels
 from rl_reward_pipeline.sources.tables import Spellings
 from rl_reward_pipeline.store.database import Store
+from rl_reward_pipeline.store.forgotten import already_barred
 from rl_reward_pipeline.store.labelled_runs import load_run, locate_runs
 from rl_reward_pipeline.store.step_labels import load_labels, save_file_labels, save_own_label
 from rl_reward_pipeline.store.trajectories import load_tasks
@@ -59,6 +60,7 @@ def project_labels(project: Project, more: Sequence[LabelRow] = ()) -> Labels:
     """The stored labels, the configured file as it is now, and `more`. It writes nothing."""
     configured, fault = _configured_rows(project.config)
     rows = [*_stored_rows(project.store, fault is not None), *dict.fromkeys([*configured, *more])]
+    rows = _without_forgotten_ids(project.store, rows)
     return match_labels(rows, _step_counts(project.store, rows))
 
 
@@ -111,6 +113,16 @@ def _stored_rows(store: Store, configured_too: bool) -> list[LabelRow]:
     return [
         *(LabelRow.of(one) for one in load_labels(store) if configured_too or one.by != CONFIGURED),
         *(LabelRow.of(one, changed.format(one)) for one in load_labels(store, outdated=True)),
+    ]
+
+
+def _without_forgotten_ids(store: Store, rows: Sequence[LabelRow]) -> list[LabelRow]:
+    """A file may still name a forgotten run, and why a label is unused goes into reports."""
+    with store.read() as connection:
+        gone = already_barred(connection, "run", {row.run_id for row in rows})
+    return [
+        replace(row, run_id="", damage="its run was forgotten") if row.run_id in gone else row
+        for row in rows
     ]
 
 

@@ -143,6 +143,8 @@ def test_forgetting_a_run_removes_its_labels_for_good(project, tmp_path):
     forget(project, Selection(run_ids=frozenset({"a1"})))
     assert [one.trajectory_id for one in load_labels(project.store)] == ["b1"]
     assert update_labels(project).run_ids == {"b1"}
+    (problem,) = update_labels(project).unused
+    assert problem.endswith(": its run was forgotten")
 
 
 def test_a_person_s_label_decides_the_exports_and_a_model_s_does_not(project):
