@@ -42,7 +42,7 @@ class Reading:
         held = defaultdict(set)
         for sighting in self._known.sighted.values():
             held[sighting.file].add(sighting.key)
-        accounts, sources = [], {}
+        accounts, sources = [], dict[str, str]()
         for name, source, listing in self._sources:
             files = {file.name: self._notes[file.name] for file in listing.files}
             keys = {key for file in files for key in held[file]}
