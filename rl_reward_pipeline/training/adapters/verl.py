@@ -93,7 +93,8 @@ class _StepAdvantages:
             _rollout([rows[key] for key in keys], prompt, self._decode)
             for (prompt, _), keys in attempts.items()
         ]
-        found, cheated, unaligned = {}, 0, 0
+        found: dict[str, list[float]] = {}
+        cheated = unaligned = 0
         for keys, judged in zip(attempts.values(), self.judge.judge(rollouts), strict=True):
             # What came back between two parts is in neither's response, so steps would be misread.
             usable = judged if len(keys) == 1 else replace(judged, step_advantages=None)
