@@ -13,9 +13,10 @@ from rl_reward_pipeline.pipeline.former_readings import FormerReadings
 from rl_reward_pipeline.sources.claims import Found, claim_of
 from rl_reward_pipeline.sources.identity import Entry, Identities
 from rl_reward_pipeline.store.database import Store
+from rl_reward_pipeline.store.forget import agents_of
 from rl_reward_pipeline.store.forgotten import barred_ids
 from rl_reward_pipeline.store.identities import recall, remember
-from rl_reward_pipeline.store.sources import SourceFile, finish_source
+from rl_reward_pipeline.store.sources import SourceFile, drop_mentions, finish_source
 from rl_reward_pipeline.store.trajectories import EncodedRun, save_runs
 
 MAX_ID_LENGTH = 600  # PostgreSQL indexes no key of more than about 2,700 bytes
@@ -41,6 +42,7 @@ class RunWriter:
         self._put_off = SpooledTemporaryFile(_BATCH_CHARACTERS)  # noqa: SIM115
         self._unsettled: set[str] = set()  # files with a record that was put off
         self._is_final = False
+        self._forgotten_agents: set[str] = set()  # of records that were met in this reading
 
     def __enter__(self) -> Self:
         return self
@@ -93,11 +95,23 @@ class RunWriter:
             remember(self._store, connection, known)
             for file, rejected in ready:
                 finish_source(self._store, connection, file, rejected)
+            self._forgotten_agents |= self._agents_of_forgotten(known)
+            if ready and self._forgotten_agents:
+                drop_mentions(connection, self._forgotten_agents - agents_of(connection))
         self.added += added
         self.changed += changed
         self.news |= {self._source} if added or changed else set()
         self._finished = [one for one in self._finished if one[0].name in self._unsettled]
         self._batch, self._characters = [], 0
+
+    def _agents_of_forgotten(self, known: Identities) -> set[str]:
+        """A log that is read again still has them, and its notes must not bring them back."""
+        agents = set()
+        for encoded, entry in self._batch:
+            seen = entry and known.sighted.get((entry.file, entry.claim.version))
+            if seen and known.runs[seen.key].id is None:
+                agents |= {encoded.run.agent, *(step.agent for step in encoded.run.steps)}
+        return set(filter(None, agents))
 
     def _add(self, source: str | None, item: _Item) -> None:
         if self._batch and source != self._source:

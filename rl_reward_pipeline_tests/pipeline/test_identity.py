@@ -248,3 +248,19 @@ def test_a_run_of_format_1_goes_once_it_is_read_as_part_of_another(
     if is_rewritten:
         os.utime(subagent, (time.time() + 60,) * 2)
     assert sorted(words(tmp_path).values()) == left
+
+
+def test_reading_a_log_again_brings_back_no_forgotten_agents_name(tmp_path):
+    def notes():
+        ingested(tmp_path)
+        with open_project(tmp_path) as project:
+            return str(status(project).sources[0].passed_over)
+
+    gone = run_of("a", id="a", agent="Zebulon")
+    gone["messages"].append({"role": "Zebulon", "content": "Done."})
+    write_config(tmp_path)
+    write_log(tmp_path, [gone])
+    assert "zebulon" in notes()
+    forget_run(tmp_path, "a")
+    write_log(tmp_path, [gone, run_of("b")])
+    assert "zebulon" not in notes()
