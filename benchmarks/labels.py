@@ -130,7 +130,7 @@ def _rewards(engine: RewardEngine, tasks: Sequence[Task]) -> dict[str, list[floa
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with the public data sets")
-    parser.add_argument("--draws", type=int, default=3, help="how often labels are drawn anew")
+    parser.add_argument("--draws", type=int, default=2, help="how often labels are drawn anew")
     parser.add_argument("--only", choices=("blame", "reward"))
     options = parser.parse_args()
     if options.only != "reward":

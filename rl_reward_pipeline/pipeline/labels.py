@@ -3,7 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from rl_reward_pipeline.core.errors import DataError, RewardPipelineError, SourceError, UsageError
+from rl_reward_pipeline.core.errors import (
+    DataError,
+    RewardPipelineError,
+    SourceError,
+    StoreError,
+    UsageError,
+)
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.labels import LABEL_NAMES, LabelName, Labels
 from rl_reward_pipeline.core.plain_text import counted, shorten
@@ -70,7 +76,11 @@ def labels_beside(
     """For runs from outside the store: `given`, and what the project holds on their ids."""
     step_counts = {run.id: len(run.steps) for run in runs}
     configured, fault = _configured_rows(project.config)
-    stored = _stored_rows(project.store, fault is not None) if project.has_store else []
+    try:
+        stored = _stored_rows(project.store, fault is not None) if project.has_store else []
+    except StoreError as error:  # these runs need no store
+        project.progress.warn(f"The stored labels were not used: {error}")
+        stored = []
     known = Spellings(step_counts)
     if given:  # the configured file may well be about other runs
         configured = [row for row in configured if known.find(row.run_id)]

@@ -23,7 +23,7 @@ _FREEDOMS = (0.5, 1.0, 2.0)  # times each group's spread. At 0, the shipped odds
 _ALWAYS_FREE = ("shipped", "level")
 _MODEL_WEIGHT = 0.5  # a strong model names the cause about half the time
 MARGIN = 1.0  # the held-out labels must be e times as likely
-_STANDARD_ERRORS = 0.5
+_LIKELY, _CLEARLY = 0.5, 2.0  # a lead, in standard errors
 _SMALLEST_WEIGHT = 0.002
 
 
@@ -97,17 +97,20 @@ class Teacher:
         shipped *= np.isin(self._fold, list(folds))
         gains = {one: shipped - self._held_out_losses(folds, one) for one in (0.0, *_FREEDOMS)}
         best = max(_FREEDOMS, key=lambda freedom: self._counts @ gains[freedom])
-        if not (self._favoured(gains[best]) and self._favoured(gains[best] - gains[0.0])):
+        beyond = gains[best] - gains[0.0]
+        # Where only the order counts, rescaling is no gain, and a slight one often spoils it.
+        adds = self._counts @ beyond > 0 if may_only_rescale else self._favoured(beyond, _CLEARLY)
+        if not (adds and self._favoured(gains[best])):
             best = 0.0
             if not (may_only_rescale and self._favoured(gains[best])):
                 return Fit({}, 0.0)
         return Fit(self._named(self._fit(folds, best)), float(gains[best][~self._by_model].sum()))
 
-    def _favoured(self, gains: Floats) -> bool:
+    def _favoured(self, gains: Floats, errors: float = _LIKELY) -> bool:
         by_family = np.bincount(self._family, self._counts * gains)
         by_family = by_family[by_family != 0]
         luck = by_family.std() * np.sqrt(len(by_family)) if len(by_family) else 0.0
-        return bool(by_family.sum() > max(MARGIN, _STANDARD_ERRORS * luck))
+        return bool(by_family.sum() > max(MARGIN, errors * luck))
 
     def _held_out_losses(self, folds: Folds, freedom: float) -> Floats:
         """For each choice of these folds, under a fit to the others of them; 0 for the rest."""
