@@ -19,6 +19,7 @@ COMMAND = [sys.executable, "-m", "rl_reward_pipeline"]
 
 class Ui:
     def __init__(self, port):
+        self.port = port
         self.url = f"http://{HOST}:{port}"
 
     def ask(self, query, **variables):
@@ -54,15 +55,22 @@ class Ui:
 
 
 @contextmanager
+def started_ui(folder):
+    """Yields its process and its `Ui` at once."""
+    port, viewer_port = free_port(), free_port()
+    command = [*COMMAND, "ui", "--port", port, "--viewer-port", viewer_port]
+    with (
+        (folder / "ui.log").open("a") as log,
+        background(command, cwd=folder, stdout=log, stderr=log) as process,
+    ):
+        yield process, Ui(port)
+
+
+@contextmanager
 def running_ui(folder):
     """Yields once the daemon is at work. A sensor misses what happened before its first look."""
-    port = free_port()
-    with (
-        (folder / "ui.log").open("w") as log,
-        background([*COMMAND, "ui", "--port", port], cwd=folder, stdout=log, stderr=log) as process,
-    ):
-        wait_for(lambda: listening(port) or process.poll() is not None, "the UI")
+    with started_ui(folder) as (process, ui):
+        wait_for(lambda: listening(ui.port) or process.poll() is not None, "the UI")
         assert process.poll() is None, (folder / "ui.log").read_text()
-        ui = Ui(port)
         wait_for(ui.every_sensor_has_looked, "the sensors' first look")
         yield ui
