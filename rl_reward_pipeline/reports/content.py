@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from rl_reward_pipeline.core.diagnosis import Diagnosis
 from rl_reward_pipeline.core.lineage import Lineage
 from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.core.trajectory import Rejection
@@ -20,6 +21,7 @@ from rl_reward_pipeline.reports.shaping_summary import ShapingSummary
 
 LISTED_REJECTIONS = 200
 _NOVEL_RUNS = 10
+_TELLING_STEPS = 4
 _DRAWN_PERIODS = 21
 _LISTED_FILES = 50
 
@@ -107,6 +109,18 @@ class Report:
             sum(not run.is_dated for run in runs),
         )
 
+    @cached_property
+    def examples(self) -> dict[str, list[Diagnosis]]:
+        """By kind. The cause of a very short run is sure and shows little, so those come last."""
+
+        def is_short(diagnosis: Diagnosis) -> bool:
+            return self.by_id[diagnosis.trajectory_id].steps < _TELLING_STEPS
+
+        return {
+            one.name: RankedKind(one.name, tuple(sorted(one.diagnoses, key=is_short))).examples()
+            for one in self.kinds
+        }
+
     def errors_of(self, label: str) -> list[tuple[str, int]]:
         """Each error of the runs with this outcome, with its count."""
         return ranked_errors(
@@ -149,7 +163,9 @@ class Report:
     @cached_property
     def shown(self) -> list[RunHeader]:
         """The runs that a static report can open."""
-        examples = [self.by_id[one.trajectory_id] for kind in self.kinds for one in kind.examples()]
+        examples = [
+            self.by_id[one.trajectory_id] for kind in self.examples.values() for one in kind
+        ]
         return choose_runs(self.runs, [*examples, *self.novel], self.max_runs)
 
     @cached_property

@@ -45,7 +45,7 @@ def list_row(scored: ScoredRun) -> Card:
         "reward": _rounded(scored.mean_reward),
         "novelty": _rounded(sum(novelties) / len(novelties)) if novelties else None,
         "strip": _strip(scored.rows),
-        "asked": shorten(run.prompt, 140),
+        "asked": shorten(run.prompt or _first_reply(run), 140),
         "weakest": weakest,
         "why": shorten(why, 200),
         "flags": scored.flags,
@@ -80,6 +80,11 @@ def run_details(scored: ScoredRun, max_characters: int) -> Card:
         "diagnosis": diagnosis and _diagnosis(diagnosis, place, evidence, max_characters),
         "steps": steps,
     }
+
+
+def _first_reply(run: Trajectory) -> str:
+    """Where the agent opens with a greeting, the request comes after it."""
+    return (run.steps[0].reply or "") if run.steps else ""
 
 
 def _diagnosis(diagnosis: Diagnosis, place: int | None, evidence: str, width: int) -> Card:
@@ -143,7 +148,7 @@ def _substance(facts: StepFacts | None) -> Card:
     """What lines two attempts up: which call a step made, and what that changed."""
     if facts is None or facts.call is None:
         return {"call": None, "changes": False, "record": False, "writes": []}
-    targets = {write.path for write in facts.writes}
+    targets = {write.path.rstrip("/").rpartition("/")[2] for write in facts.writes}
     is_record = facts.changes and facts.structured and not targets  # as a booking is, in a service
     targets |= {facts.call.tool} if is_record else set()
     return {

@@ -27,7 +27,7 @@ def write_score_report(
 ) -> list[str]:
     """`shown` gives `report.shown` in batches. Returns the names of the files, under `folder`."""
     found = {row["id"]: row for batch in shown for row in write_runs(folder, batch, settings)}
-    rows = [
+    rows: list[Card] = [
         found[run.id]
         | {
             "day": run.day,

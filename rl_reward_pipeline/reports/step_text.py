@@ -38,8 +38,12 @@ def passages_of(step: Step) -> tuple[list[tuple[str, str]], list[tuple[str, str]
     """What the step did and what it got back, each piece with a title."""
     did = [("Thought", step.reasoning), ("Said", step.text)]
     for call in step.calls:
-        did.append((call.name if len(step.calls) > 1 else "Action", arguments_of(call)))
-    got = [("Result", step.result), ("Reply", step.reply)]
+        name = f"{call.name}\n" if len(step.calls) > 1 else ""
+        did.append(("Action", name + arguments_of(call)))
+    result = step.result
+    if result and result.startswith("{") and "\\n" in result:  # a program's output, as JSON
+        result = _by_lines(result)
+    got = [("Result", result), ("Reply", step.reply)]
     return (
         [(title, text) for title, text in did if text],
         [(title, text) for title, text in got if text is not None],
@@ -72,13 +76,17 @@ def error_line(step: Step) -> str | None:
 
 def arguments_of(call: ToolCall) -> str:
     """One argument a line, with texts unquoted, so that commands and edits read as written."""
+    return _by_lines(call.arguments)
+
+
+def _by_lines(text: str) -> str:
     try:
-        fields = _decode_fields(call.arguments)
+        fields = _decode_fields(text)
         values = {name: _unquoted(bytes(raw)) for name, raw in fields.items()}
     except (ValueError, RecursionError):
-        return call.arguments
+        return text
     if not 0 < len(values) <= _MOST_FIELDS:
-        return call.arguments
+        return text
     if len(values) == 1 and values.keys() <= {"command", "query"}:
         return values.popitem()[1]
     return "\n".join(f"{name}: {value}" for name, value in values.items())

@@ -23,7 +23,8 @@ from rl_reward_pipeline.store.trajectories import decode_trajectory
 
 # A body is JSON, and arguments are JSON within it, so other characters may be spelled as escapes.
 # Nor does SQLite know the case of letters beyond ASCII.
-_SPELLED_OTHERWISE = re.compile(r"[^a-zA-Z0-9 .,:;=()@#*+-]+")
+# And `name: value` is how the page shows a field of JSON.
+_SPELLED_OTHERWISE = re.compile(r"(?:[^a-zA-Z0-9 .,;=()@#*+-] *)+")
 
 
 class _Part(msgspec.Struct, gc=False):

@@ -1,5 +1,6 @@
 """A real browser, in which any console message, dialog or request to another place fails a test."""
 
+import os
 import shutil
 from contextlib import ExitStack
 
@@ -15,11 +16,15 @@ PATIENCE_MS = 120_000
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    if not shutil.which("chromium"):
+    firefox = os.environ.get("TEST_FIREFOX")  # the path of a stock Firefox, to use in its place
+    if not firefox and not shutil.which("chromium"):
         missing("Chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield launch_chromium(playwright)
+        if firefox:
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        else:
+            yield launch_chromium(playwright)
 
 
 @pytest.fixture

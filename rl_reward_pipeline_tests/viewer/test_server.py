@@ -150,10 +150,12 @@ def test_it_starts_before_there_is_a_store_and_follows_while_one_is_written(tmp_
 def test_a_search_finds_text_however_it_is_stored(tmp_path, store_url):
     texts = ['say "Grüß Gott" \\ 订单', "100% a_b", "100 ab"]
     runs = [record(f"run-{n}", [(text, "")], outcome=n % 2) for n, text in enumerate(texts)]
+    runs[2]["messages"][2]["content"] = '{"returncode":0,"output":"one\\ntwo"}'
     build_report(tmp_path, runs, f'[store]\nurl = "{store_url}"' if store_url else "")
     with viewing(tmp_path) as client:
         assert found(client, q="GRÜß") == found(client, q='"\\ 订单"') == ["run-0"]
         assert found(client, q="100%") == found(client, q="a_b") == ["run-1"]
+        assert found(client, q='"output: one"') == ["run-2"]
         assert found(client, q="reasoning") == found(client, q="\0") == []
         assert len(client.get("api/run?id=run-0").json()["details"]["steps"]) == 2
 

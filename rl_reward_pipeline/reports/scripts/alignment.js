@@ -85,7 +85,8 @@ function differingRanges(text, other) {
   if (own.length * theirs.length > MOST_PAIRS) return [];
   const lone = align(own.length, theirs.length, (i, j) => Number(own[i][0] === theirs[j][0]))
     .filter(([, j]) => j === null).map(([i]) => i);
-  if (lone.length > 30 && lone.length > 0.6 * own.length) return [];
+  const longer = Math.max(own.length, theirs.length);
+  if (longer > 40 && own.length - lone.length < 0.55 * longer) return [];
   const ranges = [];
   lone.forEach((at, place) => {
     const end = own[at].index + own[at][0].length;

@@ -16,14 +16,14 @@ async function showRun(query, view) {
     el("header.heading",
       el("div.spread", backLink(), report.labelling && button(["Next worth labelling ", key("n")], labelNext)),
       el("h1", run.name),
+      diagnosis && run.asked && el("p", run.asked),
       runFacts(shown),
     ),
-    runContext(details),
     diagnosis && diagnosisCard(diagnosis, steps, jump),
     diagnosis && diagnosis.step !== null && suspectStep(shown, passing),
     el("div.run",
-      el("div.stack.timeline", cards.length
-        ? [timelineHeading(cards), stepMap(run, steps, jump), cards]
+      el("div.stack.timeline", cards.length > 0 && timelineHeading(cards), runContext(details), cards.length
+        ? [stepMap(run, steps, jump), cards]
         : emptyCard("No steps", "The log holds no turn of the agent for this run.")),
       el("aside.stack", otherAttempts(run, others), readingGuide(details)),
     ),

@@ -45,7 +45,7 @@ function gistOf(step, width) {
 
 function suspicionOf(diagnosis, index) {
   const [, chance] = diagnosis?.candidates.find(([step]) => step === index) ?? [];
-  if (chance === undefined) return null;
+  if (chance === undefined || (diagnosis.sure && chance < 0.1)) return null;
   return diagnosis.sure && diagnosis.step === index ? pill("failure", "likely cause") : pill("candidate", `candidate, ${percent(chance)}`);
 }
 
@@ -53,7 +53,7 @@ function suspicionOf(diagnosis, index) {
 function stepBody(step, facing, phrases, isBrief) {
   const deeds = deedsOf(step), theirs = facing ? deedsOf(facing) : [];
   const entries = [...step.did, ...step.got].map((entry) => {
-    const [title, text] = entry, other = theirs[deeds.indexOf(entry)];
+    const [title, text] = entry, other = deeds.includes(entry) && (theirs[deeds.indexOf(entry)] ?? theirs.at(-1));
     const at = step.evidence ? text.indexOf(step.evidence) : -1;
     return [title, text, [
       ...(other ? differingRanges(text, other[1]) : []),
