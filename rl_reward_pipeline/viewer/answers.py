@@ -34,11 +34,13 @@ _MOST_ROWS = 2000
 _MOST_LISTED = 500  # labels, and tasks of a comparison
 _LISTED_ATTEMPTS = 30
 _KEPT_LISTINGS = 8
+_PAGING = ("count", "finish", "rows")
 _TRUST = uuid4().hex  # stands for the one sentence that every label changes
 
 
 class RunsWanted(msgspec.Struct):
     count: int = 50
+    finish: bool = False  # search on to the end, so that they can be counted
 
 
 class RunWanted(msgspec.Struct):
@@ -75,10 +77,11 @@ class Answers:
 
     def runs(self, asked: Mapping[str, str]) -> Card:
         store, report = self._project.store, self._latest.get()
-        count = min(max(1, msgspec.convert(asked, RunsWanted, strict=False).count), _MOST_ROWS)
-        filters = frozenset(pair for pair in asked.items() if pair[0] not in ("count", "rows"))
+        wanted = msgspec.convert(asked, RunsWanted, strict=False)
+        count = min(max(1, wanted.count), _MOST_ROWS)
+        filters = frozenset(pair for pair in asked.items() if pair[0] not in _PAGING)
         listing = self._listing(report, filters)
-        listing.find(store, count)
+        listing.find(store, len(report.runs) if wanted.finish else count)
         headers = listing.found[:count]
         loaded = {r.trajectory.id: r for r in load_scored_runs(store, (one.id for one in headers))}
         return {

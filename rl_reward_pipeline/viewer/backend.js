@@ -18,7 +18,7 @@ function withTrustShown(answer) {
 
 const backend = {
   whereRunsAre: "Check its id. If it is new, rl-reward run scores it.",
-  findRuns: (query, count) => get("runs", [...query, ["count", count]]),
+  findRuns: (query, count, finish) => get("runs", [...query, ["count", count], ["finish", finish]]),
   openRun: (id) => get("run", { id }),
   setLabel: (id, step, label) => post("label", { id, step, label }).then(withTrustShown),
   nextToLabel: (passed) => post("next", { passed }),

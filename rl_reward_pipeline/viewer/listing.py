@@ -21,6 +21,7 @@ from rl_reward_pipeline.store.staleness import Days
 
 _STEPS_AT_A_TIME = 10_000
 _SEARCH_SECONDS = 1.5  # then the page is given what there is, and asks for more
+_RARE = 0.01  # of the runs read so far
 _LONGEST_QUERY = 500
 _HIT_LEAD, _HIT_WIDTH = 30, 140
 
@@ -68,7 +69,7 @@ class Listing:
         deadline = time.monotonic() + _SEARCH_SECONDS
         with self._lock:
             while self.searched < 1 and len(self.found) <= count:
-                if self._may_narrow and self._read and len(self.found) < count / 4:
+                if self._may_narrow and len(self.found) < self._read * _RARE:
                     self._narrow(store)
                 runs = self._next_runs()
                 self.found += _holding(store, runs, self.query.phrases)

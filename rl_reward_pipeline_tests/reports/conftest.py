@@ -29,7 +29,11 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    context, trouble, ours = browser.new_context(), [], ("file:", "http://127.0.0.1:")
+    # Stock Firefox cannot emulate these.
+    as_they_are = dict.fromkeys(
+        ("color_scheme", "contrast", "forced_colors", "reduced_motion"), "null"
+    )
+    context, trouble, ours = browser.new_context(**as_they_are), [], ("file:", "http://127.0.0.1:")
     context.set_default_timeout(PATIENCE_MS)
     context.on("console", lambda message: trouble.append(message.text))
     context.on("weberror", lambda one: trouble.append(one.error))

@@ -1,7 +1,8 @@
 // What the page was written with, and its parts, each loaded when it is first needed.
 //
 // Runs and labels come from `backend`, which the static report and the viewer each define:
-//   findRuns(query, count)    {rows, found, total, outcome, searched}; `searched` is below 1 while it goes on
+//   findRuns(query, count, finish)
+//                             {rows, found, total, outcome, searched}; `searched` is below 1 while it goes on
 //   openRun(id)               {run, details, others, labels}, or null
 //   setLabel(id, step, label) null removes it; gives {before, now}, since a file may still label the step
 //   listLabels()              {rows, count}

@@ -35,24 +35,25 @@ async function showRuns(query) {
 }
 
 /** Shows what has been found, and asks again for as long as a search of a large store goes on. */
-async function listRuns(query, listing = (latestListing = Symbol())) {
+async function listRuns(query, goesOn = false) {
+  const listing = (latestListing = Symbol());
   const count = Math.max(ROWS_AT_A_TIME, parseInt(query.get("rows")) || 0);
-  byId("run-list").ariaBusy = true;
-  const result = await backend.findRuns(query, count);
+  byId("run-list").ariaBusy = !goesOn;
+  const result = await backend.findRuns(query, count, goesOn);
   if (listing !== latestListing) return;
   byId("problem").hidden = true;
   byId("run-list").ariaBusy = false;
   fill(byId("run-count"), countOfRuns(result, query));
   byId("clear-filters").hidden = ![...query.keys()].some((name) => !["sort", "rows"].includes(name));
   showRows(result, query, count);
-  if (result.searched < 1 && result.found <= count) listRuns(query, listing).catch(showProblem);
+  if (result.searched < 1 && currentAddress().view.id === "view-runs") listRuns(query, true).catch(showProblem);
 }
 
 function countOfRuns({ found, total, searched, outcome }, query) {
   const all = counted(total, "run"), some = found.toLocaleString("en");
   const words = query.get("q")?.replace(/\S+/g, (word) => (Object.hasOwn(report.outcomeWords, word.toLowerCase()) ? `"${word}"` : word));
   return [
-    searched < 1 ? `${some} so far, in the first ${Math.floor(100 * searched)}% searched.` : found < total ? `${some} of ${all}.` : `${all}.`,
+    searched < 1 ? `${some} so far; still searching…` : found < total ? `${some} of ${all}.` : `${all}.`,
     outcome && [` Only runs that ${report.outcomes[outcome]}; `, el("a", { href: address("runs", { ...Object.fromEntries(query), q: words }) }, "look for the word instead"), "."],
   ];
 }
