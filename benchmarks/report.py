@@ -35,8 +35,8 @@ _SCREENS = (
     ("the first screen", "overview", ".kind", ""),
     ("a filtered list", "runs?{}", ".runs td", "api/runs?agent=hasty&label=failure&sort=blame"),
     ("a run", "run?{}", ".diagnosis", f"api/run?id={_RUN}"),
-    ("a search with many hits", "runs?{}", ".hit", 'api/runs?q="no such table"'),
     ("a search with none", "runs?{}", "#run-list .empty", 'api/runs?q="segmentation fault"'),
+    ("a search with many hits", "runs?{}", ".hit", 'api/runs?q="no such table"'),
 )
 
 
