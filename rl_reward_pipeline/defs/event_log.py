@@ -11,6 +11,7 @@ import dagster as dg
 from rl_reward_pipeline.defs.metadata import cell
 
 RUN_COLUMN = "run"  # a preview that shows a run's text has the run's id in this column
+_QUOTED = re.compile(r"(?=(?<!\w)'([^']+)')")  # as a sentence about a label names a run
 
 
 def erase_mentions(
@@ -23,7 +24,9 @@ def erase_mentions(
         run_id
         for run_id in instance.get_run_ids()
         if any(
-            (column == RUN_COLUMN and text in shown) or any(name.search(text) for name in names)
+            (column == RUN_COLUMN and text in shown)
+            or not shown.isdisjoint(_QUOTED.findall(text))
+            or any(name.search(text) for name in names)
             for entry in instance.all_logs(run_id)
             for column, text in _texts(entry)
         )

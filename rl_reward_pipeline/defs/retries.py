@@ -73,7 +73,8 @@ def ask_for(instance: dg.DagsterInstance, config: Config, work: Work) -> dg.RunR
             fault = lasting_fault(instance, run) if same else None
             first = work.first_pause * config.automation.sensor_seconds
             pause = min(first * _GROWTH ** (attempt - 1), _LONGEST_PAUSE)
-            due = last.update_timestamp.timestamp() + (_LASTING_PAUSE if fault else pause)
+            ended = last.end_time or last.update_timestamp.timestamp()
+            due = ended + (_LASTING_PAUSE if fault else pause)
             if time.time() < due:
                 return _waiting(run, due, fault)
             tags |= {ATTEMPT_TAG: str(attempt + 1), AFTER_TAG: run.run_id}

@@ -89,7 +89,6 @@ def stale_days_sensor(context: dg.SensorEvaluationContext, project: Project) -> 
     instance = context.instance
     if under_way(instance, _SCORING_JOBS, _SCORING) or project.untrained():
         return Found("Reading, training or scoring is under way.")
-    backfills = list(_broken_backfills(instance))
     stale, untrue = stale_days(project), untrue_days(context, project)
     # Scoring raises the count of changes, so a run that got halfway would seem to be other work.
     changed = totals(project.store).last_change if stale else change_count(project.store)
@@ -99,6 +98,7 @@ def stale_days_sensor(context: dg.SensorEvaluationContext, project: Project) -> 
         Work(scoring_job.name, last_run(instance, scoring_job.name, tags), inputs, tags)
         for tags in ranges
     ]
+    backfills = [] if stale else _broken_backfills(instance)  # a rescoring would undo their work
     # A day with no runs has nothing to compute, and a year of them would take a dozen runs.
     events = [
         dg.AssetMaterialization(STEP_SCORES, partition=str(day), metadata=describe_empty_day())

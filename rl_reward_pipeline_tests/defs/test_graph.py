@@ -98,3 +98,14 @@ def test_previews_of_a_forgotten_run_leave_the_event_log(execute):
     assert execute.instance.has_run(scored.run_id)
     erase_mentions(execute.instance, [run["id"] for run in history() if not run["outcome"]])
     assert [run.run_id for run in execute.instance.get_runs()] == [ingested.run_id]
+
+
+def test_a_sentence_that_names_a_forgotten_run_leaves_the_event_log(execute, tmp_path):
+    (tmp_path / "labels.csv").write_text("trajectory_id,step_index,label\nt0-0,9,good\n")
+    write_config(tmp_path, '[evaluation]\nlabels = "labels.csv"')
+    checks = execute("ingest_job").get_asset_check_evaluations()
+    assert [check.check_name for check in checks if not check.passed] == ["labels_are_usable"]
+    erase_mentions(execute.instance, ["t0"])
+    assert execute.instance.get_runs()
+    erase_mentions(execute.instance, ["t0-0"])
+    assert not execute.instance.get_runs()
