@@ -81,14 +81,12 @@ def _read_in_place(folder: Path, ref: str | None, url: str) -> Checkout:
 
 def _commit(git_dir: Path, ref: str) -> str:
     with open_repository(git_dir) as repo:
-        if repo.git.rev_parse(show_object_format=True) != "sha1":
-            raise SourceError("its objects are named by SHA-256, which GitPython cannot read")
         for name in (ref,) if ref == "HEAD" else (ref, f"origin/{ref}"):
             # GitPython's own `rev_parse` reads ref files, which a reftable repository has none of.
             if found := repo.git.rev_parse(
                 f"{name}^{{commit}}", verify=True, with_exceptions=False
             ):
-                return repo.commit(found).hexsha
+                return str(found)
     raise SourceError(
         "it is empty: it has no commit"
         if ref == "HEAD"

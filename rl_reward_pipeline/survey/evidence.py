@@ -55,9 +55,10 @@ def _holds(rule: Rule, unit: Unit) -> bool:
 
 
 def own_code_first(hits: Iterable[Hit]) -> list[Hit]:
-    def rank(hit: Hit) -> tuple[int, bool, bool]:
+    def rank(hit: Hit) -> tuple[bool, int, bool, bool]:
+        is_notebook = hit.unit.file.endswith(".ipynb")  # which shows a method, and is not its home
         is_trial = "/experimental/" in f"/{hit.unit.file}"
-        return COUNTED_ROLES.index(hit.evidence.role), not hit.unit.computes, is_trial
+        return is_notebook, COUNTED_ROLES.index(hit.evidence.role), not hit.unit.computes, is_trial
 
     return sorted(hits, key=rank)
 
@@ -79,9 +80,10 @@ def decide(feature: Feature, hits: dict[str, list[Hit]], rulebook: Rulebook) -> 
         ]
         firsts = own_code_first(found[0] for found in by_rule if found)
         live = [hit for hit in firsts if hit.evidence.role != "retired"]
-        # A script's body only calls the method. Its own code comes first, even if that is retired.
-        live += [hit for hit in firsts if hit not in live and (hit.rule.technique or not live)]
-        live.sort(key=lambda hit: not hit.unit.name)
+        # The method's own code comes first, even if that is retired.
+        in_passing = all(map(_is_in_passing, live))
+        live += [hit for hit in firsts if hit not in live and (hit.rule.technique or in_passing)]
+        live.sort(key=_is_in_passing)
         if live:
             cited = {(hit.unit.file, hit.unit.name): hit.evidence for hit in reversed(live)}
             evidence = [hit.evidence for hit in live if hit.evidence in cited.values()]
@@ -89,9 +91,14 @@ def decide(feature: Feature, hits: dict[str, list[Hit]], rulebook: Rulebook) -> 
     return Cell("no", f"Looked for {rulebook.looked_for[feature]}")
 
 
+def _is_in_passing(hit: Hit) -> bool:
+    """A script's body or a notebook only calls the method, or shows it."""
+    return not hit.unit.name or hit.unit.file.endswith(".ipynb")
+
+
 def _reason(evidence: Evidence) -> str:
     where = {
-        "retired": ", in retired code only",
+        "retired": ", in retired code",
         "example": ", in an example",
         "vendored": ", in vendored code",
     }

@@ -153,11 +153,12 @@ class Conflict:
 
     subject: str
     text: str
-    evidence: Evidence
+    evidence: Evidence | None  # None from format 1, whose text names the place
     is_likely: bool = False
 
     def __str__(self) -> str:
-        return f"{self.subject}: {self.text} ({self.evidence.file}:{self.evidence.line})"
+        place = f" ({self.evidence.file}:{self.evidence.line})" if self.evidence else ""
+        return f"{self.subject}: {self.text}{place}"
 
 
 @dataclass(frozen=True)
@@ -185,7 +186,7 @@ class Dependencies:
         pins = (pin for package in ("python", "torch") for pin in self.pins.get(package, ()))
         return [
             *(each.evidence for each in pins),
-            *(each.evidence for each in self.conflicts),
+            *(each.evidence for each in self.conflicts if each.evidence),
             *self.gpu_evidence,
         ]
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Literal
 
 from rl_reward_pipeline.core.errors import SourceError
@@ -29,6 +30,8 @@ _READ = re.compile(
 _NOT_SOURCE = re.compile(r"\.(git|.*cache|tox|venv)|__pycache__|node_modules")
 _LINES_BEFORE, _LINES_AFTER, _LONGEST_LINE = 3, 20, 300
 _Kind = Literal["file", "symlink", "submodule"]
+_KINDS: dict[str, _Kind] = {"120000": "symlink", "160000": "submodule"}  # by git's mode
+_SHA_256_DIGITS = 64
 
 
 @dataclass(frozen=True)
@@ -152,6 +155,9 @@ def _tree(repo: "Repo", commit: str) -> Iterator[_Entry]:
     # object can say whether it is there. Only `rev-list` tells without fetching.
     listed = repo.git.rev_list(commit, objects=True, no_walk=True, missing="allow-any")
     present = {line.partition(" ")[0] for line in listed.split("\n")}
+    if len(commit) == _SHA_256_DIGITS:
+        yield from _tree_by_commands(repo, commit, present)
+        return
     for item in repo.commit(commit).tree.traverse(branch_first=False):
         if isinstance(item, Submodule):
             yield _Entry(_valid_text(item.path), "submodule", None, bytes)
@@ -159,6 +165,22 @@ def _tree(repo: "Repo", commit: str) -> Iterator[_Entry]:
             kind: _Kind = "symlink" if item.mode == Blob.link_mode else "file"
             size = item.size if item.hexsha in present else None
             yield _Entry(_valid_text(item.path), kind, size, partial(_content, item))
+
+
+def _tree_by_commands(repo: "Repo", commit: str, present: set[str]) -> Iterator[_Entry]:
+    """GitPython's objects know only SHA-1 names, so here git is asked for each file."""
+    with TemporaryFile() as names:
+        names.write("".join(f"{name}\n" for name in present).encode())
+        names.seek(0)
+        sized = repo.git.cat_file("--batch-check=%(objectname) %(objectsize)", istream=names)
+    sizes = {name: int(size) for name, size in map(str.split, sized.splitlines())}
+    for row in repo.git.ls_tree(commit, r=True, z=True, full_tree=True).split("\0")[:-1]:
+        header, _, path = row.partition("\t")
+        mode, _, name = header.split()
+        read = partial(
+            repo.git.cat_file, "blob", name, stdout_as_string=False, strip_newline_in_stdout=False
+        )
+        yield _Entry(_valid_text(path), _KINDS.get(mode, "file"), sizes.get(name), read)
 
 
 def _content(blob: "Blob") -> bytes:

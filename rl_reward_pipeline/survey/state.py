@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
 from rl_reward_pipeline.core.files import write_text
 from rl_reward_pipeline.core.hashing import digest
-from rl_reward_pipeline.survey.findings import Analysis, Checkout, Dependencies, Surveyed
+from rl_reward_pipeline.survey.findings import Analysis, Checkout, Conflict, Dependencies, Surveyed
 from rl_reward_pipeline.survey.settings import Repository
 
 
@@ -32,9 +32,12 @@ class RepositoryState:
         return self.folder / f"{kind.__name__.lower()}.json"
 
     def load(self, kind: type[Record]) -> Record | None:
-        """None too if the file is damaged or of an older shape: all of it can be made again."""
+        """None too if the file is damaged: all of it can be made again."""
         try:
-            return msgspec.json.decode(self._path(kind).read_bytes(), type=kind)
+            stored = self._path(kind).read_bytes()
+            return msgspec.json.decode(
+                _upgraded(stored) if kind is Dependencies else stored, type=kind
+            )
         except (FileNotFoundError, msgspec.DecodeError):
             return None
 
@@ -58,6 +61,16 @@ class RepositoryState:
         return Surveyed(
             repository.name, repository.address, analysis, self.load(Dependencies), error
         )
+
+
+def _upgraded(dependencies: bytes) -> bytes:
+    """Format 1 kept each conflict as one sentence, `subject: text`."""
+    record = msgspec.json.decode(dependencies, type=dict[str, Any])
+    for position, conflict in enumerate(record.get("conflicts") or ()):
+        if isinstance(conflict, str):
+            subject, _, text = conflict.partition(": ")
+            record["conflicts"][position] = Conflict(subject, text, None)
+    return msgspec.json.encode(record)
 
 
 def surveyed_before(root: Path) -> set[str]:

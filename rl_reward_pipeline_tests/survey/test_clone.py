@@ -176,3 +176,15 @@ def test_empty_repositories_say_so(tmp_path):
     with git_server(tmp_path / "served") as url:
         found = survey_of(tmp_path, "folder", "served/unborn", f"{url}/unborn").refresh()
     assert ["empty" in each.error for each in found] == [True] * 3
+
+
+def test_a_repository_with_sha_256_names_is_read_like_any_other(tmp_path):
+    (origin := tmp_path / "lib").mkdir()
+    git(origin, "init", "-q", "--object-format=sha256")
+    (origin / "out.py").symlink_to("/elsewhere")
+    head = commit(origin, {"a b/rnd.py": RND})
+    survey = survey_of(tmp_path, origin)
+    (found,) = survey.refresh()
+    assert (len(head), found.analysis.checkout.commit, exploration(found)) == (64, head, "yes")
+    assert found.analysis.problems == ("out.py: a symlink that leaves the checkout; not followed",)
+    assert survey.check_citations()[1] == []

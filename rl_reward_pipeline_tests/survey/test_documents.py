@@ -1,5 +1,7 @@
+import json
 import shutil
 from dataclasses import replace
+from textwrap import dedent
 
 import pytest
 from markdown_it import MarkdownIt
@@ -90,3 +92,21 @@ def test_damaged_state_is_made_again_and_a_dropped_repository_loses_its_page(tmp
     assert survey.states["a"].load(Analysis)
     pages = survey.folder.parent / "out" / "repositories"
     assert sorted(path.name for path in pages.iterdir()) == ["a.html", "a.md"]
+
+
+def test_conflicts_that_format_1_stored_are_shown_while_the_repository_is_away(tmp_path):
+    commit(tmp_path / "lib", {"rnd.py": RND, "setup.cfg": "[options]\npython_requires = <3.9\n"})
+    survey = survey_of(tmp_path, tmp_path / "lib")
+    survey.refresh()
+    (stored,) = survey.folder.rglob("dependencies.json")
+    said = "python: it needs 3.8 (setup.cfg:2), and you have 3.12"
+    stored.write_text(json.dumps(json.loads(stored.read_text()) | {"conflicts": [said]}))
+    (tmp_path / "lib").rename(tmp_path / "away")
+    assert said in documents_of(survey)["COMPARISON_MATRIX.md"]
+
+
+def test_a_method_is_cited_before_a_notebook_that_shows_it(tmp_path):
+    cell = {"cell_type": "code", "source": dedent(RND).splitlines(keepends=True)}
+    files = {"legacy/rnd.py": RND, "tour.ipynb": json.dumps({"cells": [cell]}, indent=1)}
+    (found,) = survey_of(tmp_path, write_files(tmp_path / "lib", files)).refresh()
+    assert found.analysis.features["Exploration incentives"].evidence[0].file == "legacy/rnd.py"

@@ -63,6 +63,8 @@ def cite(page: Context, evidence: Evidence, found: Surveyed) -> Markdown:
 
 @pass_context
 def conflict(page: Context, clash: Conflict, found: Surveyed) -> Markdown:
+    if clash.evidence is None:
+        return Markdown(markdown_text(str(clash)))
     place = line_link(page, clash.evidence, found, short=True)
     return Markdown(f"{markdown_text(f'{clash.subject}: {clash.text}')} ({place})")
 
