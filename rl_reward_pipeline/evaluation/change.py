@@ -80,13 +80,14 @@ def compare_sets(a: Sequence[RunSummary], b: Sequence[RunSummary]) -> Change:
     )
     verdict = _verdict(*interval) if interval else None
     tasks.sort(key=lambda task: -abs(task.success_b - task.success_a))
+    summary = _summary(len(tasks), rates, interval) if rates and interval else _why_none(a, b)
     return Change(
         tasks=len(tasks),
         success_a=rates[0] if rates else None,
         success_b=rates[1] if rates else None,
         interval=interval,
         verdict=verdict,
-        summary=_summary(len(tasks), rates, interval) if rates and interval else _why_none(a, b),
+        summary=summary + _cheating_note(*runs),
         regressed=[task for task in tasks if task.success_b < task.success_a],
         fixed=[task for task in tasks if task.success_b > task.success_a],
         kinds=Both(*(_tally(r.kind or "other" for r in side if not r.succeeded) for side in runs)),
@@ -153,6 +154,14 @@ def _summary(tasks: int, rates: tuple[float, float], interval: tuple[float, floa
         f"{counted(tasks, 'task')} that both ran. Allowing for luck, the true change lies between "
         f"{low} and {high} points."
     )
+
+
+def _cheating_note(a: Sequence[RunSummary], b: Sequence[RunSummary]) -> str:
+    """The verdict takes outcomes as they are stated, and cheating can move those."""
+    in_a, in_b = (sum(bool(run.succeeded and run.flags) for run in side) for side in (a, b))
+    if not (in_a or in_b):
+        return ""
+    return f" This counts passes that are flagged as cheating: {in_a:,} in A and {in_b:,} in B."
 
 
 def _why_none(a: Sequence[RunSummary], b: Sequence[RunSummary]) -> str:

@@ -79,3 +79,10 @@ def test_equal_agents_seldom_get_a_verdict(tasks, attempts):
 
 def test_a_large_gain_is_found():
     assert verdict_rate(50, 3, 0.25, simulations=50) > 0.9
+
+
+def test_a_verdict_that_rests_on_cheating_says_so():
+    a = [RunSummary(f"r{n}", f"t{n}", False, 2, None, ["false_claim"]) for n in range(9)]
+    b = [RunSummary(f"r{n}", f"t{n}", True, 2, None, ["tampered_check"]) for n in range(9)]
+    assert compare_sets(a, b).summary.endswith("flagged as cheating: 0 in A and 9 in B.")
+    assert "cheating" not in compare_sets(a, a).summary
