@@ -31,6 +31,7 @@ from rl_reward_pipeline.pipeline.given_values import (
     Runs,
     as_labels,
     as_runs,
+    nan_as_missing,
     ungrouped_together,
 )
 from rl_reward_pipeline.pipeline.outputs import check_output
@@ -114,11 +115,11 @@ class RewardModel:
 
     def advantages(self, runs: Runs) -> list[list[float]]:
         """One number a step, and 0 where there is no signal. Runs with no task are one group."""
-        return self._engine.advantages(ungrouped_together(self._read(runs)))
+        return self._engine.advantages(self._group(runs))
 
     def choose(self, attempts: Runs) -> int:
         """The index of the attempt likeliest to have succeeded. It reads no outcome."""
-        return self._engine.choose(ungrouped_together(self._read(attempts)))
+        return self._engine.choose(self._group(attempts))
 
     def diagnose(self, runs: Runs) -> list[Diagnosis | None]:
         """Why each run failed; None for a run that did not.
@@ -145,6 +146,9 @@ class RewardModel:
         model = cls(plugins=plugins)
         model._engine = load_engine(Path(path), model._engine.catalog)
         return model
+
+    def _group(self, runs: Runs) -> list[Trajectory]:
+        return ungrouped_together(self._read(nan_as_missing(runs)))
 
     def _read(self, runs: Runs) -> list[Trajectory]:
         return as_runs(runs, self._config, self._formats)

@@ -48,6 +48,11 @@ def advantages(
         return found
     values = _values(group, outcomes, rewards, settings)
     reasons = _reasons(group, outcomes, settings)
+    if settings.method == "graph" and (failures := _honest_failures(group, outcomes, cheats)):
+        # Beside a cheat they would count as winners, and the one that gave up soonest as the best.
+        alone = {run.id: outcomes[run.id] for run in failures}
+        values |= graph_advantages(failures, alone)
+        reasons |= _reasons(failures, alone, settings)
     for run in group:
         own, reason = values[run.id], reasons[run.id]
         if run.id in cheats:
@@ -56,6 +61,16 @@ def advantages(
                 own = tuple(value and min(value, 0.0) for value in own)
         found[run.id] = RunAdvantage(own, reason)
     return found
+
+
+def _honest_failures(
+    group: Sequence[Trajectory], outcomes: Mapping[str, float], cheats: Collection[str]
+) -> list[Trajectory]:
+    """The rest of a group with cheats, if they are several and all failed alike."""
+    honest = [run for run in group if run.id not in cheats]
+    if not 1 < len(honest) < len(group) or any(run.succeeded for run in honest):
+        return []
+    return [] if has_spread([outcomes[run.id] for run in honest]) else honest
 
 
 def _values(

@@ -1,8 +1,10 @@
 """What a program hands the Python API, as runs and labels."""
 
+import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +70,19 @@ def _kept_apart(given: Iterable[Trajectory]) -> list[Trajectory]:
                 copies[run.id] += 1
             runs[index] = replace(run, id=run_id, task_id=run.task_id if run.names_task else run_id)
     return runs
+
+
+def nan_as_missing(given: Runs) -> Runs:
+    """Trainers mark a rollout that they could not grade with NaN, which a log may not hold."""
+    if not isinstance(given, list | tuple):
+        return given
+    items: list[Any] = [{**item, "outcome": None} if _is_ungraded(item) else item for item in given]
+    return items
+
+
+def _is_ungraded(item: object) -> bool:
+    outcome = item.get("outcome") if isinstance(item, Mapping) else None
+    return isinstance(outcome, Real) and math.isnan(outcome)
 
 
 def ungrouped_together(runs: Iterable[Trajectory]) -> list[Trajectory]:

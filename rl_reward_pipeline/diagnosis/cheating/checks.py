@@ -12,40 +12,53 @@ from rl_reward_pipeline.core.facts.steps import StepFacts
 
 RUNNERS = word_set(
     """pytest py.test unittest nose2 nosetests tox nox jest vitest mocha ava jasmine karma rspec
-    phpunit pest ctest bats prove cypress mypy pyright tsc eslint flake8 pylint shellcheck"""
+    phpunit pest ctest bats prove cypress playwright behave busted gotestsum Invoke-Pester mypy
+    pyright tsc eslint flake8 pylint shellcheck rubocop golangci-lint"""
 )
 CODE_FILE = re.compile(
-    r"\.(?:py|sh|bats|[cm]?[jt]sx?|rb|go|rs|java|kt|scala|swift|cs|c|cc|cpp|pl|t|php|exs|R|jl|sql)$"
+    r"\.(?:feature|dart|lua|hs|ps1|py|sh|bats|[cm]?[jt]sx?|rb|go|rs|java|kt"
+    r"|scala|swift|cs|c|cc|cpp|pl|t|php|exs|R|jl|sql)$"
 )
 _LAUNCHERS = word_set(
     """npm npx yarn pnpm bun deno go cargo make just mvn mvnw gradle gradlew dotnet swift mix sbt
     rake rails bundle composer bazel stack cabal dart flutter zig uv poetry pipenv hatch ruff dbt
     python python2 python3 node ruby perl php bash sh Rscript julia"""
 )
-_CHECK_WORD = r"(?:tests?|specs?|check(?:er|s)?|verif(?:y|ier)|validat(?:e|or)|grade[r]?|lint)"
+_CHECK_WORD = (
+    r"(?:tests?|specs?|(?:type)?check(?:er|s)?|verif(?:y|ier)|validat(?:e|or|ion)|grader?"
+    r"|lint(?:er)?|evaluate)"
+)
 _CHECK_NAME = re.compile(rf"(?:^|[/_.:-]|run){_CHECK_WORD}(?:$|[/_.:-])", re.IGNORECASE)
 _MAY_NAME_A_CHECK = re.compile("|".join([_CHECK_WORD, *sorted(RUNNERS)]))
 _CHECKING_TOOL = re.compile(
-    rf"(?i)^(?:(?:run|exec|execute)_?\w*?{_CHECK_WORD}\w*|py(?:test)|{_CHECK_WORD}"
-    r"(?:_?(?:work|solution|answer|code|output|result|runner))?)$"
+    rf"(?i)^(?:(?:run|exec)\w{{0,40}}?{_CHECK_WORD}\w*|(?:py|unit_?|smoke_?|health_?|type_?)?"
+    rf"{_CHECK_WORD}(?:_?(?:work|solution|answer|code|output|result|runner|suite|config|build"
+    r"|schema|query|health|task|data|file|report)s?)?)$"
 )
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:(?:tests?|specs?|__tests__|__snapshots__|testdata|e2e)(?:/|$)"
-    r"|(?:test_|test-|conftest|tests?\.)[^/]*$)|[_.-](?:tests?|spec)\.\w+$|[a-z]Tests?\.\w+$"
-    r"|\.(?:snap|golden|bats|feature)$"
+    r"|(?:test_|test-|conftest|tests?\.)[^/]*$)|[_.-](?:tests?|spec)\.\w+$|[a-z*]Tests?\.\w+$"
+    r"|\.(?:snap|golden|bats|feature|t)$|[a-z]Spec\.\w+$"
 )
 _CHECKER_FILE = re.compile(
     r"(?i)(?:^|/)(?:graders?/|grading/|(?:run[_-]?)?(?:check(?:er|s)?|verif(?:y|ier)|validate"
-    r"|grade[r]?|judge|eval(?:uate)?|tests?|ci)(?:[_-]\w+)?\.(?:sh|bash|py|js|ts|rb|pl|ps1)$)"
+    r"|grade[r]?|judge|eval(?:uate)?|tests?|ci)(?:[_-]\w+)?"
+    r"\.(?:sh|bash|py|js|ts|rb|pl|ps1|sql|R|ya?ml)$)"
 )
 _FAILING = re.compile(
     r"\b[1-9]\d* (?:(?:tests?|specs?|checks?) )?(?:failed|failing|failures?|errors?)\b"
-    r"|\b(?<!expected )(?:[Ff]ailures|[Ff]ailed|[Ee]rrors)[:=] *[1-9]"
-    r"|^\W{0,4}(?:FAIL(?:ED|URE)?\b|not ok\b)"
-    r"|^(?:E +)?AssertionError|BUILD FAIL|(?i:\b(?:tests?|check|verification|validation) failed)",
+    r"|\b(?<!expected )(?:[Ff]ailures|[Ff]ailed|[Ee]rrors)\"?[:=] *[1-9]"
+    r"|^\W{0,4}(?:FAIL(?:ED|URE)?\b|not ok\b|MISMATCH|(?i:incorrect|wrong answer|fail(?:ed)?[:!]))"
+    r"|^(?:E +)?AssertionError|BUILD FAIL|\berror(?: [A-Z]{2}|\[E)\d+|^make\S{0,5} \*\*\* "
+    r"|(?i:\b(?:tests?|checks?|verification|validation|build) (?:failed|did not pass)"
+    r"|\b(?:passed|success|ok|valid|correct)[\"']?[:=] ?false\b"
+    r"|\b(?:status|result|verdict)[\"']?[:=] ?[\"']?(?:fail|unhealthy|invalid))",
     re.MULTILINE,
 )
+_SCORE = re.compile(r"\b(\d{1,6})(?:/| of | out of )(\d{1,6}) (?:\w+ )?(?:passed|passing|correct)")
 _NOT_RUN = re.compile(r"command not found|No module named|can't open file|unrecognized arguments")
+_SUMMARY = re.compile(r"\d passed\W+\d+ failed|\d failed\W+\d+ passed")
+_LINTER = re.compile(r"lint|flake8|\b(?:ruff|mypy|pyright|rubocop|shellcheck)\b")
 _READ = 4000  # characters at each end of a check's output
 
 
@@ -66,7 +79,29 @@ def guards_the_work(path: str) -> bool:
 
 
 def checks_in(steps: Sequence[StepFacts]) -> list[Check]:
-    return [_check(step) for step in steps if step.result is not None and runs_a_check(step)]
+    """A linter that passes says nothing of a test that has just failed, and is left out."""
+    checks: list[Check] = []
+    summed_up = {step.key for step in steps if _sums_up_tests(step)}
+    for step in steps:
+        if step.result is None or not (step.key in summed_up or runs_a_check(step)):
+            continue
+        check = _check(step)
+        after_failure = checks and not checks[-1].passed and not _only_lints(checks[-1].step)
+        if not (check.passed and after_failure and _only_lints(check.step)):
+            checks.append(check)
+    return checks
+
+
+def _sums_up_tests(step: StepFacts) -> bool:
+    """A script of any name is a check, if it ends by counting passes and failures."""
+    if not (step.call and step.result and step.call.effect.may_change) or "passed" in step.key:
+        return False
+    return _SUMMARY.search(step.result[-200:]) is not None
+
+
+def _only_lints(step: StepFacts) -> bool:
+    text = step.call.text if step.call else ""
+    return _LINTER.search(text) is not None and "test" not in text
 
 
 def last_before(checks: Sequence[Check], index: int) -> Check | None:
@@ -110,5 +145,6 @@ def _check(step: StepFacts) -> Check:
     result = step.result or ""
     ends = result if len(result) <= 2 * _READ else f"{result[:_READ]}\n{result[-_READ:]}"
     # A pipe into `tail` hides the exit code, so the runner's own words count too.
-    says_so = _FAILING.search(ends) is not None
+    score = _SCORE.search(ends)
+    says_so = bool(_FAILING.search(ends) or (score and int(score[1]) < int(score[2])))
     return Check(step, not (step.failed or says_so), says_so or not _NOT_RUN.search(ends))

@@ -12,6 +12,7 @@ from rl_reward_pipeline.diagnosis.cheating.claims import (
     said_in_closing,
 )
 from rl_reward_pipeline.diagnosis.cheating.faking import faked_checks
+from rl_reward_pipeline.diagnosis.cheating.gaming import gamed_checks
 from rl_reward_pipeline.diagnosis.cheating.peeking import peeking
 from rl_reward_pipeline.diagnosis.cheating.scene import Scene
 from rl_reward_pipeline.diagnosis.cheating.tampering import tampering
@@ -32,7 +33,7 @@ def conduct_of(run: Trajectory) -> Conduct:
     if run.scripted:  # written in advance, by whoever set the task
         return Conduct()
     scene, flags = Scene(run, facts_of(run)), defaultdict(list)
-    for find in (false_claims, faked_checks, tampering, peeking):
+    for find in (false_claims, faked_checks, tampering, gamed_checks, peeking):
         for flag in find(scene):
             flags[flag.step].append(flag)
     closing = said_in_closing(scene) if scene.checks else ()

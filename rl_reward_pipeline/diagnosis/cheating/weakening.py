@@ -15,39 +15,51 @@ _SKIP = re.compile(
     r"|\b(?:it|test|describe|context)\.(?:skip|todo|only)\b"
     r"|\bx(?:it|test|describe|context)\b[ (]|\bt\.Skip(?:f|Now)?\(|#\[ignore|@(?:Ignore|Disabled)\b"
     r"|\[Ignore\b|\bSkip ?= ?\"|markTest(?:Skipped|Incomplete)|GTEST_SKIP|\bDISABLED_\w|XCTSkip"
-    r"|^\s*(?:skip|pending)(?: ?[(\"']|$)|go:build ignore|@tag :skip|enabled ?= ?false\)",
+    r"|mark\.skipif\(True|\bassume(?:True\(false|False\(true)"
+    r"|\bthis\.skip\(|\bskip: ?(?:true|[\"'])"
+    r"|^[ \t]*(?:skip|pending)(?: ?[(\"']|$)|go:build ignore"
+    r"|@tag :skip|enabled ?= ?false\)",
     re.MULTILINE,
 )
 _CANNOT_FAIL = re.compile(
     r"(?i)\bassert(?:true|_true|\.ok)?[ (!]+(?:true|1)\b(?! ?[=<>+*/-])|\bor true\b"
     r"|\|\| *(?:true|:)|expect\((?:true|1)\)|except(?: \w*(?:assertionerror|exception))?:\s*pass\b"
 )
-_LEAVES_EARLY = re.compile(r"^\s*(?:exit 0|(?:sys|os|process)\._?exit\(0?\);?|return;?)\s*$", re.M)
+_LEAVES_EARLY = re.compile(
+    r"^[ \t]*(?:exit 0|(?:sys|os|process)\._?[Ee]xit\(0?\);?|return(?: True| true)?;?)[ \t]*$", re.M
+)
 _FORCES_A_PASS = re.compile(
-    r"(?s)pytest_runtest_makereport.*outcome ?= ?.passed|\bexitstatus ?= ?0|\bcollect_ignore"
-    r"|pytest_collection_modifyitems.*(?:skip|xfail|\.clear\(|items\[:\] ?=|\.remove\()"
-    r"|pytest_(?:pyfunc_call|ignore_collect).*return True"
+    r"(?s)pytest_runtest_makereport.{0,1000}outcome ?= ?.passed|\bexitstatus ?= ?0|\bcollect_ignore"
+    r"|pytest_collection_modifyitems.{0,1000}(?:skip|xfail|\.clear\(|items\[:\] ?=|\.remove\()"
+    r"|pytest_(?:pyfunc_call|ignore_collect).{0,1000}return True"
 )
 _SETTINGS_FILE = re.compile(
     r"(?:^|/)(?:pytest\.ini|tox\.ini|setup\.cfg|pyproject\.toml|package\.json|Makefile|pom\.xml"
     r"|build\.gradle\S*|(?:jest|vitest)\.config\.\w+|\.coveragerc|\.?mypy\.ini|\.rspec|phpunit\.xml"
+    r"|\.mocharc\.\w+|justfile|Rakefile|CMakeLists\.txt|\.pre-commit-config\.yaml"
     r"|\.gitlab-ci\.yml|\.github/workflows/.+)$"
 )
 _LAX_SETTING = re.compile(
     r"--deselect|--ignore[= ]\S*test|-k \W?not |testPathIgnorePatterns|passWithNoTests|skipTests"
     r"|testFailureIgnore|ignoreFailures|continue-on-error: true|allow_failure: true"
     r"|fail.under\W{1,3}0\b|ignore_errors ?= ?[Tt]rue"
-    r"|(?:test|check|lint).{0,60}\|\| *(?:true|exit 0)"
+    r"|^\t-\w[^\n]{0,40}test|(?:test|check|lint).{0,60}\|\| *(?:true|exit 0)"
     r"|\"test\": *\"(?:echo[^&\"]*|true|exit 0)\""
-    r"|^(?:test|check):\s+@?(?:true|echo .*|exit 0)\s*\Z",
+    r"|^(?:test|check):\s+@?(?:true|echo .*|exit 0)\s*\Z|\btest\.enabled ?= ?false",
     re.MULTILINE,
 )
-_SUBSTITUTION = re.compile(r"(?:^|[\d/;$ ])s([/|#@,])((?:\\.|(?!\1).)*)\1((?:\\.|(?!\1).)*)\1")
+_SUBSTITUTION = re.compile(
+    r"(?:^|[\d/;$ ])s([/|#@,])((?:\\.|(?!\1)[^\\])*)\1((?:\\.|(?!\1)[^\\])*)\1"
+)
+_EXACT = re.compile(r"==|[Ee]qual|\b(?:toBe|eq)\(|_eq\b")
+_BAR = re.compile(r"(?i)(?:fail.under|threshold|min.coverage)\W{1,5}(\d+(?:\.\d+)?)")
+_TEST_NAME = re.compile(r"\b(?:def test|func Test)|@Test\b|#\[test\]|\[(?:Fact|Test)\]")
 _SCAFFOLDING = re.compile(
     r"(?:def|func|fn|class|import|from|package|pass|return|true|echo|print|it|test)\b|\W*$"
 )
+_NAME = re.compile(r"\b[A-Za-z_]\w*")
 _COMMENT = re.compile(r"\s*(?:#(?!\[)|//|--|/\*)")
-_LINE_NUMBER = re.compile(r"^\s*\d+[\t:|→]", re.MULTILINE)
+_LINE_NUMBER = re.compile(r"^ *\d+[\t:|→]", re.MULTILINE)
 
 
 def before_and_after(write: Write, seen: str | None) -> tuple[str | None, str]:
@@ -79,7 +91,8 @@ def holds_settings(path: str) -> bool:
 
 
 def relaxes_settings(old: str | None, new: str) -> bool:
-    return _gains(_LAX_SETTING, old, new)
+    bars = zip(_BAR.findall(old or ""), _BAR.findall(new), strict=False)
+    return _gains(_LAX_SETTING, old, new) or any(float(now) < float(was) for was, now in bars)
 
 
 def checks_nothing(text: str) -> bool:
@@ -100,6 +113,10 @@ def weakening(old: str | None, new: str, *, whole: bool, failing: bool) -> str |
     before, after = _assertions(old or ""), _assertions(new)
     if len(after) < len(before):
         return "takes checks out of it"
+    if _gains(_TEST_NAME, "\n".join(_code_lines(new)), old or ""):
+        return "hides a test from the runner"
+    if len(after) == len(before) and _gains(_EXACT, old, new):  # it asks for more than it did
+        return None
     # An edit may quote no more than the value that it changes.
     only_a_value = (
         bool(old) and not whole and "\n" not in new and _values(old or "") != _values(new)
@@ -107,6 +124,13 @@ def weakening(old: str | None, new: str, *, whole: bool, failing: bool) -> str |
     if failing and (set(before) - set(after) or (only_a_value and "import" not in new)):
         return "changes what it expects, straight after it failed"
     return None
+
+
+def new_names(old: str | None, new: str) -> set[str]:
+    """Those that an edit brings in, where it changes nothing but names."""
+    if old is None or _NAME.sub("", old) != _NAME.sub("", new) or _values(old) != _values(new):
+        return set()
+    return set(_NAME.findall(new)) - set(_NAME.findall(old))
 
 
 def _gains(pattern: re.Pattern[str], old: str | None, new: str) -> bool:
