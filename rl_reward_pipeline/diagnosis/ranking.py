@@ -8,6 +8,8 @@ from functools import cached_property
 from rl_reward_pipeline.core.diagnosis import FAILURE_KINDS, Diagnosis, FailureKind
 from rl_reward_pipeline.diagnosis.habits import Habit, habits_of
 
+_FEW = 3  # runs
+
 
 @dataclass(frozen=True)
 class RankedKind:
@@ -44,7 +46,10 @@ class RankedKind:
 
     @property
     def fix(self) -> str:
-        return self.habits[0].fix if self.habits else self.kind.mend
+        """A fix that a model gave for one run among many says less than the kind's own."""
+        runs = len(self.habits[0].runs) if self.habits else 0
+        typical = runs > 1 or (runs and (len(self.diagnoses) <= _FEW or self.name == "other"))
+        return self.habits[0].fix if typical else self.kind.mend
 
     def summary(self) -> dict[str, object]:
         return {

@@ -30,3 +30,10 @@ def test_the_signals_alone_give_each_kind_its_agents_and_a_general_fix():
     )
     assert (loop.agents, loop.fix) == ({"a": 2, "b": 1}, FAILURE_KINDS["loop"].mend)
     assert other.name == "other"
+
+
+def test_the_fix_for_one_run_does_not_stand_for_many():
+    fixes = ["Parse dates.", "Count rows twice.", "Mind the units.", "Open attachments."]
+    many = [found(fix, "wrong_solution", fix=fix) for fix in fixes]
+    assert rank_kinds(many)[0].fix == FAILURE_KINDS["wrong_solution"].mend
+    assert rank_kinds(many[:1])[0].fix == fixes[0]

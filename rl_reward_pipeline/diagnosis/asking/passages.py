@@ -62,10 +62,13 @@ def fitted(passages: Sequence[Passage], room: int) -> tuple[str, int]:
 
 
 def unescaped(text: str) -> str:
-    """A JSON object that holds code or output, as a person would read it."""
-    if "\\" not in text or not text.lstrip().startswith("{"):
+    """A JSON object as a person would read it: code without escapes, and values as words."""
+    compact = '":' in text and '": ' not in text
+    if not (compact or "\\" in text) or not text.lstrip().startswith("{"):
         return text
     try:
+        if "\\" not in text:
+            return msgspec.json.format(text, indent=0)
         fields = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
         return "\n".join(f"{key}: {_plain(bytes(value))}" for key, value in fields.items())
     except (msgspec.MsgspecError, ValueError, RecursionError):

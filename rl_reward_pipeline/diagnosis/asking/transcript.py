@@ -19,6 +19,14 @@ _LEAST_REPEAT = 120  # characters
 _PASSING_SHARE = 0.2
 _PASSING_STEPS = 12
 _LEAST_PASSING_BYTES = 2000
+_PARTS = {
+    "call": "call of",
+    "thinking": "thinking of",
+    "result": "result of",
+    "tool": "result of",
+    "user": "user's reply to",
+    "system": "system's reply to",
+}
 
 
 def transcript(run: Trajectory, task: Task, room: int) -> tuple[str, int]:
@@ -74,7 +82,10 @@ def _passages(facts: StepFacts, scale: float) -> list[Passage]:
             parts.append(Passage.of(label, unescaped(call.result), result))
     for reply in step.replies:
         weight = scale * _CHANGE if facts.reply and reply.role != "tool" else result
-        parts.append(Passage.of(reply.role, unescaped(reply.content), weight))
+        # Some harnesses return a program's output in the user's turn.
+        is_result = reply.role == "user" and step.result is None and facts.result is not None
+        label = ("result, failed" if facts.failed else "result") if is_result else reply.role
+        parts.append(Passage.of(label, unescaped(reply.content), weight))
     if facts.failed and not (step.calls or step.replies):
         parts.append(Passage.of("this step failed"))
     return parts if len(parts) <= 40 else [parts[0], _joined(parts[1:])]
@@ -119,13 +130,19 @@ def _with_gaps(
 
 
 def _without_repeats(passages: Iterator[tuple[int, Passage]]) -> Iterator[Passage]:
-    first_seen: dict[bytes, int] = {}
+    first_seen: dict[bytes, tuple[int, str]] = {}
     for index, passage in passages:
-        first = first_seen.setdefault(passage.text, index)
+        first, marker = first_seen.setdefault(passage.text, (index, passage.marker))
         if first == index or len(passage.text) < _LEAST_REPEAT:
             yield passage
         else:
-            yield Passage(f"{passage.marker}⟦the same text as in step {first}⟧\n", b"", 1)
+            earlier = f"the {_part_under(marker)} step {first}"
+            yield Passage(f"{passage.marker}⟦the same text as {earlier}⟧\n", b"", 1)
+
+
+def _part_under(marker: str) -> str:
+    label = marker[1:].split("⟧")[0].split(":")[0].split(",")[0]
+    return _PARTS.get(label, "message of")
 
 
 def _passing_attempt(failed: Sequence[StepFacts], task: Task, room: int) -> str:

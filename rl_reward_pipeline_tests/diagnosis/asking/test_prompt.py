@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.trajectory import Message, Step, ToolCall
+from rl_reward_pipeline.diagnosis.asking.evidence import find_evidence
 from rl_reward_pipeline.diagnosis.asking.prompt import prompt_for
 from rl_reward_pipeline.diagnosis.settings import DiagnosisSettings
 from rl_reward_pipeline_tests.builders import make_run, shell_step
@@ -67,7 +68,20 @@ def test_a_run_of_thousands_of_steps_keeps_its_ends_and_changes_and_names_the_ga
 
 def test_a_repeated_text_is_shown_once():
     text, cut = shown([shell_step("make", "the same error " * 20)] * 3)
-    assert (text.count("the same error"), text.count("as in step 0"), cut) == (20, 2, 0)
+    assert (text.count("the same error"), cut) == (20, 0)
+    assert text.count("⟦result⟧\n⟦the same text as the result of step 0⟧") == 2
+
+
+def test_output_that_came_back_in_the_users_turn_is_shown_as_a_result():
+    ran = Step("```sh\nls\n```", replies=(Message("user", "exitcode: 0\na.txt"),), status="ok")
+    assert "⟦result⟧\nexitcode: 0" in shown([ran])[0]
+
+
+def test_compact_json_is_shown_as_words_that_are_still_found_in_the_run():
+    step = Step(calls=(ToolCall("refund", '{"order":"W1","items":["4","5"],"sum":1.50}', "ok"),))
+    spaced = '{"order": "W1", "items": ["4", "5"], "sum": 1.50}'
+    assert spaced in shown([step])[0]
+    assert find_evidence(spaced, make_run("r", [step]), 0) == step.calls[0].arguments
 
 
 def test_the_closest_passing_attempt_shows_what_it_did_otherwise():
