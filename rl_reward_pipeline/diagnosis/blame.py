@@ -12,7 +12,7 @@ from rl_reward_pipeline.diagnosis.clue import LEARNED, Clue
 from rl_reward_pipeline.diagnosis.clues import clues_of, failure_clue
 from rl_reward_pipeline.diagnosis.other_attempts import OtherAttempts
 from rl_reward_pipeline.diagnosis.outline import Outline, outline_of
-from rl_reward_pipeline.diagnosis.quotes import quote
+from rl_reward_pipeline.diagnosis.quotes import last_words, quote
 from rl_reward_pipeline.diagnosis.symptoms import (
     claimed_success,
     kind_of_error,
@@ -162,7 +162,9 @@ def _diagnosis(
         kind = symptom.kind
     if symptom:
         sentences.insert(0, symptom.sentence)
-    evidence = symptom and symptom.evidence
+    evidence = (symptom and symptom.evidence) or quote(step, clues[0].shown_by if clues else "")
+    if not evidence:
+        sentences.append(f"Step {step.index} is empty.")
     return Diagnosis(
         trajectory_id=run.id,
         task_id=run.task_id,
@@ -172,7 +174,7 @@ def _diagnosis(
         sure=sure,
         kind=kind,
         cause=" ".join(sentences),
-        evidence=evidence or quote(step, clues[0].shown_by if clues else ""),
+        evidence=evidence or last_words(run, steps[:top]),
         fix=None if outside else others.advice(step.index),
         by=by,
         agent=step.logged.agent or run.agent,

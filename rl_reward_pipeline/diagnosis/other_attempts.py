@@ -11,7 +11,8 @@ from rl_reward_pipeline.core.words import words
 from rl_reward_pipeline.diagnosis import products
 from rl_reward_pipeline.diagnosis.tracing import own_text
 
-_NOT_TEXT = ("None", "True", "False", "")  # JSON spells these otherwise
+_EMPTY = ("None", "")
+_NOT_TEXT = (*_EMPTY, "True", "False")  # JSON spells these otherwise
 
 
 class OtherAttempts:
@@ -60,7 +61,8 @@ class OtherAttempts:
             return f"called {tool}, which no passing attempt did", change.tool
         if differing := [value for value in change.values if value not in used]:
             value = min(differing, key=len)  # an id or an amount, sooner than a message's wording
-            differs = f"“{shorten(value, 80)}”, a value that no passing attempt gave it"
+            shown = "an empty value," if value in _EMPTY else f"“{shorten(value, 80)}”, a value"
+            differs = f"{shown} {'which' if value in _EMPTY else 'that'} no passing attempt gave it"
             return f"called {tool} with {differs}", change.tool if value in _NOT_TEXT else value
         return f"called {tool} with values that no passing attempt gave it together", change.tool
 

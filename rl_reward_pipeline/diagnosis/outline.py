@@ -1,5 +1,6 @@
 """A failed run as the diagnosis reads it: what kind of run it is, and who did the work."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, get_args
@@ -9,9 +10,11 @@ from rl_reward_pipeline.core.facts.steps import PROGRAM_OUTPUT, StepFacts, clip
 from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.core.words import stems, words
 from rl_reward_pipeline.diagnosis import products
+from rl_reward_pipeline.diagnosis.lost_input import lost_input
 from rl_reward_pipeline.diagnosis.products import Draft
 from rl_reward_pipeline.diagnosis.tracing import (
     Answer,
+    bare_answer,
     final_answer,
     own_text,
     signs_off,
@@ -25,6 +28,16 @@ _DIRECTING_SHARE = 0.45
 _DIRECTING_TURNS = 3
 _RESTATED = 0.7  # of the request's words
 _FEW_WORDS = 4
+_RESEARCH_SHARE = 1 / 3
+_WEB_TOOL = re.compile(
+    r"web|brows|visit|google|wiki|arxiv|crawl|scrape|serp|internet|url|(?:^|_)page(?:_|$)"
+    r"|^(?:search|fetch)$",
+    re.IGNORECASE,
+)
+_WEB_CALL = re.compile(
+    r"web_?search|visit_\w*page|<search>|(?<![\w.])search[\[(]|\bhttps?://(?!localhost|127\.|0\.)"
+)
+_AID = re.compile(r"note|finding|task_?list|scratch|sandbox|brows|viewport|context", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -85,30 +98,66 @@ def hands_on_request(outline: Outline) -> bool:
 def _find_product(outline: Outline) -> None:
     """The surest sign comes first: a run that answers a question may write files on its way."""
     steps, request = outline.steps, outline.run.prompt
-    changing = [at for at, step in enumerate(steps) if products.does_work(step)]
-    files = products.file_drafts(steps) if changing else []
+    researches = not outline.conferring and _researches(steps)
     stated = stated_answer(steps, outline.written)
-    drafts = products.requested(files, steps, request) if files else []
-    if files and not stated:
-        known = {(draft.at, draft.name) for draft in drafts}
-        edits = products.of_existing_files(files, steps)
-        drafts += [draft for draft in edits if (draft.at, draft.name) not in known]
-    if drafts:
-        outline.kind, outline.drafts = "deliverable", sorted(drafts)
+    changing = [at for at, step in enumerate(steps) if products.does_work(step)]
+    files = products.not_undone(products.file_drafts(steps), steps) if changing else []
+    if stated or researches:
+        files = [draft for draft in files if not products.is_fetched(draft, steps)]
+    if drafts := _deliverable(files, steps, request, with_edits=not stated):
+        # A report of research is as likely to be wrong for what was read as for what was written.
+        outline.kind, outline.drafts = "answer" if researches else "deliverable", drafts
         return
-    changes = {at: calls for at in changing if (calls := products.record_changes(steps[at]))}
-    serves = _serves_a_person(outline) and (changes or not changing)
-    if serves or (changes and not stated and _were_asked_for(changes, outline)):
+    code = products.written_code(steps, request) if outline.conferring or not changing else []
+    changes = _record_changes(outline, changing, researches)
+    serves = not researches and _serves_a_person(outline) and (changes or not (changing or stated))
+    if serves or (
+        changes and not (stated or code) and _were_asked_for(changes, outline, researches)
+    ):
         outline.kind, outline.changes = "records", changes
         return
     # From here on it is a guess, so the kind stays `answer`, which has the most modest weights.
-    if outline.conferring or not changing:
-        outline.drafts = products.written_code(steps, request)
-    answers = stated or ("?" in request and (outline.conferring or not steps[-1].call))
-    if not outline.drafts and not answers:
-        outline.drafts = _any_changes(steps, files, changing, request)
+    if researches:
+        stated = stated or bare_answer(steps)
+    else:
+        answers = stated or ("?" in request and (outline.conferring or not steps[-1].call))
+        outline.drafts = code or ([] if answers else _any_changes(steps, files, changing, request))
     if not outline.drafts:
         outline.answer = final_answer(steps, outline.written, stated, outline.run)
+
+
+def _researches(steps: list[StepFacts]) -> bool:
+    """Whether a good part of the run's calls search or read the web."""
+    calls = [step.call for step in steps if step.call]
+    on_the_web = sum(
+        bool(_WEB_TOOL.search(call.tool) or (not call.sql and _WEB_CALL.search(call.text, 0, 500)))
+        for call in calls
+    )
+    return on_the_web > _RESEARCH_SHARE * len(calls)
+
+
+def _deliverable(
+    files: list[Draft], steps: list[StepFacts], request: str, *, with_edits: bool
+) -> list[Draft]:
+    drafts = products.requested(files, steps, request) if files else []
+    known = {(draft.at, draft.name) for draft in drafts}
+    edits = products.of_existing_files(files, steps) if files and with_edits else []
+    drafts += [draft for draft in edits if (draft.at, draft.name) not in known]
+    lost = lost_input(steps) if files else None
+    return sorted([*drafts, lost] if lost else drafts)
+
+
+def _record_changes(
+    outline: Outline, changing: list[int], researches: bool
+) -> dict[int, list[Operation]]:
+    """Less a researcher's notes and browser, and what one agent addresses to another."""
+    team = {speaker(step) for step in outline.steps} - {""} if outline.conferring else set()
+
+    def counts(call: Operation) -> bool:
+        return team.isdisjoint(call.values) and not (researches and _AID.search(call.tool))
+
+    found = {at: [*filter(counts, products.record_changes(outline.steps[at]))] for at in changing}
+    return {at: calls for at, calls in found.items() if calls}
 
 
 def _serves_a_person(outline: Outline) -> bool:
@@ -117,10 +166,12 @@ def _serves_a_person(outline: Outline) -> bool:
     return len(replies) > 1 and not outline.conferring and any(step.call for step in outline.steps)
 
 
-def _were_asked_for(changes: dict[int, list[Operation]], outline: Outline) -> bool:
+def _were_asked_for(
+    changes: dict[int, list[Operation]], outline: Outline, researches: bool
+) -> bool:
     """A browser's clicks and a team's messages look like changes too, on the way to an answer."""
     few = 3 * len(changes) <= sum(step.call is not None for step in outline.steps)
-    if not outline.conferring and not (few and "?" in outline.run.prompt):
+    if not outline.conferring and not (few and (researches or "?" in outline.run.prompt)):
         return True
     calls = [call for own in changes.values() for call in own]
     tools = stems(" ".join({call.tool for call in calls}))

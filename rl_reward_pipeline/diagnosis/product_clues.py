@@ -23,7 +23,7 @@ from rl_reward_pipeline.diagnosis.products import (
 from rl_reward_pipeline.diagnosis.tracing import lines_of, repaired, surviving_lines
 
 # Of a draft's strength, where it is only a guess or a plan and a review share its fault.
-_UNSURE_SHARE = 1 / 3
+_UNSURE_SHARE = 1 / 4
 _MANY_LINES = 3
 _CONSTANT = re.compile(r"(?<![\w.])\d{1,9}\.\d{2,9}(?![\w.])")
 
@@ -77,8 +77,9 @@ def _drafts(outline: Outline, drafts: list[Draft], first_error: int | None) -> I
     main = {draft.at: draft for draft in ranked}
     for at, draft in main.items():
         untold = outline.steps[at].failed and at != first_error  # which has a clue of its own
-        tried = ", though its own call reported an error" if untold else ""
-        yield Clue(at, "product", 1.0, shorten(draft.how, 200) + tried, draft.name)
+        tried = ", and its call reported an error" if untold else ""
+        suggests = "wrong_change" if draft.mode == "delete" else ""
+        yield Clue(at, "product", 1.0, shorten(draft.how, 200) + tried, draft.name, suggests)
     yield Clue(min(main), "first_product")
 
 

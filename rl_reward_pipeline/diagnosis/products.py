@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rl_reward_pipeline.core.facts.effects import WriteMode
+from rl_reward_pipeline.core.facts.failure import was_not_run
 from rl_reward_pipeline.core.facts.operations import Operation, operation_of
+from rl_reward_pipeline.core.facts.programs import COPIERS, HTTP_CLIENTS
 from rl_reward_pipeline.core.facts.python_code import files_written_by
 from rl_reward_pipeline.core.facts.steps import StepFacts
 
@@ -19,8 +21,10 @@ _SCRATCH = re.compile(
     r"|\.(?:log|bak|orig|patch|diff)$"
 )
 _VERBS = {"whole": "wrote", "append": "added to", "edit": "edited"}
+_TRIED = {"whole": "set out to write", "append": "set out to add to", "edit": "set out to edit"}
 _CODE_BLOCK = re.compile(r"```[^\n`]{0,30}\n(.+?)(?:```|\Z)", re.DOTALL)
 _DEFINITION = re.compile(r"(?:\b|\\n)(?:def|class|function|func|fn) (?![Tt]est)(\w+) ?[(:{]")
+_READS_INPUT = re.compile(r"(?<![\w.])input\(\)|\bsys\.stdin\b|\bcin ?>>|\bscanf\(|System\.in\b")
 _ASKS_FOR_CODE = re.compile(
     r"\bdef \w+\(|\b(?:should|and|must) return\b"
     r"|\b(?:write|implement|create|develop|build|design|complete|fix|make)\b[^.?!]{0,80}"
@@ -35,7 +39,7 @@ _BOOKKEEPING = re.compile(
 
 
 class Draft(NamedTuple):
-    """One writing of a deliverable, in whole or in part."""
+    """One writing of a deliverable, in whole or in part, or the loss of an input."""
 
     at: int  # a position among the run's steps
     name: str  # of the file, or of what a block of code defines
@@ -48,16 +52,47 @@ def file_drafts(steps: Sequence[StepFacts]) -> list[Draft]:
     """Every write to a file. To write a program that writes one counts for both."""
     drafts = []
     for at, step in enumerate(steps):
-        for write in step.writes if step.call and not step.call.sql else ():
+        ran = step.call and not step.call.sql and not was_not_run(step.result or "")
+        verbs = _TRIED if step.failed else _VERBS
+        for write in step.writes if ran else ():
             path, content = write.path, write.content or ""
             if write.mode == "other" and content:
                 drafts.append(Draft(at, path, content, "other", f"ran code to write {path}"))
             elif write.mode in _VERBS:
-                drafts.append(Draft(at, path, content, write.mode, f"{_VERBS[write.mode]} {path}"))
+                drafts.append(Draft(at, path, content, write.mode, f"{verbs[write.mode]} {path}"))
                 for output in () if _SCRATCH.search(file_name(path)) else files_written_by(content):
-                    how = f"{_VERBS[write.mode]} {path}, a program that writes {output}"
+                    how = f"{verbs[write.mode]} {path}, a program that writes {output}"
                     drafts.append(Draft(at, output, content, "other", how))
     return drafts
+
+
+def not_undone(drafts: Sequence[Draft], steps: Sequence[StepFacts]) -> list[Draft]:
+    """Less those of a file that was later put back, unless their program then ran again."""
+    restored: dict[str, int] = {}  # by path: the last position
+    last_run: dict[str, int] = {}
+    for at, step in enumerate(steps):
+        if step.call and not was_not_run(step.result or ""):
+            restored |= {_rooted(path): at for path in step.call.effect.restores if not step.failed}
+            last_run |= {file_name(path): at for path in step.call.effect.reads}
+    # Version control puts back only the files that it has, so not those that the run made.
+    tracked = {draft.name for draft in of_existing_files(drafts, steps)} if restored else set()
+
+    def stands(draft: Draft) -> bool:
+        own = _rooted(draft.name)
+        folders = [own[: slash.end()] for slash in re.finditer("/", own) if draft.name in tracked]
+        tails = [own[slash.start() :] for slash in re.finditer("/.", own)]
+        undone = max((restored.get(path, -1) for path in (*folders, *tails)), default=-1)
+        programs = {file_name(w.path) for w in steps[draft.at].writes} - {file_name(draft.name)}
+        return undone <= draft.at or any(last_run.get(name, -1) >= undone for name in programs)
+
+    return list(filter(stands, drafts)) if restored else list(drafts)
+
+
+def is_fetched(draft: Draft, steps: Sequence[StepFacts]) -> bool:
+    """A download or a copy, whose content is not the agent's work."""
+    call = steps[draft.at].call
+    programs = call.effect.programs if call else ()
+    return not draft.content and not (COPIERS | HTTP_CLIENTS).isdisjoint(programs)
 
 
 def requested(drafts: Sequence[Draft], steps: Sequence[StepFacts], request: str) -> list[Draft]:
@@ -140,17 +175,22 @@ def lasting(drafts: Sequence[Draft]) -> list[Draft]:
 
 
 def written_code(steps: Sequence[StepFacts], request: str) -> list[Draft]:
-    """Where the request is for code, the messages that define some."""
-    drafts = []
+    """Where the request is for code, the messages that define some.
+
+    A program that reads standard input is for someone else to run, however it was asked for.
+    """
+    drafts, programs = [], []
     for at, step in enumerate(steps):
         text = step.logged.text
         code = "\n".join(_CODE_BLOCK.findall(text)) if "```" in text else text
+        if "```" in text and _READS_INPUT.search(code):
+            programs.append(Draft(at, "the program", code, "whole", "wrote the program"))
         if code and (names := _DEFINITION.findall(code)):
             name = next((name for name in names[:50] if f"{name}(" in request), names[0])
             drafts.append(Draft(at, name, code, "whole", f"wrote the code of {name}"))
     if not drafts or not _ASKS_FOR_CODE.search(request):
-        return []
-    return [draft for draft in drafts if f"{draft.name}(" in request] or drafts
+        return programs
+    return [draft for draft in drafts if f"{draft.name}(" in request] or programs or drafts
 
 
 def calls_in(step: StepFacts) -> list[Operation]:
@@ -166,7 +206,7 @@ def changes_in(step: StepFacts) -> list[Operation]:
 
 def does_work(step: StepFacts) -> bool:
     """Whether the step sets out to change something besides the agent's own notes or turn."""
-    if not step.changes:
+    if not step.changes or was_not_run(step.result or ""):
         return False
     changes = changes_in(step)
     return not changes or not all(_BOOKKEEPING.search(call.tool) for call in changes)
@@ -184,6 +224,11 @@ def record_changes(step: StepFacts) -> list[Operation]:
 def is_free_text(call: Operation) -> bool:
     """A command or a file's text, which attempts that mean the same may spell differently."""
     return call.command is not None or bool(call.effect.writes)
+
+
+def _rooted(path: str) -> str:
+    """With a slash at each end, so that parts of it compare as whole names."""
+    return "/".join(["", *(part for part in path.split("/") if part not in ("", ".")), ""])
 
 
 def _stem(path: str) -> str:

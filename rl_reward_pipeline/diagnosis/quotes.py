@@ -2,9 +2,10 @@
 
 import json
 import re
+from collections.abc import Sequence
 
 from rl_reward_pipeline.core.facts.steps import StepFacts
-from rl_reward_pipeline.core.trajectory import ToolCall
+from rl_reward_pipeline.core.trajectory import ToolCall, Trajectory
 
 _WIDTH = 200
 _COMMAND = '{"command": "'
@@ -30,6 +31,12 @@ def quote(step: StepFacts, sought: str = "") -> str:
     if logged.calls:
         return _call(logged.calls[0])
     return next((text.strip() for text in texts if text.strip()), "")[:_WIDTH]
+
+
+def last_words(run: Trajectory, steps: Sequence[StepFacts]) -> str:
+    """For a step that holds no text: the last that came before it, which may be the request."""
+    said = (quote(step) for step in reversed(steps))
+    return next(filter(None, said), run.prompt.strip()[:_WIDTH])
 
 
 def _call(call: ToolCall) -> str:

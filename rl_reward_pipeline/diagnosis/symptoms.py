@@ -138,8 +138,9 @@ def _gave_up(outline: Outline) -> Symptom | None:
     last = outline.steps[outline.answer.at if outline.answer else -1]
     text = last.logged.text
     if not last.call and (found := cues.GIVING_UP.search(text.lower())):
-        said = quote(last, found[0])
-        return Symptom("gave_up", f"Step {last.index} closed by saying “{found[0]}”.", said)
+        written = re.search(re.escape(found[0]), text, re.IGNORECASE) or found
+        said = quote(last, written[0])
+        return Symptom("gave_up", f"Step {last.index} closed by saying “{written[0]}”.", said)
     if len(outline.steps) == 1 and not last.call and text.rstrip().endswith("?"):
         return Symptom("gave_up", "The run only asked a question.", quote(last, text[-80:].strip()))
     return None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from rl_reward_pipeline.core.facts.failure import was_not_run
 from rl_reward_pipeline.core.facts.steps import StepFacts, clip
 from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.core.words import distinct_words, words
@@ -12,6 +13,7 @@ from rl_reward_pipeline.diagnosis.products import Draft, file_name
 _CLOSING_STEPS = 3
 _MOST_VALUES = 30  # each is sought in the whole run
 _SHORT_ANSWER = 60
+_BARE_WORDS = 4
 _SHORT_LINE = 12  # a brace or an import could have come from anywhere
 _LONG_LINE = 200
 _SAME_INTENT = 0.4  # of their words that two calls share, if one is another try at the other
@@ -25,10 +27,16 @@ _STATED = re.compile(
     r"|\banswer(?: is\b|\W{0,3}:)|\bfinal answer\W{0,2}\n)\W{0,20}([^\n<]+)",
     re.IGNORECASE,
 )
+_NO_ANSWER = re.compile(
+    r"\b(?:I|we|done|complete|completed|finished|terminate|sorry|unable|unknown|not|sent)\b|\?$",
+    re.IGNORECASE,
+)
+_FINISHED = re.compile(r"\bfinish\[([^\]\n]+)\]", re.IGNORECASE)  # as ReAct agents end
 # A number or identifier, or capitalised words that do not open a sentence.
 _VALUE = re.compile(
     r"\b(?=\w{0,40}\d)\w+(?:[.,:]\d+)*"
-    r"|(?:(?<=[\w,:*\"'] )|(?<=[*\"(]))[A-Z][a-zA-Z]{2,}\b(?: [A-Z][a-z]+\b){0,3}(?!\*{0,2}:)"
+    r"|(?:(?<=[\w,:*\"'] )|(?<=[*\"(]))[A-Z][a-zA-Z]{2,}\b(?: [A-Z][a-z]+\b){0,3}(?:-\w+){0,3}"
+    r"(?!\*{0,2}:)"
 )
 # Headings and labels, and a last word that tells the harness to stop.
 _NO_CLAIM = re.compile(r"^#{1,6} .*|\*\*[^*\n]{1,60}:\*\*|\b[A-Z]{6,}\W{0,9}\Z", re.MULTILINE)
@@ -59,6 +67,14 @@ def stated_answer(steps: Sequence[StepFacts], written: Sequence[str]) -> tuple[i
     """The position and text of what one of the last steps marks as the answer."""
     found = ((at, _stated(steps[at], written[at])) for at in _closing(steps))
     return next(((at, text) for at, text in found if text), None)
+
+
+def bare_answer(steps: Sequence[StepFacts]) -> tuple[int, str] | None:
+    """A last message of a few words, which after a search is the answer though not marked so."""
+    text = steps[-1].logged.text.strip()
+    short = 0 < len(text) < _SHORT_ANSWER and len(text.split()) <= _BARE_WORDS
+    answers = short and not steps[-1].call and not _NO_ANSWER.search(text)
+    return (len(steps) - 1, text) if answers else None
 
 
 def final_answer(
@@ -156,6 +172,8 @@ def lines_of(text: str) -> list[str]:
 def repaired(steps: Sequence[StepFacts], at: int) -> bool:
     """Whether the step failed, and a like call soon got past the error."""
     soon = steps[at + 1 : at + 1 + _SOON]
+    if steps[at].failed and was_not_run(steps[at].result or ""):  # only its form was wrong
+        return any(later.call and not later.failed for later in soon)
     return steps[at].failed and any(_mends(steps[at], later) for later in soon)
 
 
@@ -182,6 +200,8 @@ def _closing(steps: Sequence[StepFacts]) -> range:
 def _stated(step: StepFacts, written: str) -> str:
     if step.call and _ANSWERING_TOOL.search(step.call.tool) and not signs_off(step):
         return " ".join(step.call.values)
+    if finished := _FINISHED.search(written[-_LONG_LINE:]):
+        return finished[1]
     if step.changes or not ("nswer" in written or "NSWER" in written or "boxed" in written):
         return ""
     said = written if "final_answer(" in written else step.logged.text

@@ -33,6 +33,7 @@ class Effect(msgspec.Struct, frozen=True):
     idle: bool = False
     single: bool = True  # nothing that may change anything comes before its last part
     atomic: bool = True  # that last part does all or nothing
+    restores: tuple[str, ...] = ()  # files and folders put back as version control has them
 
 
 UNKNOWN = Effect(may_change=True, single=False, atomic=False)
@@ -54,6 +55,7 @@ def in_sequence(parts: Sequence[Effect]) -> Effect:
         idle=all(part.idle for part in parts),
         single=all(p.single for p in parts) and not any(p.may_change for p in parts[:-1]),
         atomic=all(part.atomic for part in parts),
+        restores=tuple(path for part in parts for path in part.restores),
     )
 
 

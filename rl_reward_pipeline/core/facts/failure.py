@@ -14,6 +14,11 @@ from rl_reward_pipeline.core.facts.programs import PRINTERS, SEARCHERS, SHELLS
 _EDGE = 400  # characters; further from either end, an error is usually quoted
 _LONGEST_REMEMBERED = 4000
 _TRACEBACK = "traceback (most recent call last)"
+_BADLY_FORMED = re.compile(
+    r"please (?:always )?(?:provide|include|use) (?:exactly|only) one (?:action|command|tool call)"
+    r"|your (?:output|response|reply) was not formatted correctly"
+    r"|no tool calls? (?:were |was )?found"
+)
 _OPENING = re.compile(
     r"(?![\w ]{1,30}: ?(?:0|none|null|false)\b)"
     r"[\s\[(<*]{0,8}(?:(?:observation|output|result|stderr)[:>]\s*)?(?:"
@@ -73,10 +78,15 @@ def announces_error(text: str) -> bool:
     head = plain(text[:_EDGE])
     if head.startswith("{"):
         return _has_error_field(text.lower())
-    if _opens_with_error(head):
+    if _opens_with_error(head) or was_not_run(head):
         return True
     last = plain(text[-_EDGE:]).rstrip().rpartition("\n")[2]
     return bool(_LAST_WORDS.match(last) or (_EXCEPTION.match(last) and _TRACEBACK in text.lower()))
+
+
+def was_not_run(result: str) -> bool:
+    """Whether the harness turned the message away for its form, and so ran none of it."""
+    return _BADLY_FORMED.match(result[:100].lower()) is not None
 
 
 def error_line(result: str) -> str | None:
@@ -150,7 +160,7 @@ def _is_quoted(result: str, operation: Operation) -> bool:
     """Whether the words of an error are text that the call was asked to find or show."""
     effect, head = operation.effect, plain(result[:_EDGE])
     programs, speakers = set(effect.programs) - {"cd"}, _speakers(result)
-    if effect.may_change or speakers & (programs | {"cd", "-c"}):
+    if effect.may_change or was_not_run(head) or speakers & (programs | {"cd", "-c"}):
         return False
     if head.startswith("usage: "):
         return "--help" in operation.text

@@ -116,7 +116,8 @@ def _by_name(name: str, arguments: list[str], stdin: str | None) -> Effect:
         verbs = (word for word in operands[:3] if word in known.LOOKING or word in known.CHANGING)
         if verb := next(verbs, None):
             atomic = name not in known.DEPLOYERS
-            return Effect() if verb in known.LOOKING else replace(changing(), atomic=atomic)
+            changed = replace(changing(), atomic=atomic, restores=_restored(name, verb, arguments))
+            return Effect() if verb in known.LOOKING else changed
     if name.startswith("python") and (saved := _PYTHON_SAVES.findall(stdin or " ".join(arguments))):
         writes = (Write(path, "append" if mode == "a" else "other") for path, mode in saved)
         return replace(changing(*writes), atomic=False)
@@ -128,6 +129,16 @@ def _by_name(name: str, arguments: list[str], stdin: str | None) -> Effect:
     if code and (paths := files_written_by(code)):
         return replace(changing(*(Write(path, "other", code) for path in paths)), atomic=False)
     return replace(_OPAQUE, reads=tuple(w for w in operands if re.fullmatch(r"[\w./~-]+\.\w+", w)))
+
+
+def _restored(name: str, verb: str, arguments: list[str]) -> tuple[str, ...]:
+    """A branch may be among them, since only git can tell one from a path."""
+    if name != "git" or {"--staged", "--ours", "--theirs", "-b", "-B"} & set(arguments):
+        return ()
+    if verb == "reset":
+        return (".",) if "--hard" in arguments else ()
+    paths = _operands(arguments[arguments.index(verb) + 1 :])
+    return tuple(paths) if verb in ("checkout", "restore") else ()
 
 
 def _on_files(
