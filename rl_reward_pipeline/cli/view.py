@@ -32,7 +32,7 @@ def view(
     config: ConfigOption = None,
 ) -> None:
     """See what to mend, read and label runs, and compare them, in a browser, until Ctrl-C."""
-    from rl_reward_pipeline.pipeline.config import load_config
+    from rl_reward_pipeline.pipeline.config import CONFIG_NAME, load_config
     from rl_reward_pipeline.pipeline.given_files import read_given
     from rl_reward_pipeline.pipeline.given_report import passing_project
     from rl_reward_pipeline.pipeline.project import Project
@@ -41,6 +41,10 @@ def view(
 
     if labels and not paths:
         raise UsageError("--labels is for loose files. A project's labels go into its store.")
+    if not (paths or config or Path(CONFIG_NAME).exists()):
+        raise UsageError(
+            f"There is no {CONFIG_NAME} here. Give the PATH of your logs, or a project's --config."
+        )
     settings, progress = load_config(config, required=not paths), TerminalProgress()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a passing store is removed
     with ExitStack() as stack:

@@ -28,7 +28,7 @@ _SURE_ABOVE = 0.5
 _LEAD = 2  # times the next step's chance
 _RECORDED = 0.99  # of the blame, where the record itself names the steps that failed
 _NOTABLE = 0.1  # in log-odds
-_UNCLEAR = "It is unclear which step is the cause"
+UNCLEAR = "It is unclear which step is the cause"
 # The other clues come between, by weight.
 _TOLD_FIRST = {"product": 0, "departs": 1, "first_error": 2, "length": 10}
 
@@ -192,12 +192,12 @@ def _step_sentence(index: int, clues: list[Clue], sure: bool, by: str) -> str:
     enough = len(clues) < 2 or clues[1].name == "length" or clues[0].suggests == "gave_up"
     phrases = [clue.phrase for clue in clues[: 1 if enough else 2]]
     if not phrases:
-        return f"Step {index} is the only step." if sure else f"{_UNCLEAR}: nothing points to one."
+        return f"Step {index} is the only step." if sure else f"{UNCLEAR}: nothing points to one."
     if by != BY_SIGNALS:
         said = f"Of step {index}, {by} says: {phrases[0].rstrip('.')}."
     else:
         said = f"Step {index} {'. It '.join(phrases)}."
-    return said if sure else f"{_UNCLEAR}. {said}"
+    return said if sure else f"{UNCLEAR}. {said}"
 
 
 def _kind(outline: Outline, at: int, clues: list[Clue]) -> str:

@@ -10,6 +10,7 @@ from rl_reward_pipeline.core.flags import FLAGS
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.plain_text import printable, shorten
 from rl_reward_pipeline.core.trajectory import ScoredRun, Step, StepRow, Trajectory
+from rl_reward_pipeline.diagnosis.blame import UNCLEAR
 from rl_reward_pipeline.model.agent_credit import teamwork
 from rl_reward_pipeline.reports.step_text import as_shown, clip, error_line, passages_of, tool_of
 
@@ -62,6 +63,7 @@ def run_details(scored: ScoredRun, max_characters: int) -> Card:
     width = max(_LEAST_CHARACTERS, min(max_characters, fair_share))
     suspects = {one.step for one in diagnosis.candidates} if diagnosis else set()
     place, evidence = _find_evidence(run, diagnosis) if diagnosis else (None, "")
+    told = (message.content for message in run.context if message.role != "user")
     facts = {one.index: one for one in facts_of(run)}
     steps = [
         _text(step, max_characters if at in suspects else width, evidence if at == place else "")
@@ -70,7 +72,8 @@ def run_details(scored: ScoredRun, max_characters: int) -> Card:
         for at, (step, row) in enumerate(zip(run.steps, scored.rows, strict=True))
     ]
     return {
-        "prompt": clip(run.prompt, max_characters),
+        "instructions": clip("\n\n".join(told), max_characters),
+        "prompt": clip(run.prompt or _first_reply(run), max_characters),
         "outcome": run.outcome,
         "finalOutcome": run.final_outcome,
         "labelReason": clip(run.label_reason, max_characters),
@@ -97,7 +100,7 @@ def _diagnosis(diagnosis: Diagnosis, place: int | None, evidence: str, width: in
         "candidates": [(one.step, _rounded(one.chance)) for one in diagnosis.candidates],
         "title": kind.title,
         "harness": kind.harness,
-        "cause": clip(diagnosis.cause, width),
+        "cause": clip(diagnosis.cause.replace(f"{UNCLEAR}.", "").strip(), width),
         "evidence": clip(evidence or diagnosis.evidence, width),
         "evidenceStep": place,
         "fix": clip(" ".join(filter(None, fixes)), width),

@@ -88,7 +88,7 @@ def test_runs_are_filtered_searched_and_sorted(page, front, folder):
         ("q=übung", ["long"]),
         ("q=shelfmark-2&sort=steps", ["good-2", "bad-2"]),
         ("q=TASK-4&label=success", ["good-4"]),
-        ("day=2026-03-02&source=logs&sort=lowest", ["bad-0", "good-0"]),
+        ("day=2026-03-02&source=logs&sort=blame", ["bad-0", "good-0"]),
         ("error=No+such+file+or+directory&to=2026-03-05", ["bad-1", "bad-0"]),
     ):
         visit(page, url, f"runs?{query}")

@@ -14,6 +14,8 @@ from rl_reward_pipeline.viewer.server import serving
 from rl_reward_pipeline_tests.reports.browser import visit
 from rl_reward_pipeline_tests.reports.history import build_report, history
 
+PRESS_AT_ONCE = """(keys) => [...keys].forEach((key) =>
+  document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true })))"""
 REFUSE_STORAGE = """for (const name of ["localStorage", "sessionStorage"])
   Object.defineProperty(window, name, { get() { throw new DOMException("refused"); } });"""
 
@@ -55,9 +57,11 @@ def test_one_key_labels_and_another_undoes_or_goes_on(page, front, folder):
     expect(pressed(page)).to_have_text(["Good", "Cause", "Bad"])
     page.keyboard.type("uu")
     expect(pressed(page)).to_have_text(["Cause"])
-    page.keyboard.type("n")
+    page.evaluate(PRESS_AT_ONCE, "nb")
     expect(heading).not_to_have_text(first)
     expect(pressed(page)).to_have_count(0)
+    page.go_back()
+    expect(pressed(page)).to_have_text(["Cause"])
 
 
 def test_the_same_label_in_two_tabs_stays(page, front, folder):

@@ -4,6 +4,7 @@ const LABEL_KEYS = { c: "cause", g: "good", b: "bad", x: "" };
 const MOST_REMEMBERED = 200;
 let saving = Promise.resolve();
 let unsaved = 0;
+let seekingNext = false;
 
 function labelButtons({ run, labels }, index) {
   const offered = [...(run.label === "failure" ? ["Cause"] : []), "Good", "Bad"];
@@ -58,12 +59,16 @@ function undoLabel() {
   });
 }
 
+/** A key that is pressed while the next run loads must not label the one that is still on the screen. */
 function labelByKey(letter) {
+  if (seekingNext || currentView().runId !== currentAddress().query.get("id")) return;
   currentStep()?.querySelector(`.marks [value="${LABEL_KEYS[letter]}"]`)?.click();
 }
 
 /** A run that was opened and left is passed over, until all have been. */
 async function labelNext() {
+  if (seekingNext) return;
+  seekingNext = true;
   await saving;
   const here = currentView().id === "view-run" ? [currentAddress().query.get("id")] : [];
   memory.passed = [...memory.passed.slice(-MOST_REMEMBERED), ...here];
@@ -74,6 +79,7 @@ async function labelNext() {
   } catch (error) {
     showProblem(error);
   }
+  seekingNext = false;
 }
 
 async function showLabels() {

@@ -11,7 +11,7 @@ async function showRun(query, view) {
   const stands = (step, index) => run.candidates.includes(index) || step.evidence || step.flags.length || index === steps.length - 1;
   const cards = steps.map((step, index) => stepCard(shown, index, { phrases, folded: steps.length >= FOLDED_FROM && !stands(step, index) }));
   const jump = (index) => jumpTo(run, index, cards);
-  view.candidates = run.candidates;
+  Object.assign(view, { runId: run.id, candidates: run.candidates });
   fill(view, [
     el("header.heading",
       el("div.spread", backLink(), report.labelling && button(["Next worth labelling ", key("n")], labelNext)),
@@ -64,8 +64,8 @@ function runFacts({ run, details: { outcome, finalOutcome } }) {
   return el("div.facts", outcomePill(run), facts.map((fact) => fact && el("span", fact)));
 }
 
-function runContext({ prompt, error, labelReason, findings }) {
-  const entries = [["Asked", prompt], ["Ending", labelReason], ["Error", error], ...findings.map((text) => ["Finding", text])];
+function runContext({ instructions, prompt, error, labelReason, findings }) {
+  const entries = [["Told", instructions], ["Asked", prompt], ["Ending", labelReason], ["Error", error], ...findings.map((text) => ["Finding", text])];
   const known = entries.filter(([, text]) => text);
   return known.length > 0 && el("div.card", passages(known));
 }
@@ -87,13 +87,15 @@ function diagnosisHeadline({ sure, step, candidates }) {
 
 function diagnosisCard(diagnosis, steps, jump) {
   const { sure, step, evidence, evidenceStep } = diagnosis;
-  const candidates = diagnosis.candidates.filter(([one]) => !sure || one !== step).map(([one, chance]) => el("li",
-    el("a", jump(one), `Step ${one}`), " ", el("span.note", percent(chance)), " ", el("code.tool", steps[one].tool), " ", steps[one].blameReason || el("span.note", gistOf(steps[one], 90))));
+  const others = diagnosis.candidates.filter(([one]) => !sure || one !== step);
+  const areRemote = sure && others.every(([, chance]) => chance < REMOTE_CHANCE);
+  const candidates = others.map(([one, chance]) => el("li",
+    el("a", jump(one), `Step ${one}`), " ", el("span.note", percent(chance)), " ", !areRemote && (steps[one].blameReason || el("code", gistOf(steps[one], 90)))));
   const entries = [
     ["Kind", [el("b", diagnosis.title), diagnosis.harness && " (not the agent's fault)"]],
     ["Why", diagnosis.cause],
     ["Evidence", evidence && evidenceStep !== step && [el("mark.evidence", evidence), " ", evidenceStep !== null && el("a", jump(evidenceStep), `in step ${evidenceStep}`)]],
-    [sure ? "Or else" : "Candidates", candidates.length > 0 && el("ul.candidates", candidates)],
+    [sure ? "Or else" : "Candidates", candidates.length > 0 && el(`ul.candidates${areRemote ? ".actions" : ""}`, candidates)],
     ["Fix", diagnosis.fix],
     ["By", diagnosis.by],
     ["Note", diagnosis.note],

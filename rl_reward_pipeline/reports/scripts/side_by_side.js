@@ -16,6 +16,7 @@ async function showSideBySide(query, view) {
       diagnosis && el("p", diagnosis.cause),
     );
   });
+  view.runId = query.get("id");
   const partingCard = () => drawn[parting].querySelector(".step");
   fill(view, [
     el("header.heading", backLink(), el("h1", "Two attempts side by side"), el("p", pair[0].run.asked)),

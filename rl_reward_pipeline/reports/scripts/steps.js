@@ -2,7 +2,8 @@
 
 const PREVIEW_CHARACTERS = 420;
 const PREVIEW_LINES = 7;
-const IN_WORDS = new Set(["Said", "Thought", "Reply", "Asked", "Ending", "Finding", "Reward", "Suspected"]);
+const REMOTE_CHANCE = 0.1; // beside a sure cause
+const IN_WORDS = new Set(["Said", "Thought", "Reply", "Told", "Asked", "Ending", "Finding", "Reward", "Suspected"]);
 const RETRY_ADVICE = { skip: "skip it", verify_first: "verify first", retry: "run it again" };
 
 /**
@@ -45,7 +46,7 @@ function gistOf(step, width) {
 
 function suspicionOf(diagnosis, index) {
   const [, chance] = diagnosis?.candidates.find(([step]) => step === index) ?? [];
-  if (chance === undefined || (diagnosis.sure && chance < 0.1)) return null;
+  if (chance === undefined || (diagnosis.sure && chance < REMOTE_CHANCE)) return null;
   return diagnosis.sure && diagnosis.step === index ? pill("failure", "likely cause") : pill("candidate", `candidate, ${percent(chance)}`);
 }
 
