@@ -130,8 +130,9 @@ def _researches(steps: list[StepFacts]) -> bool:
     """Whether a good part of the run's calls search or read the web."""
     calls = [step.call for step in steps if step.call]
     on_the_web = sum(
-        bool(_WEB_TOOL.search(call.tool) or (not call.sql and _WEB_CALL.search(call.text, 0, 500)))
+        bool(_WEB_TOOL.search(call.tool) or _WEB_CALL.search(call.text, 0, 500))
         for call in calls
+        if not call.sql
     )
     return on_the_web > _RESEARCH_SHARE * len(calls)
 
