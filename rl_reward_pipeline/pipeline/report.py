@@ -41,7 +41,6 @@ from rl_reward_pipeline.store.totals import totals
 _DOCUMENT = "score_report"
 _BATCH_STEPS = 1000  # in memory at a time, and in one of the files that the browser loads
 _EXAMINED_BATCHES = 100  # of the newest runs, whose errors are grouped
-_LOW_REWARD = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,12 +129,8 @@ def _write(project: Project, folder: Path, report: Report, trust: str) -> list[s
 
 
 def _errors(store: Store, runs: Iterable[RunHeader]) -> tuple[dict[str, str], bool]:
-    """By run, the error of its likeliest cause or of a poor step; and whether runs were left."""
-    batches = _batches(
-        run
-        for run in runs
-        if run.diagnosis or (run.min_reward is not None and run.min_reward < _LOW_REWARD)
-    )
+    """By run, the error of its likeliest cause or lowest step; and whether runs were left."""
+    batches = _batches(runs)
     errors = {
         run_id: gist(line)
         for batch in islice(batches, _EXAMINED_BATCHES)

@@ -1,6 +1,5 @@
 """A real browser, in which any console message, dialog or request to another place fails a test."""
 
-import os
 import shutil
 from contextlib import ExitStack
 
@@ -16,24 +15,16 @@ PATIENCE_MS = 120_000
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    firefox = os.environ.get("TEST_FIREFOX")  # the path of a stock Firefox, to use in its place
-    if not firefox and not shutil.which("chromium"):
+    if not shutil.which("chromium"):
         missing("Chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        if firefox:
-            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
-        else:
-            yield launch_chromium(playwright)
+        yield launch_chromium(playwright)
 
 
 @pytest.fixture
 def page(browser):
-    # Stock Firefox cannot emulate these.
-    as_they_are = dict.fromkeys(
-        ("color_scheme", "contrast", "forced_colors", "reduced_motion"), "null"
-    )
-    context, trouble, ours = browser.new_context(**as_they_are), [], ("file:", "http://127.0.0.1:")
+    context, trouble, ours = browser.new_context(), [], ("file:", "http://127.0.0.1:")
     context.set_default_timeout(PATIENCE_MS)
     context.on("console", lambda message: trouble.append(message.text))
     context.on("weberror", lambda one: trouble.append(one.error))
