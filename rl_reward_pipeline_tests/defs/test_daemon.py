@@ -84,7 +84,7 @@ def test_a_killed_run_is_posted_and_done_again_and_its_links_open(tmp_path, webh
 
         page = httpx.get(wait_for(lambda: report_link(instance), "the report"), timeout=None)
         assert page.status_code == 200 and "<html" in page.text
-        assert stored_rows(folder)[0].trajectory_id == "late"
+        wait_for(lambda: stored_rows(folder)[0].trajectory_id == "late", "the late run's scores")
         assert [run["runId"] for run in ui.runs() if run["status"] == "FAILURE"] == [killed.run_id]
         (post,) = wait_for(lambda: posts, "the webhook")
         assert post["run_id"] == killed.run_id
