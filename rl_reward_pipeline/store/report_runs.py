@@ -85,17 +85,16 @@ def run_shapings(store: Store) -> list[tuple[str | None, Shaping]]:
 
 
 def failed_weak_steps(store: Store, run_ids: Iterable[str]) -> Iterator[tuple[str, Step]]:
-    """Each run's breaking step, or else its lowest-scored, if that step ended in an error."""
+    """Each run's breaking step if that ended in an error; with none, its lowest-scored that did."""
     scored, steps = scored_runs.c, step_rows.c
-    is_weakest = sa.case(
-        (scored.breaking_step.is_(None), steps.reward == scored.min_reward),
-        else_=steps.step_index == as_overridden("breaking_step"),
+    is_weakest = scored.breaking_step.is_(None) | (
+        steps.step_index == as_overridden("breaking_step")
     )
     weakest = (
         sa.select(*steps["trajectory_id", "step_index"])
         .join_from(scored_runs, step_rows, steps.trajectory_id == scored.trajectory_id)
         .where(is_weakest, steps.status == "failed")
-        .order_by(steps.step_index.desc())
+        .order_by(steps.reward.desc().nulls_first(), steps.step_index.desc())  # the last is kept
     )
     with store.read() as connection:
         found = dict(select_in(connection, weakest, scored.trajectory_id, run_ids))
