@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
@@ -188,3 +189,10 @@ def test_paths_may_be_a_list_of_strings_and_a_data_frame_gets_a_hint(tmp_path):
     assert [run.id for run in read_runs([str(log)])] == ["a"]
     with pytest.raises(RewardPipelineError, match="to_dict"):
         read_runs(to_frame([]))
+
+
+def test_a_model_that_an_earlier_release_saved_still_scores():
+    """Never edit that file."""
+    model = RewardModel.load(Path(__file__).parent / "released" / "saved_model_1.json")
+    assert all(row.novelty is not None for row in flat(model.score(RUNS)))  # the prior has none
+    assert model.choose(RUNS[:3]) in range(3)
