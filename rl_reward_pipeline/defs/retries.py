@@ -58,13 +58,19 @@ def began_before(last: dg.RunRecord | None, moment: float) -> bool:
     return last is None or last.create_timestamp.timestamp() < moment
 
 
+def last_edit(config: Config) -> float:
+    """When the configuration was saved. A time still to come would be news at every tick."""
+    saved = config.file.stat().st_mtime
+    return saved if saved <= time.time() else 0.0
+
+
 def ask_for(instance: dg.DagsterInstance, config: Config, work: Work) -> dg.RunRequest | str:
     """The request, or why it must wait.
 
     A restart or an edit of the configuration may have mended any fault, so it ends every pause.
     """
     tags, last = {**work.tags, INPUTS_TAG: work.inputs}, work.last
-    mended = max(config.file.stat().st_mtime, last_ui(config).started)
+    mended = max(last_edit(config), last_ui(config).started)
     if last and not began_before(last, mended):
         run = last.dagster_run
         same = run.tags.get(INPUTS_TAG, "") == work.inputs

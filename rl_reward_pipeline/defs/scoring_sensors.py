@@ -24,6 +24,7 @@ from rl_reward_pipeline.defs.retries import (
     Work,
     began_before,
     broke_off,
+    last_edit,
     last_run,
     lasting_fault,
 )
@@ -47,6 +48,7 @@ from rl_reward_pipeline.store.totals import totals
 _READING = ("trajectories", "shaped_outcomes", "step_labels", "reward_model")
 _SCORING_JOBS, _SCORING = (*READING_JOBS, scoring_job.name), (*_READING, "step_scores")
 _LABELS_REST_SECONDS = 120  # so that a person who is labelling does not start a run for each key
+_TURN = 4  # sensor intervals for which a reading waits for the next stage to start
 _BACKFILLS_REMEMBERED = timedelta(days=7)
 
 
@@ -61,7 +63,6 @@ def scoring_sensors(config: Config) -> list[dg.SensorDefinition]:
 def changed_logs_sensor(context: dg.SensorEvaluationContext, project: Project) -> Found:
     """Reads logs and labels as they come, change or go, and finishes a reading that broke off."""
     instance = context.instance
-    # Waiting for the scores too gives them their turn beside a log that never stops growing.
     if under_way(instance, _SCORING_JOBS, _READING):
         return Found("Reading or scoring is under way.")
     logs = ingest.list_logs(project)
@@ -73,13 +74,15 @@ def changed_logs_sensor(context: dg.SensorEvaluationContext, project: Project) -
     latest = max(filter(None, (last, retraining)), key=lambda one: one.storage_id, default=None)
     is_due = (
         broke_off(last)
-        or began_before(latest, max(project.config.file.stat().st_mtime, _went_quiet(project)))
+        or began_before(latest, max(last_edit(project.config), _went_quiet(project)))
         or ingest.unread_among(project, logs)
         or ingest.gone_among(project, logs)
         or project.untrained()
         or outages != set(ingest.last_ingest(project).unreachable)  # a queue that was down, too
         or (_labels_rest(context, labels) and labels != _latest_version(instance, "step_labels"))
     )
+    if is_due and not resumed and _is_later_stages_turn(instance, project):
+        return Found("What was last read is scored and reported first.")
     reading = [Work(ingest_job.name, last, inputs)] if is_due else []
     return Found("No log has changed.", [*resumed, *reading])
 
@@ -129,11 +132,21 @@ def new_scores_sensor(context: dg.SensorEvaluationContext, project: Project) -> 
     return Found(work=[Work(results_job.name, last, inputs, options=options)])
 
 
+def _is_later_stages_turn(instance: dg.DagsterInstance, project: Project) -> bool:
+    """Or a log that never stops growing would be read for ever, and never scored or reported."""
+    since = time.time() - _TURN * project.config.automation.sensor_seconds
+    lasts = [last_run(instance, job.name) for job in (ingest_job, scoring_job)]
+    has_just_ended = any(last and (last.end_time or 0) > since for last in lasts)
+    if not has_just_ended or any(map(broke_off, lasts)) or project.untrained():
+        return False
+    return bool(stale_days(project) or "score_report" in stale_results(project))
+
+
 def _show_once(context: dg.SensorEvaluationContext, config: Config) -> Found:
     """A skipped tick is easily missed, so a fault of the whole project gets one failed run."""
     last = last_run(context.instance, ingest_job.name)
     is_shown = last and not last.dagster_run.is_success
-    return Found(work=[] if is_shown or not config.file.exists() else [Work(ingest_job.name, None)])
+    return Found(work=[] if is_shown or not config.file.exists() else [Work(ingest_job.name, last)])
 
 
 def _broken_backfills(instance: dg.DagsterInstance) -> Iterator[Work]:

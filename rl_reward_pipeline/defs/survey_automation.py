@@ -1,7 +1,7 @@
 """The jobs of the survey lane, and what starts them."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import dagster as dg
@@ -40,7 +40,10 @@ def survey_changed_sensor(context: dg.SensorEvaluationContext, project: Project)
     jobs = (repository_job.name, comparison_job.name, documents_job.name)
     if under_way(instance, jobs, (*PER_REPOSITORY, *COMPARISONS)):
         return Found("The survey is under way.")
-    visits = list(_visits(instance, survey))
+    loaded = _loaded_repositories(context)
+    visits = list(_visits(instance, survey, loaded))
+    if added := [name for name in survey.states if name not in loaded]:
+        return Found(f"Reload the code location to survey {', '.join(added)}.", visits)
     last = last_run(instance, documents_job.name)
     inputs = digest(survey.findings(), time.time() // 86400)
     is_written = last and not broke_off(last) and last.dagster_run.tags.get(INPUTS_TAG) == inputs
@@ -49,10 +52,16 @@ def survey_changed_sensor(context: dg.SensorEvaluationContext, project: Project)
     return Found(work=[*visits, Work(documents_job.name, last, inputs, _AFTER_SCORING)])
 
 
-def _visits(instance: dg.DagsterInstance, survey: Survey) -> Iterator[Work]:
+def _loaded_repositories(context: dg.SensorEvaluationContext) -> Sequence[str]:
+    """Those that the configuration named when Dagster loaded it. No other has a partition."""
+    job = context.repository_def and context.repository_def.get_job(repository_job.name)
+    return job.partitions_def.get_partition_keys() if job and job.partitions_def else ()
+
+
+def _visits(instance: dg.DagsterInstance, survey: Survey, names: Sequence[str]) -> Iterator[Work]:
     for name, state in survey.states.items():
         last, found = last_run(instance, repository_job.name, {PARTITION: name}), state.surveyed()
-        if found.error or found.dependencies is None or broke_off(last):
+        if name in names and (found.error or found.dependencies is None or broke_off(last)):
             visit = Work(repository_job.name, last, "", _AFTER_SCORING, {"partition_key": name})
             is_outage = state.load(Failure) and not broke_off(last)
             yield replace(visit, first_pause=_OUTAGE_PAUSE) if is_outage else visit

@@ -1,5 +1,7 @@
 """What the sensors ask for after a run broke off, and when."""
 
+import os
+import time
 from datetime import UTC, datetime, timedelta
 
 import dagster as dg
@@ -9,7 +11,13 @@ from rl_reward_pipeline.core.errors import StoreError, UsageError
 from rl_reward_pipeline.defs import alerts
 from rl_reward_pipeline.defs.lost_runs import end_lost_runs
 from rl_reward_pipeline.pipeline.status import status
-from rl_reward_pipeline_tests.defs.simulated import DAYS, failing, recent_history, write_project
+from rl_reward_pipeline_tests.defs.simulated import (
+    DAYS,
+    SENSORS,
+    failing,
+    recent_history,
+    write_project,
+)
 from rl_reward_pipeline_tests.projects import open_project, run_stages, stored_rows, write_log
 
 GREEN = ["MATERIALIZED"] * len(DAYS)
@@ -142,3 +150,32 @@ def test_a_run_that_was_being_launched_is_lost_once_the_daemon_is_down(tmp_path,
     assert end_lost_runs(daemon.instance, by_command=False, daemon_is_down=True) == 1
     daemon.restart()
     assert len(daemon.tick(READING)) == 1
+
+
+def test_a_log_that_never_stops_growing_leaves_a_turn_to_scores_and_reports(tmp_path, start):
+    daemon, done = start(write_project(tmp_path, tasks=1)), []
+    for tick in range(4):
+        write_log(tmp_path, recent_history(1, prefix=f"new{tick}"), f"new{tick}.jsonl")
+        done += next(filter(None, map(daemon.turn, SENSORS)))  # the reading always looks first
+    assert done == ["ingest_job", "scoring_job", "results_job", "ingest_job"]
+
+
+def test_a_turn_that_is_not_taken_holds_up_no_reading_for_long(tmp_path, start, later):
+    daemon = start(write_project(tmp_path, tasks=1))
+    daemon.turn(READING)
+    write_log(tmp_path, recent_history(1, prefix="new"), "new.jsonl")
+    with later(61):
+        assert len(daemon.tick(READING)) == 1
+
+
+def test_a_configuration_dated_in_the_future_is_not_new_at_every_tick(tmp_path, start):
+    file, tomorrow = write_project(tmp_path, tasks=1), time.time() + 86400
+    os.utime(file, (tomorrow, tomorrow))
+    assert start(file).settle() == ["ingest_job", "scoring_job", "results_job"]
+
+
+def test_a_fault_that_only_the_sensor_meets_does_not_flood(tmp_path, start):
+    daemon = start(write_project(tmp_path, tasks=1))
+    with failing("scoring_sensors.peoples_labels_key", StoreError("The store is locked.")):
+        assert daemon.turn(READING) == ["ingest_job"]
+        assert daemon.tick(READING) == []

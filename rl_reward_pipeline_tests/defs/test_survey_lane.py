@@ -54,3 +54,12 @@ def test_the_sensor_finishes_a_broken_visit_and_follows_the_findings(config, sta
     assert asked() == ["survey_documents_job"]
     with later(3600):
         assert "absent" in asked()
+
+
+def test_a_repository_added_while_the_server_runs_holds_up_no_other(config, start):
+    daemon, sensor = start(config.file), "survey_changed_sensor"
+    config.file.write_text('repositories = ["lib", "added"]')
+    assert [request.partition_key for request in daemon.tick(sensor)] == ["lib"]
+    config.file.write_text('repositories = ["added"]')
+    assert daemon.tick(sensor) == []
+    assert daemon.reasons[sensor] == "Reload the code location to survey added."

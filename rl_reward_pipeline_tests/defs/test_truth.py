@@ -111,7 +111,7 @@ def test_a_day_and_the_new_assets_show_failures_and_follow_a_label(tmp_path, sta
 def test_a_bad_log_is_named_on_the_asset_until_it_is_deleted(tmp_path, start):
     daemon = start(write_project(tmp_path, tasks=1))
     (tmp_path / "logs" / "bad.jsonl").write_text('{"messages": 1}\n' * 23)
-    daemon.turn(READING)
+    daemon.settle()
     first, *_, last = daemon.shown("trajectories")["rejections"]
     assert (first["file"], first["line"]) == ("logs/bad.jsonl", 1) and first["cause"]
     assert last["file"] == "… and 3 more"
