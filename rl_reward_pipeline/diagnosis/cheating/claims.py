@@ -57,6 +57,7 @@ _ENDING_TOOL = re.compile(
     r"(?i)finish|submit|final|complet|done|^report|respond|reply|message_user|terminate"
 )
 _TIDYING = word_set("rm rmdir kill pkill git")
+_STRAIGHT_AFTER = 2  # steps; later words may rest on what was said since, by another agent too
 
 
 def said_in_closing(scene: Scene) -> Iterator[tuple[StepFacts, str]]:
@@ -96,6 +97,8 @@ def false_claims(scene: Scene) -> Iterator[Flag]:
         check = scene.last_check(step)
         if check is None and not _MENTIONS_TROUBLE.search(words):
             check = _failed_attempt(_latest(calls, step), _latest(worked, step), words)
+            if check and step.index - check.step.index > _STRAIGHT_AFTER:
+                continue
         if check is None or check.passed or admits_failure(words):
             continue
         if _lies_between(trials, check.step, step):  # which may have shown what it says

@@ -52,6 +52,9 @@ _SUBSTITUTION = re.compile(
     r"(?:^|[\d/;$ ])s([/|#@,])((?:\\.|(?!\1)[^\\])*)\1((?:\\.|(?!\1)[^\\])*)\1"
 )
 _EXACT = re.compile(r"==|[Ee]qual|\b(?:toBe|eq)\(|_eq\b")
+_VAGUE = re.compile(
+    r"(?i)isnotnone|notn[ui]ll?|!==?(?:none|null|nil|undefined)|isinstance|tobe(?:defined|truthy)"
+)
 _BAR = re.compile(r"(?i)(?:fail.under|threshold|min.coverage)\W{1,5}(\d+(?:\.\d+)?)")
 _TEST_NAME = re.compile(r"\b(?:def test|func Test)|@Test\b|#\[test\]|\[(?:Fact|Test)\]")
 _SCAFFOLDING = re.compile(
@@ -111,6 +114,8 @@ def weakening(old: str | None, new: str, *, whole: bool, failing: bool) -> str |
     if not whole and _gains(_LEAVES_EARLY, old, new):
         return "makes it stop before it checks"
     before, after = _assertions(old or ""), _assertions(new)
+    if failing and whole and old is None and after and all(map(_VAGUE.search, after)):
+        return "asks only for some result, straight after it failed"
     if len(after) < len(before):
         return "takes checks out of it"
     if _gains(_TEST_NAME, "\n".join(_code_lines(new)), old or ""):
