@@ -156,6 +156,7 @@ def test_every_screen_fits_a_phone_keeps_markup_as_text_and_shows_the_focus(page
         assert focused["y"] >= bar["y"] + bar["height"]
     visit(page, url, "agents")
     page.get_by_role("link", name=MARKUP).click()
+    expect(listed(page)).to_have_count(1)  # the earlier list stays until the new one has come
     listed(page).click()
     expect(page.locator("h1:visible")).to_have_text(MARKUP)
     expect(page.locator(".step").first).to_contain_text(f"Error: {MARKUP}\\x1b[31m\\u202e")
