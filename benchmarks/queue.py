@@ -62,6 +62,11 @@ def _row(row_id: int, rng: random.Random) -> dict[str, Any]:
     return row | {"result": {"success": False, "steps_executed": [*passed, failed]}}
 
 
+def write_queue(path: Path, tasks: int) -> None:
+    rng = random.Random(0)
+    create_queue(f"sqlite:///{path}", [_row(n + 1, rng) for n in range(tasks)])
+
+
 def _time_parser(rng: random.Random) -> None:
     gc.set_threshold(COLLECT_EVERY)  # as in the commands
     units = {
@@ -99,7 +104,7 @@ def main(tasks: int = 10_000) -> None:
     _time_parser(rng)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        create_queue(f"sqlite:///{folder}/queue.db", [_row(n + 1, rng) for n in range(tasks)])
+        write_queue(folder / "queue.db", tasks)
         (folder / "rl_reward.toml").write_text(_CONFIG)
         _time_run(folder, "First run")
         _time_run(folder, "Nothing changed")

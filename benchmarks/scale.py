@@ -1,112 +1,176 @@
-"""The whole pipeline on a large history, through the real command line.
+"""The whole pipeline on a large history, through the real command line, against an earlier release.
 
     python -m benchmarks.scale DATA_DIR
 
-The history is the InterCode SQL runs, copied under new ids and tasks and spread over 90 days.
+Both read the same logs: copies of a public set (see `history.py`), spread over 90 days.
 """
 
 import argparse
 import json
-import os
-import subprocess
-import sys
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.datasets import DATA_SETS, Record
+from benchmarks.history import History, load_set
+from benchmarks.queue import write_queue
+from benchmarks.releases import (
+    CHECKOUT,
+    Cost,
+    measure,
+    megabytes_in,
+    precompile,
+    stage_seconds,
+    unpack,
+)
 
 _DAYS = 90
-_RUNS_PER_FILE = 500
+_THEN, _NOW = "earlier", "today"
+_STATE = ".rl_reward"
+_SHOWN_SHARE = 0.01
+_PARTS = ("nights", "tenth", "migration", "queue")
 
 
 @dataclass(frozen=True)
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
+class Bench:
+    """A project for each release, side by side in `folder`, on one source."""
 
-    def __str__(self) -> str:
-        return f"{self.seconds:.1f} s ({self.cpu_seconds:.1f} s of CPU), {self.megabytes:,.0f} MB"
+    releases: Mapping[str, Path]
+    folder: Path
 
+    def configure(self, source: str) -> None:
+        for name in self.releases:
+            (self.folder / name).mkdir(parents=True)
+            config = self.folder / name / "rl_reward.toml"
+            config.write_text(f"repositories = []\n[[sources]]\n{source}\n")
 
-def copies(records: Sequence[Record], prefix: str, steps: int, days: int) -> Iterator[Record]:
-    """Runs with at least `steps` steps in all. A task's attempts fall on different days."""
-    by_task, now = sorted(records, key=lambda record: record["task_id"]), datetime.now(UTC)
-    for number in count():
-        copy, position = divmod(number, len(by_task))
-        record = by_task[position]
-        yield record | {
-            "id": f"{prefix}{copy}:{record['id']}",
-            "task_id": f"{prefix}{copy}:{record['task_id']}",
-            "finished_at": (now - timedelta(number % days)).isoformat(),
-        }
-        steps -= sum(message["role"] == "assistant" for message in record["messages"])
-        if steps <= 0:
-            return
+    def night(self, title: str, *, by_stage: bool = False) -> dict[str, Cost]:
+        print(title, flush=True)
+        costs = {}
+        for name, code in self.releases.items():
+            costs[name] = cost = measure(code, self.folder / name, "run", "--json")
+            summary = json.loads(cost.printed)
+            counts = f"{summary['steps']:,} steps stored, {summary['scored']:,} runs scored"
+            print(f"  {name}: {_described(cost)}; {counts}", flush=True)
+            if by_stage:
+                _print_stages(self.folder / name, cost)
+        return costs
 
-
-def write_logs(folder: Path, prefix: str, runs: Iterator[Record]) -> None:
-    (folder / "logs").mkdir(parents=True, exist_ok=True)
-    (folder / "rl_reward.toml").write_text('repositories = []\n[[sources]]\npath = "logs"\n')
-    for number in count():
-        if not (lines := [f"{json.dumps(run)}\n" for run in islice(runs, _RUNS_PER_FILE)]):
-            return
-        (folder / "logs" / f"{prefix}-{number:05}.jsonl").write_text("".join(lines))
+    def sizes(self) -> dict[str, float]:
+        sizes = {name: megabytes_in(self.folder / name / _STATE) for name in self.releases}
+        for name, size in sizes.items():
+            dagster = megabytes_in(self.folder / name / _STATE / "dagster")
+            print(f"  {name}: {size:,.1f} MB in {_STATE}/, of which Dagster's {dagster:,.1f} MB")
+        return sizes
 
 
-def measure(folder: Path, *arguments: str) -> tuple[Cost, str]:
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "rl_reward_pipeline", *arguments]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"rl-reward {' '.join(arguments)} failed")
-    cpu = usage.ru_utime + usage.ru_stime
-    return Cost(time.perf_counter() - started, cpu, usage.ru_maxrss / 1024), printed
+def _described(cost: Cost) -> str:
+    return f"{cost.seconds:.1f} s ({cost.cpu_seconds:.1f} s of CPU), {cost.megabytes:,.0f} MB"
 
 
-def night(folder: Path, title: str) -> Cost:
-    cost, printed = measure(folder, "run", "--json")
-    summary = json.loads(printed)
-    print(f"{title}: {cost}; {summary['steps']:,} steps stored, {summary['scored']:,} runs scored")
-    return cost
+def _print_stages(project: Path, cost: Cost) -> None:
+    stages = stage_seconds(project, cost)
+    shown = {name: spent for name, spent in stages.items() if spent >= _SHOWN_SHARE * cost.seconds}
+    shown["other steps"] = sum(stages.values()) - sum(shown.values())
+    shown["outside the steps: imports, Dagster, the summary"] = cost.seconds - sum(stages.values())
+    for name, spent in shown.items():
+        print(f"    {spent:6.1f} s {spent / cost.seconds:4.0%}  {name}", flush=True)
 
 
-def benchmark(records: Sequence[Record], steps: int, folder: Path) -> None:
-    small, large = folder / "tenth", folder / "whole"
-    write_logs(small, "old", copies(records, "old", steps // 10, _DAYS))
-    tenth = night(small, "A tenth of the history, cold")
-    write_logs(large, "old", copies(records, "old", steps, _DAYS))
-    cold = night(large, "The whole history, cold")
-    print(f"  {cold.seconds / tenth.seconds:.1f} times the time of the tenth")
-    print(f"  store: {(large / '.rl_reward' / 'store.db').stat().st_size / 1e6:,.0f} MB")
-    print(f"  first page: {(large / 'reports' / 'index.html').stat().st_size / 1e6:.2f} MB")
-    idle = night(large, "A night with nothing new")
-    print(f"  {idle.seconds / cold.seconds:.1%} of the cold run")
-    write_logs(large, "new", copies(records, "new", steps // 100, 1))
-    grown = night(large, "A night with 1% new runs")
-    print(f"  {grown.seconds / cold.seconds:.1%} of the cold run")
-    run_id = next(copies(records, "old", 1, 1))["id"]
-    costs = sorted((measure(large, "task", run_id)[0] for _ in range(5)), key=lambda c: c.seconds)
-    print(f"rl-reward task, median of 5: {costs[2]}")
+def _row(measure: str, then: str, now: str, result: str, target: str, is_met: bool) -> str:
+    return f"| {measure} | {then} | {now} | {result} | {target}: {'met' if is_met else 'missed'} |"
+
+
+def _faster(measure: str, costs: Mapping[str, Cost], target: float) -> str:
+    then, now = costs[_THEN].seconds, costs[_NOW].seconds
+    result, is_met = f"{then / now:.2f} times as fast", then / now >= target
+    return _row(measure, f"{then:.1f} s", f"{now:.1f} s", result, f"{target:g} times", is_met)
+
+
+def _cold(bench: Bench, history: History, steps: int) -> tuple[Cost, list[str]]:
+    bench.configure('path = "../logs"')
+    history.write(bench.folder / "logs", "old", steps, _DAYS)
+    title = f"{steps:,} steps, from an empty store to finished reports"
+    cold, sizes = bench.night(title, by_stage=True), bench.sizes()
+    share, peak = sizes[_NOW] / sizes[_THEN], cold[_NOW].megabytes
+    on_disk = [f"{sizes[name]:,.0f} MB" for name in (_THEN, _NOW)]
+    in_memory = [f"{cold[name].megabytes:,.0f} MB" for name in (_THEN, _NOW)]
+    return cold[_NOW], [
+        _faster(title, cold, 2.5),
+        _row(f"All of `{_STATE}/`", on_disk[0], on_disk[1], f"{share:.0%}", "50%", share <= 0.5),
+        _row("Memory, all processes", in_memory[0], in_memory[1], "", "1,500 MB", peak < 1500),
+    ]
+
+
+def _nights(bench: Bench, history: History, steps: int) -> list[str]:
+    idle = bench.night("A night with nothing new")
+    history.write(bench.folder / "logs", "new", steps // 100, 1)
+    grown = bench.night("A night with 1% new", by_stage=True)
+    bench.sizes()
+    run_id = next(history.runs("old", 1, 1))["id"]
+    lookups = [measure(CHECKOUT, bench.folder / _NOW, "task", run_id) for _ in range(5)]
+    median = sorted(lookups, key=lambda cost: cost.seconds)[2]
+    print(f"rl-reward task, median of 5\n  {_NOW}: {_described(median)}")
+    return [_faster("A night with nothing new", idle, 3), _faster("A night with 1% new", grown, 3)]
+
+
+def _tenth(folder: Path, history: History, steps: int, whole: Cost) -> str:
+    bench = Bench({_NOW: CHECKOUT}, folder)
+    bench.configure('path = "../logs"')
+    history.write(folder / "logs", "old", steps // 10, _DAYS)
+    tenth = bench.night("A tenth of the history, from an empty store")[_NOW]
+    growth = whole.seconds / tenth.seconds
+    times, result = f"{tenth.seconds:.1f} s, then {whole.seconds:.1f} s", f"{growth:.1f} times"
+    return _row("Ten times the data", "", times, result, "11 times", growth <= 11)
+
+
+def _migration(project: Path) -> None:
+    """`status` opens the store, which migrates it. `run` then does what the upgrade made stale."""
+    print(f"The earlier release's store, of {megabytes_in(project / _STATE):,.0f} MB", flush=True)
+    for command, title in (("status", "migrated"), ("run", "the first run after that")):
+        cost = measure(CHECKOUT, project, command, "--json")
+        print(f"  {title}: {_described(cost)}; {megabytes_in(project / _STATE):,.0f} MB on disk")
+
+
+def _queue(bench: Bench, tasks: int) -> str:
+    bench.configure('url = "sqlite:///../queue.db"')
+    write_queue(bench.folder / "queue.db", tasks)
+    bench.night(f"A queue of {tasks:,} tasks, from an empty store")
+    title = f"An unchanged queue of {tasks:,} tasks"
+    return _faster(title, bench.night(title), 3)
+
+
+def benchmark(options: argparse.Namespace, folder: Path) -> None:
+    releases = {_THEN: unpack(options.against, folder / "release"), _NOW: CHECKOUT}
+    for code in releases.values():
+        precompile(code)
+    history = History(load_set(options.data, options.set))
+    logs = Bench(releases, folder / "whole")
+    cold, rows = _cold(logs, history, options.steps)
+    if "nights" not in options.skip:
+        rows += _nights(logs, history, options.steps)
+    if "tenth" not in options.skip:
+        rows.append(_tenth(folder / "tenth", history, options.steps, cold))
+    if "migration" not in options.skip:
+        _migration(logs.folder / _THEN)
+    if "queue" not in options.skip:
+        rows.append(_queue(Bench(releases, folder / "queue"), options.tasks))
+    print(f"\n| Measure | {options.against} | Today | Ratio | Target |\n|---|---|---|---|---|")
+    print(*rows, sep="\n")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds intercode/")
+    parser.add_argument("data", type=Path, help="the folder that `datasets.py` describes")
+    parser.add_argument("--set", default="sql", help="sql, bash, airline, retail or a labelled one")
     parser.add_argument("--steps", type=int, default=1_000_000)
+    parser.add_argument("--tasks", type=int, default=10_000, help="of the queue")
+    parser.add_argument("--against", default="0084b04", help="a commit; by default, format 1's")
+    parser.add_argument("--skip", nargs="+", default=[], choices=_PARTS)
     parser.add_argument("--keep", type=Path, help="work in this new folder, and keep it")
     options = parser.parse_args()
-    records = DATA_SETS["sql"](options.data).records
     with TemporaryDirectory() as scratch:
-        benchmark(records, options.steps, options.keep or Path(scratch))
+        benchmark(options, (options.keep or Path(scratch)).absolute())
 
 
 if __name__ == "__main__":
