@@ -52,19 +52,24 @@ def prior_suffices(contrasts: Sequence[Floats]) -> bool:
 
 
 def fit_weights(contrasts: Sequence[Floats], prior_strength: float) -> dict[str, float]:
-    """Each prior weight times a factor between 2/3 and 3/2."""
-    import torch
+    """Each prior weight times a factor between 2/3 and 3/2.
 
-    prior = torch.tensor(list(PRIOR.values()), dtype=torch.float64)
-    parts = torch.from_numpy(np.array(contrasts)) * prior
-    parts /= parts.norm(dim=1, keepdim=True).clamp(min=1e-9)  # each task has the same say
+    By gradient descent on the mean of `loss`, plus a pull on the squares of the free numbers.
+    """
+    prior = np.array(list(PRIOR.values()))
+    parts = np.array(contrasts) * prior
+    parts /= np.linalg.norm(parts, axis=1, keepdims=True).clip(1e-9)  # each task has the same say
     pull = _PULL * prior_strength * (1 + _PRIOR_TASKS / len(contrasts))
-    free = torch.zeros_like(prior, requires_grad=True)
-    # Plain gradient descent: importing torch.optim takes longer than the whole fit.
+    free = np.zeros_like(prior)
     for _ in range(_ROUNDS):
-        factors = torch.exp(_MOST_CHANGE * torch.tanh(free))
-        misfit = torch.nn.functional.softplus(-parts @ factors).mean()
-        (slope,) = torch.autograd.grad(misfit + pull * free.square().sum(), free)
-        free = (free - slope / (2 * pull + 0.25)).detach().requires_grad_()
-    weights = prior * torch.exp(_MOST_CHANGE * torch.tanh(free.detach()))
+        factors = _factors(free)
+        wrong = 1 / (1 + np.exp(parts @ factors))
+        by_factor = -(wrong @ parts) / len(parts)
+        slope = by_factor * factors * _MOST_CHANGE * (1 - np.tanh(free) ** 2) + 2 * pull * free
+        free -= slope / (2 * pull + 0.25)
+    weights = prior * _factors(free)
     return {name: round(weight, 4) for name, weight in zip(PRIOR, weights.tolist(), strict=True)}
+
+
+def _factors(free: Floats) -> Floats:
+    return np.exp(_MOST_CHANGE * np.tanh(free))
