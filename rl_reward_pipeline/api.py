@@ -38,7 +38,7 @@ from rl_reward_pipeline.pipeline.outputs import check_output
 from rl_reward_pipeline.scorers.base import Scorer, ScorerModel
 from rl_reward_pipeline.scorers.registry import ScorerCatalog, is_scorer
 from rl_reward_pipeline.sources.formats.plugin import LogFormat
-from rl_reward_pipeline.sources.logs import Formats
+from rl_reward_pipeline.sources.scan import Formats
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,8 +10,8 @@ from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.core.masking import mask
 from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.pipeline.config import Config
-from rl_reward_pipeline.sources.logs import Formats
 from rl_reward_pipeline.sources.reading import GivenRuns, Reading
+from rl_reward_pipeline.sources.scan import Formats
 from rl_reward_pipeline.sources.settings import LogSource
 
 STANDARD_INPUT = Path("-")

@@ -18,7 +18,8 @@ from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.given_files import read_given
 from rl_reward_pipeline.pipeline.given_labels import labels_on
 from rl_reward_pipeline.sources.labels import label_rows_of, read_label_rows
-from rl_reward_pipeline.sources.logs import Formats, read_dicts
+from rl_reward_pipeline.sources.logs import read_dicts
+from rl_reward_pipeline.sources.scan import Formats
 
 PathName = str | os.PathLike[str]
 Runs = PathName | Iterable[Trajectory | Mapping[str, Any]] | Iterable[PathName]

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import MutableMapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -80,7 +81,7 @@ class Finisher:
         self._scope = origin.scope
         self._table = table
         self.table_rows: set[str] = set()  # that gave a run its outcome
-        self._uses: Counter[str] = Counter()
+        self.uses: MutableMapping[str, int] = {}  # of each derived id
 
     def finish(self, draft: Draft) -> Found:
         source = self._origin.source
@@ -127,8 +128,8 @@ class Finisher:
             task = None if draft.task_is_implied else draft.task_id
             key = digest(ascii((task, draft.agent)), prompt, said)[:12]
         run_id = f"{self._scope}:{key}" if key else self._scope
-        self._uses[run_id] += 1
-        return run_id if self._uses[run_id] == 1 else f"{run_id}~{self._uses[run_id]}"
+        use = self.uses[run_id] = self.uses.get(run_id, 0) + 1
+        return run_id if use == 1 else f"{run_id}~{use}"
 
     def _outcome(self, draft: Draft, run_id: str) -> tuple[float | None, str]:
         """With the field that gave it. A side table wins over the log."""

@@ -2,36 +2,29 @@
 
 import json
 import os
-import zlib
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from rl_reward_pipeline.core.errors import DataError, MissingPathError
+from rl_reward_pipeline.core.errors import MissingPathError
 from rl_reward_pipeline.core.hashing import digest
-from rl_reward_pipeline.core.masking import mask, mask_identifier
-from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.core.masking import mask_identifier
 from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
 from rl_reward_pipeline.sources.account import OF_AN_EARLIER_SOURCE, FileNotes
 from rl_reward_pipeline.sources.claims import Found
-from rl_reward_pipeline.sources.discovery import find_files, is_instruction_file
-from rl_reward_pipeline.sources.draft import Draft, Finisher, Origin, other_outcome
-from rl_reward_pipeline.sources.formats.plugin import LogFormat
-from rl_reward_pipeline.sources.formats.registry import EventFormat, Readers, companions, records_of
-from rl_reward_pipeline.sources.instructions.files import read_instruction_file
+from rl_reward_pipeline.sources.discovery import find_files
+from rl_reward_pipeline.sources.draft import Origin, other_outcome
+from rl_reward_pipeline.sources.formats.registry import Readers, companions
 from rl_reward_pipeline.sources.outcome_table import OutcomeTable, read_outcome_table
-from rl_reward_pipeline.sources.records import NOT_UTF8, TOO_DEEP, BadRecord, Record, decode_record
+from rl_reward_pipeline.sources.records import BadRecord, Record, decode_record
+from rl_reward_pipeline.sources.scan import Formats, Scan, as_rejection, stamp_of
 from rl_reward_pipeline.sources.settings import LogSource
-from rl_reward_pipeline.sources.values import as_text
 
 # Raise this when a reader or the masking changes, and every file is read again.
 READER_VERSION = 3
-MAX_BAD_IN_A_ROW = 10_000
-
-Formats = Sequence[LogFormat | type[LogFormat]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,13 +61,13 @@ def list_source(source: LogSource, root: Path, formats: Formats = ()) -> Listing
         paths = [*(path for path in paths if path != table), table]
     settings = source.model_dump(mode="json", exclude={"path", "outcomes"})
     settings["has_pass_mark"] = source.has_pass_mark
-    shared = digest(READER_VERSION, readers.versions, settings, table and _stamp(table))
+    shared = digest(READER_VERSION, readers.versions, settings, table and stamp_of(table))
     read_with = companions(paths)
     files = [
         LogFile(
             path,
             _name(path, root),
-            digest(shared, [_stamp(part) for part in (path, *read_with.get(path, ()))]),
+            digest(shared, [stamp_of(part) for part in (path, *read_with.get(path, ()))]),
             folder,
         )
         for path in paths
@@ -95,28 +88,18 @@ def scan_log(
 ) -> Iterator[Found | Rejection]:
     """Streams a file's runs, filling in `notes`. Whatever is wrong with it is a Rejection."""
     table = read_outcome_table(source)
-    if source.outcomes and file.path == _normal(source.outcomes):
+    if is_side_table(file, source):
         notes.is_table = True
         notes.table_rows = sum(outcome is not None for outcome in table.outcomes.values())
         notes.pass_over(Counter(f"the column {other_outcome(one)}" for one in table.other_columns))
-        yield from (_rejection(file.name, row) for row in table.bad_rows)
+        yield from (as_rejection(file.name, row) for row in table.bad_rows)
         return
-    origin, before = Origin(file.path, file.name, file.folder, source), _stamp(file.path)
-    finisher = Finisher(origin, table)
-    try:
-        yield from _read_file(origin, finisher, Readers(source, formats), notes)
-    except (DataError, OSError, EOFError, UnicodeDecodeError, zlib.error) as error:
-        yield _rejection(file.name, BadRecord(None, _file_fault(error)))
-    else:
-        change = _change(before, _stamp(file.path))
-        if change == "grew":
-            notes.is_unfinished = True
-        elif change:
-            cause = f"the file {change} while it was read; the next run reads what is there then"
-            yield Rejection(file.name, None, cause)
-    origin.passed_over["empty files"] += before is not None and before[0] == 0
-    notes.table_rows = len(finisher.table_rows)
-    notes.pass_over(+origin.passed_over)
+    scan = Scan(Origin(file.path, file.name, file.folder, source), table, formats)
+    yield from scan.accounted(scan.read_file(), notes)
+
+
+def is_side_table(file: LogFile, source: LogSource) -> bool:
+    return source.outcomes is not None and file.path == _normal(source.outcomes)
 
 
 def read_dicts(
@@ -125,10 +108,10 @@ def read_dicts(
     """Reads each record on its own, and changes none. A rejection's line counts them from 1."""
     source = source or LogSource(path=Path(os.devnull))
     origin = Origin(Path(os.devnull, "records"), "records", None, source)  # no file lies beside it
-    readers, finisher = Readers(source, formats), Finisher(origin, OutcomeTable())
+    scan = Scan(origin, OutcomeTable(), formats)
     for position, given in enumerate(records, 1):
-        for item in _read_records([_as_logged(given, position)], readers, origin, finisher):
-            yield _rejection(origin.name, item) if isinstance(item, BadRecord) else item.run
+        for item in chain(scan.read_records([_as_logged(given, position)]), scan.read_events()):
+            yield as_rejection(origin.name, item) if isinstance(item, BadRecord) else item.run
 
 
 def _as_logged(record: object, position: int) -> Record | BadRecord:
@@ -147,102 +130,6 @@ def _plain(value: Any) -> Any:
         if hasattr(value, method):
             return getattr(value, method)()
     return dict(value) if isinstance(value, Mapping) else str(value)
-
-
-def _read_file(
-    origin: Origin, finisher: Finisher, readers: Readers, notes: FileNotes
-) -> Iterator[Found | Rejection]:
-    if origin.folder and not origin.path.resolve().is_relative_to(origin.folder.resolve()):
-        raise DataError("the file links outside the source's folder; add its target as a source")
-    items: Iterable[Found | BadRecord]
-    if is_instruction_file(origin.path):
-        items = [Found(read_instruction_file(origin.path, origin.name), task_is_local=True)]
-    else:
-        items = _read_records(records_of(origin.path), readers, origin, finisher)
-    bad_in_a_row = 0
-    for item in items:
-        bad_in_a_row = bad_in_a_row + 1 if isinstance(item, BadRecord) else 0
-        if bad_in_a_row > MAX_BAD_IN_A_ROW:
-            raise DataError(f"{MAX_BAD_IN_A_ROW:,} records in a row are bad; the rest was not read")
-        if isinstance(item, Found):
-            notes.records += 1
-            yield item
-        elif item.unfinished:
-            notes.is_unfinished = True
-        else:
-            yield _rejection(origin.name, item)
-
-
-def _read_records(
-    records: Iterable[Record | BadRecord], readers: Readers, origin: Origin, finisher: Finisher
-) -> Iterator[Found | BadRecord]:
-    events: dict[EventFormat, list[Record]] = defaultdict(list)
-    for record in records:
-        if isinstance(record, BadRecord):
-            yield record
-        elif event_format := readers.event_format_of(record.value, events):
-            events[event_format].append(record)
-        else:
-            yield from _finish(partial(readers.read, record.value, origin), record, finisher)
-    for event_format, own in events.items():
-        values = [record.value for record in own]
-        yield from _finish(partial(event_format.read, values, origin), own[0], finisher)
-
-
-def _finish(
-    read: Callable[[], Iterable[Draft | DataError]], record: Record, finisher: Finisher
-) -> Iterator[Found | BadRecord]:
-    """A record may hold several runs, and a bad one leaves the others standing."""
-
-    text = ""
-
-    def bad(error: Exception) -> BadRecord:
-        nonlocal text
-        text = text or as_text(record.value)
-        cause = TOO_DEEP if isinstance(error, RecursionError) else str(error)
-        return BadRecord(record.line, cause, text)
-
-    try:
-        for draft in read():
-            try:
-                yield finisher.finish(draft) if isinstance(draft, Draft) else bad(draft)
-            except DataError as error:
-                yield bad(error)
-    except (DataError, RecursionError) as error:
-        yield bad(error)
-
-
-def _rejection(origin: str, record: BadRecord) -> Rejection:
-    excerpt = shorten(mask(record.text[:8192]), 200)
-    return Rejection(origin, record.line, mask(record.cause), excerpt)
-
-
-def _file_fault(error: Exception) -> str:
-    if isinstance(error, DataError):
-        return str(error)
-    if isinstance(error, UnicodeDecodeError):
-        return NOT_UTF8
-    if isinstance(error, FileNotFoundError):
-        return "the file vanished before it was read"
-    if isinstance(error, OSError) and error.strerror:
-        return f"the file cannot be read: {error.strerror}"
-    return f"the packed file is damaged or incomplete: {error}"
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns
-
-
-def _change(before: tuple[int, int] | None, after: tuple[int, int] | None) -> str | None:
-    if before == after:
-        return None
-    if before is None or after is None:
-        return "vanished" if after is None else "appeared"
-    return "grew" if after[0] > before[0] else "shrank" if after[0] < before[0] else "changed"
 
 
 def _normal(path: Path) -> Path:

@@ -10,7 +10,8 @@ from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
 from rl_reward_pipeline.sources.account import Account, FileNotes, Tally, account_of
 from rl_reward_pipeline.sources.claims import claim_of
 from rl_reward_pipeline.sources.identity import Entry, Identities
-from rl_reward_pipeline.sources.logs import Formats, Listing, LogFile, list_source, scan_log
+from rl_reward_pipeline.sources.logs import Listing, LogFile, list_source, scan_log
+from rl_reward_pipeline.sources.scan import Formats
 from rl_reward_pipeline.sources.settings import LogSource
 
 

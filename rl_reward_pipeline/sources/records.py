@@ -53,17 +53,28 @@ def read_records(path: Path) -> Iterator[Record | BadRecord]:
     A list of chat messages is one record. Raises DataError for a file that holds no JSON at all.
     """
     with open_unpacked(path) as stream:
-        head = stream.peek().removeprefix(_BOM).lstrip()
-        if not json.detect_encoding(head).startswith("utf-8") and b"{" in head[:16]:
-            raise DataError(NOT_UTF8)
-        if head and not _JSON_LINE.search(head):
-            raise DataError(f"unknown format: the file is not JSON, and {_seems(head[:4096])}")
+        head = _head(stream)
         if _is_line_by_line(head, path):
-            yield from _lines(stream)
+            for number, line in numbered_lines(stream):
+                yield from decode_line(number, line)
         elif head.startswith(b"[") and (elements := _elements_at_once(path)):
             yield from (decode_record(data, line) for line, data in elements)
         else:
             yield from _Documents(io.TextIOWrapper(stream, "utf-8-sig", "surrogatepass"))
+
+
+def is_json_lines(path: Path) -> bool:
+    with open_unpacked(path) as stream:
+        return _is_line_by_line(_head(stream), path)
+
+
+def _head(stream: "io.BufferedReader[Any]") -> bytes:
+    head = stream.peek().removeprefix(_BOM).lstrip()
+    if not json.detect_encoding(head).startswith("utf-8") and b"{" in head[:16]:
+        raise DataError(NOT_UTF8)
+    if head and not _JSON_LINE.search(head):
+        raise DataError(f"unknown format: the file is not JSON, and {_seems(head[:4096])}")
+    return head
 
 
 def _seems(head: bytes) -> str:
@@ -144,7 +155,8 @@ def _elements_at_once(path: Path) -> list[tuple[int, bytes]]:
     return elements
 
 
-def _lines(stream: "io.BufferedReader[Any]") -> Iterator[Record | BadRecord]:
+def numbered_lines(stream: "io.BufferedReader[Any]") -> Iterator[tuple[int, bytes]]:
+    """Those that are not blank. Of one that is too large, only enough to show that."""
     number = 0
     while line := stream.readline(MAX_RECORD_BYTES + 3):
         number += 1
@@ -152,18 +164,22 @@ def _lines(stream: "io.BufferedReader[Any]") -> Iterator[Record | BadRecord]:
             ahead = stream.peek()
             number += stream.read(len(ahead) - len(ahead.lstrip())).count(b"\n")
             continue
-        record = decode_record(line, number)
-        if isinstance(record, BadRecord) and record.cause == TOO_LARGE:
-            while line and not line.endswith(b"\n"):
-                line = stream.readline(_CHUNK)
-        elif isinstance(record, BadRecord) and b"}\r{" in line:
-            record = BadRecord(number, _CARRIAGE_RETURNS, record.text)
-        elif isinstance(record, BadRecord) and not line.endswith(b"\n"):
-            record = replace(record, unfinished=_is_cut_short(line))
-        if isinstance(record, Record) and _is_list_of_records(record.value):
-            yield from (Record(number, element) for element in record.value)
-        else:
-            yield record
+        rest = line if len(line) > MAX_RECORD_BYTES + 2 else b""
+        while rest and not rest.endswith(b"\n"):
+            rest = stream.readline(_CHUNK)
+        yield number, line
+
+
+def decode_line(number: int, line: bytes) -> list[Record | BadRecord]:
+    record = decode_record(line, number)
+    if isinstance(record, Record):
+        is_list = _is_list_of_records(record.value)
+        return [Record(number, element) for element in record.value] if is_list else [record]
+    if record.cause == TOO_LARGE:
+        return [record]
+    if b"}\r{" in line:
+        return [BadRecord(number, _CARRIAGE_RETURNS, record.text)]
+    return [record if line.endswith(b"\n") else replace(record, unfinished=_is_cut_short(line))]
 
 
 def _is_cut_short(line: bytes) -> bool:

@@ -9,7 +9,8 @@ import pytest
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.sources import records, unpacking
 from rl_reward_pipeline.sources.account import FileNotes
-from rl_reward_pipeline.sources.logs import MAX_BAD_IN_A_ROW, log_files, read_log, scan_log
+from rl_reward_pipeline.sources.logs import log_files, read_log, scan_log
+from rl_reward_pipeline.sources.scan import MAX_BAD_IN_A_ROW
 from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline_tests.sources.log_builders import (
     only_run,

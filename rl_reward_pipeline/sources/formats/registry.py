@@ -96,9 +96,16 @@ _CONTAINERS = {b"PAR1": parquet.records, b"PK\x03\x04": inspect_log.archive_reco
 
 
 def records_of(path: Path) -> Iterator[Record | BadRecord]:
+    return _CONTAINERS.get(_magic(path), read_records)(path)
+
+
+def is_container(path: Path) -> bool:
+    return _magic(path) in _CONTAINERS
+
+
+def _magic(path: Path) -> bytes:
     with path.open("rb") as file:
-        magic = file.read(4)
-    return _CONTAINERS.get(magic, read_records)(path)
+        return file.read(4)
 
 
 def companions(paths: list[Path]) -> dict[Path, list[Path]]:
@@ -132,6 +139,10 @@ class Readers:
             return gemini_stream
         found = next((reader for reader in _EVENT_FORMATS if reader.recognises(record)), None)
         return None if found and any(one.recognises(record) for one in self._first) else found
+
+    def may_be_event(self, record: Any) -> bool:
+        """Whatever came before it in its file."""
+        return self.event_format_of(record, _EVENT_FORMATS) is not None
 
     def read(self, record: Any, origin: Origin) -> Iterable[Draft | DataError]:
         find = partial(self._find, origin=origin)
