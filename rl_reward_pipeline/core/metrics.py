@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from statistics import fmean
@@ -21,9 +21,13 @@ Matching = Literal["position", "outcome"]
 """What two steps must share to be compared: outcome, run length and index, or outcome alone."""
 
 RESAMPLES = 500
+_AT_A_TIME = 100_000  # numbers in an array of resamples, which keeps it within the CPU's cache
 _LEAST_BLAME = 1e-4  # so that one cause without any does not make the mean infinite
 
 Floats = NDArray[np.float64]
+
+_Ratios = Callable[[Floats], tuple[Floats, Floats]]
+"""From weightings of the tasks, a column each, to a numerator and a denominator for each."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,14 +79,14 @@ def auroc(
         return None
     ours = _pair_counter([item for item in items if item.stratum in mixed], tasks)
     if baseline is None:
-        return _resampled(ours, len(tasks))
+        return _resampled(ours, len(tasks), len(items))
     theirs = _pair_counter([item for item in baseline if item.stratum in mixed], tasks)
 
-    def gain(weights: Floats) -> tuple[float, float]:
+    def gain(weights: Floats) -> tuple[Floats, Floats]:
         wins, pairs = ours(weights)
         return wins - theirs(weights)[0], pairs
 
-    return _resampled(gain, len(tasks))
+    return _resampled(gain, len(tasks), len(items))
 
 
 def matched_auroc(
@@ -112,7 +116,7 @@ def matched_auroc(
 def run_score(values: Sequence[float | None]) -> float | None:
     """A run's mean step value."""
     known = [value for value in values if value is not None]
-    return fmean(known) if known else None
+    return math.fsum(known) / len(known) if known else None
 
 
 def best_of_n(tasks: Sequence[Task], values: StepValues) -> Estimate | None:
@@ -133,13 +137,15 @@ def best_of_n(tasks: Sequence[Task], values: StepValues) -> Estimate | None:
 
 
 def root_cause_accuracy(
-    tasks: Sequence[Task], blame: StepValues, causes: Mapping[str, Collection[int]]
+    runs: Iterable[tuple[str, Sequence[float], Collection[int]]],
 ) -> Estimate | None:
-    """How often the step with the most blame is a labelled cause. Tied steps share the pick."""
+    """How often the step with the most blame is a labelled cause. Tied steps share the pick.
+
+    Each run is given as its task's id, its steps' blame and its causes.
+    """
     hits = defaultdict(list)
-    for run in (run for task in tasks for run in task if run.id in causes and run.steps):
-        steps = [(weight or 0.0, i in causes[run.id]) for i, weight in enumerate(blame[run.id])]
-        hits[run.task_id].append(share_at_top(steps))
+    for task_id, blame, causes in runs:
+        hits[task_id].append(share_at_top([(part, i in causes) for i, part in enumerate(blame)]))
     return mean_over_tasks(hits)
 
 
@@ -159,7 +165,11 @@ def mean_over_tasks(figures: Mapping[str, Sequence[float]]) -> Estimate | None:
     if not rows:
         return None
     sums, counts = np.array([(sum(row), len(row)) for row in rows], dtype=float).T
-    return _resampled(lambda weights: (weights @ sums, weights @ counts), len(rows))
+
+    def means(weights: Floats) -> tuple[Floats, Floats]:
+        return np.vecdot(weights.T, sums), counts @ weights
+
+    return _resampled(means, len(rows), len(rows))
 
 
 def share_at_top(scored: Sequence[tuple[float, bool]]) -> float:
@@ -167,34 +177,51 @@ def share_at_top(scored: Sequence[tuple[float, bool]]) -> float:
     return fmean(hit for score, hit in scored if score >= top - 1e-12)
 
 
-def _pair_counter(
-    items: Sequence[Comparison], tasks: Sequence[str]
-) -> Callable[[Floats], tuple[float, float]]:
-    """A function from each task's weight to the pairs won and the pairs in all, in linear time."""
+def _pair_counter(items: Sequence[Comparison], tasks: Sequence[str]) -> _Ratios:
+    """Counts the pairs won and the pairs in all, in linear time."""
     task_numbers = {task_id: number for number, task_id in enumerate(tasks)}
     strata: dict[Hashable, int] = {}
-    keys = [(strata.setdefault(item.stratum, len(strata)), item.score) for item in items]
-    levels, level = np.unique(np.array(keys), axis=0, return_inverse=True)
-    level, stratum = level.ravel(), levels[:, 0].astype(int)
-    first_level = np.searchsorted(stratum, stratum)
+    stratum = np.array([strata.setdefault(item.stratum, len(strata)) for item in items])
+    rank = np.unique([item.score for item in items], return_inverse=True)[1]
     task = np.array([task_numbers[item.task_id] for item in items])
     good = np.array([item.good for item in items])
+    # With the bad items in order of stratum and score, a good item beats a stretch of them.
+    lowest = stratum * len(items)
+    level = lowest + rank
+    order = np.argsort(level[~good])
+    bad_levels, bad_tasks, good_tasks = level[~good][order], task[~good][order], task[good]
+    first, first_tied, past_tied, past_last = (
+        np.searchsorted(bad_levels, edge[good])
+        for edge in (lowest, level, level + 1, lowest + len(items))
+    )
 
-    def count(weights: Floats) -> tuple[float, float]:
-        goods = np.bincount(level, weights[task] * good)
-        bads = np.bincount(level, weights[task] * ~good)
-        below = np.cumsum(bads) - bads
-        wins = goods @ (below - below[first_level] + bads / 2)
-        return float(wins), float(np.bincount(stratum, goods) @ np.bincount(stratum, bads))
+    def count(weights: Floats) -> tuple[Floats, Floats]:
+        before = np.zeros((len(bad_tasks) + 1, weights.shape[1]))
+        np.cumsum(weights[bad_tasks], axis=0, out=before[1:])
+        goods = weights[good_tasks]
+        start, below, up_to, end = (
+            np.einsum("ij,ij->j", goods, before[place])
+            for place in (first, first_tied, past_tied, past_last)
+        )
+        return (below + up_to) / 2 - start, end - start
 
     return count
 
 
-def _resampled(ratio: Callable[[Floats], tuple[float, float]], tasks: int) -> Estimate:
-    """`ratio` gives a numerator and a denominator for any weighting of the tasks."""
-    generator = np.random.default_rng(0)
-    draws = (generator.integers(tasks, size=tasks) for _ in range(RESAMPLES))
-    ratios = (ratio(np.bincount(draw, minlength=tasks).astype(float)) for draw in draws)
-    low, high = np.quantile([top / bottom for top, bottom in ratios if bottom], [0.025, 0.975])
-    top, bottom = ratio(np.ones(tasks))
+def _resampled(ratios: _Ratios, tasks: int, items: int) -> Estimate:
+    """`ratios` works on arrays of up to `items` rows."""
+    tops, bottoms = np.hstack([ratios(some) for some in _weightings(tasks, _AT_A_TIME // items)])
+    low, high = np.quantile(tops[bottoms > 0] / bottoms[bottoms > 0], [0.025, 0.975])
+    (top,), (bottom,) = ratios(np.ones((tasks, 1)))
     return Estimate(float(top / bottom), float(low), float(high), round(bottom), tasks)
+
+
+def _weightings(tasks: int, at_a_time: int) -> Iterator[Floats]:
+    """How often each task is drawn, with a column for each resample."""
+    generator, left = np.random.default_rng(0), RESAMPLES
+    while left:
+        columns = min(left, max(1, at_a_time))
+        cells = generator.integers(tasks, size=(columns, tasks)).T * columns + np.arange(columns)
+        counts = np.bincount(cells.ravel(), minlength=tasks * columns)
+        yield counts.reshape(tasks, columns).astype(float)
+        left -= columns

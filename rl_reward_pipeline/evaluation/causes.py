@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from statistics import fmean
+from typing import Self
+
+import msgspec
 
 from rl_reward_pipeline.core.facts.steps import StepFacts, facts_of
 from rl_reward_pipeline.core.metrics import cause_figures, root_cause_accuracy
-from rl_reward_pipeline.core.trajectory import ScoredRun, Trajectory, group_tasks
+from rl_reward_pipeline.core.trajectory import ScoredRun, Trajectory
 from rl_reward_pipeline.evaluation.results import CauseResult
 
 Causes = Mapping[str, Collection[int]]
@@ -23,32 +26,49 @@ RULES: dict[str, Callable[[list[StepFacts]], Iterable[StepFacts]]] = {
 """Each blames the first step that it yields, or else the run's last."""
 
 
+class Blamed(msgspec.Struct, array_like=True):
+    """What is measured of a failed run."""
+
+    run_id: str
+    task_id: str
+    blame: list[float]
+    candidates: list[int]
+    by_rules: list[int]  # the step that each of `RULES` picks
+
+    @classmethod
+    def of(cls, scored: ScoredRun) -> Self | None:
+        """None unless a step is blamed."""
+        run, diagnosis = scored.trajectory, scored.diagnosis
+        if diagnosis is None or diagnosis.step is None:
+            return None
+        blame = [row.blame or 0.0 for row in scored.rows]
+        candidates = [candidate.step for candidate in diagnosis.candidates]
+        return cls(run.id, run.task_id, blame, candidates, _by_rules(run))
+
+
 def rule_hits(runs: Sequence[Trajectory], causes: Causes) -> dict[str, float]:
     """By rule, the share of these runs in which it picks a cause."""
-    facts = [(facts_of(run), causes[run.id]) for run in runs]
-    return {
-        name: fmean(next(iter(rule(steps)), steps[-1]).index in own for steps, own in facts)
-        for name, rule in RULES.items()
-    }
+    return _hits([(_by_rules(run), causes[run.id]) for run in runs])
 
 
-def cause_result(scored: Iterable[ScoredRun], causes: Causes) -> CauseResult | None:
+def cause_result(blamed: Iterable[Blamed], causes: Causes) -> CauseResult | None:
     """Over the failed runs that have a labelled cause; None if there are none."""
-    kept = [
-        one
-        for one in scored
-        if causes.get(one.trajectory.id) and one.diagnosis and one.diagnosis.step is not None
-    ]
-    runs = [one.trajectory for one in kept]
-    blame = {one.trajectory.id: [row.blame or 0.0 for row in one.rows] for one in kept}
-    if (top_step := root_cause_accuracy(group_tasks(runs), blame, causes)) is None:
+    kept = [(one, own) for one in blamed if (own := causes.get(one.run_id))]
+    top_step = root_cause_accuracy((one.task_id, one.blame, own) for one, own in kept)
+    if top_step is None:
         return None
     figures = cause_figures(
-        [(own, [i in causes[key] for i in range(len(own))]) for key, own in blame.items()]
+        [(one.blame, [at in own for at in range(len(one.blame))]) for one, own in kept]
     )
-    among = fmean(
-        any(candidate.step in causes[found.trajectory_id] for candidate in found.candidates)
-        for found in filter(None, (one.diagnosis for one in kept))
-    )
-    rules = rule_hits(runs, causes)
+    among = fmean(any(step in own for step in one.candidates) for one, own in kept)
+    rules = _hits([(one.by_rules, own) for one, own in kept])
     return CauseResult(top_step, among, figures.stated, figures.log_loss_saved, rules)
+
+
+def _by_rules(run: Trajectory) -> list[int]:
+    steps = facts_of(run)
+    return [next(iter(rule(steps)), steps[-1]).index for rule in RULES.values()]
+
+
+def _hits(runs: Sequence[tuple[list[int], Collection[int]]]) -> dict[str, float]:
+    return {name: fmean(picked[at] in own for picked, own in runs) for at, name in enumerate(RULES)}

@@ -3,19 +3,21 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from rl_reward_pipeline.core.facts.steps import remembering_facts
 from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.metrics import StepValues, best_of_n
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.evaluation.baselines import BASELINES
 from rl_reward_pipeline.evaluation.health import calibration
+from rl_reward_pipeline.evaluation.memo import Memo
 from rl_reward_pipeline.evaluation.picks import picks
 from rl_reward_pipeline.evaluation.readings import (
     Candidate,
     Entrant,
+    read_baseline,
     read_scorer,
     read_step_mdp,
-    without_outcomes,
 )
 from rl_reward_pipeline.evaluation.results import (
     MEASURES,
@@ -31,12 +33,7 @@ from rl_reward_pipeline.evaluation.results import (
 from rl_reward_pipeline.evaluation.samples import telling_sample, thinned, within_budget
 from rl_reward_pipeline.evaluation.settings import EvaluationSettings
 from rl_reward_pipeline.evaluation.withheld import kind_to_withhold, withheld_auroc
-from rl_reward_pipeline.evaluation.yardstick import (
-    Reading,
-    baseline_reading,
-    label_yardstick,
-    outcome_yardstick,
-)
+from rl_reward_pipeline.evaluation.yardstick import Reading, label_yardstick, outcome_yardstick
 from rl_reward_pipeline.model.settings import AdvantageSettings
 from rl_reward_pipeline.scorers.base import ScorerModel
 
@@ -45,6 +42,7 @@ _NOVELTY_STEPS = 2000  # each novelty scorer is trained anew on these
 _NOVELTY_ATTEMPTS = 2
 
 
+@remembering_facts()
 def compare(
     tasks: Sequence[Task],
     candidates: Mapping[str, Candidate],
@@ -55,9 +53,11 @@ def compare(
     total_tasks: int | None = None,
     chooser: ScorerModel | None = None,
     refitted: StepValues | None = None,
+    memo: Memo | None = None,
 ) -> Evaluation:
     """`candidates` holds `default` and the rules. With `step_mdp`, GAE is compared too."""
-    entrants = _entrants(tasks, candidates, default, settings, labels, step_mdp, refitted)
+    memo = memo or Memo()
+    entrants = _entrants(tasks, candidates, default, settings, labels, step_mdp, refitted, memo)
     contest = _Contest(entrants, labels, settings.min_tasks)
     results = tuple(map(contest.result, entrants.values()))
     novelty = [one for one in candidates.values() if one.scorer.measures == "novelty"]
@@ -75,13 +75,13 @@ def compare(
         steps=steps,
         total_tasks=total_tasks or len(tasks),
         scorers=results,
-        novelty=tuple(_novelty_result(candidate, tasks) for candidate in novelty),
+        novelty=tuple(_novelty_result(candidate, tasks, memo) for candidate in novelty),
         labels=LabelSummary.of(labels, contest.by_labels.measure)
         if labels and contest.by_labels
         else None,
         notes=_notes(contest, labels, len(tasks), total_tasks or len(tasks)),
         complete=not any(entrant.try_again for entrant in entrants.values()),
-        choose=picks(tasks, chooser or ScorerModel()),
+        choose=picks(tasks, chooser or ScorerModel(), memo),
     )
 
 
@@ -142,6 +142,7 @@ def _entrants(
     labels: Labels | None,
     step_mdp: AdvantageSettings | None,
     refitted: StepValues | None,
+    memo: Memo,
 ) -> dict[str, Entrant]:
     """In the order that they are shown: the default first, the baselines last."""
     labelled = {run_id for run_id, _ in labels.good} if labels else set()
@@ -151,7 +152,7 @@ def _entrants(
             own = (
                 telling_sample(tasks, settings.max_slow_steps, labelled) if name in _SLOW else tasks
             )
-            entrants[name] = read_scorer(candidates[name], own)
+            entrants[name] = read_scorer(candidates[name], own, memo)
     if step_mdp:
         entrants["gae"] = read_step_mdp(entrants[default].reading, step_mdp)
     if refitted is not None:
@@ -160,22 +161,27 @@ def _entrants(
         entrants[REFIT] = Entrant.of(REFIT, Reading(tasks, nothing, refitted))
     if default != RULES:
         entrants[RULES] = entrants.pop(RULES)
-    blind = without_outcomes(tasks)
-    return entrants | {n: Entrant.of(n, baseline_reading(n, tasks, blind)) for n in BASELINES}
+    return entrants | {name: read_baseline(name, tasks) for name in BASELINES}
 
 
-def _novelty_result(candidate: Candidate, tasks: Sequence[Task]) -> NoveltyResult:
+def _novelty_result(candidate: Candidate, tasks: Sequence[Task], memo: Memo) -> NoveltyResult:
     sample = within_budget([thinned(task, _NOVELTY_ATTEMPTS) for task in tasks], _NOVELTY_STEPS)
-    entrant, kind = read_scorer(candidate, sample), kind_to_withhold(sample)
+    entrant = read_scorer(candidate, sample, memo)
     values = [v for steps in entrant.reading.shown.values() for v in steps if v is not None]
-    return NoveltyResult(
-        name=entrant.name,
-        withheld_kind=kind[0] if kind else None,
-        auroc=withheld_auroc(candidate.scorer, sample, kind[1]) if kind else None,
-        mean_novelty=fmean(values) if values else None,
-        coverage=entrant.coverage,
-        drift=entrant.drift,
-    )
+
+    def measured() -> NoveltyResult:
+        kind = kind_to_withhold(sample)
+        return NoveltyResult(
+            name=entrant.name,
+            withheld_kind=kind[0] if kind else None,
+            auroc=withheld_auroc(candidate.scorer, sample, kind[1]) if kind else None,
+            mean_novelty=fmean(values) if values else None,
+            coverage=entrant.coverage,
+            drift=entrant.drift,
+        )
+
+    name = "novelty", entrant.name
+    return memo.whole(name, sample, NoveltyResult, measured, lambda _: not entrant.try_again)
 
 
 def _summary(result: ScorerResult, measure: Measure, min_tasks: int) -> str:

@@ -1,7 +1,7 @@
 """A scorer's coverage, calibration and drift."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -20,20 +20,29 @@ def scaled_values(scores: Scores) -> StepValues:
     return {run_id: [score.scaled for score in steps] for run_id, steps in scores.items()}
 
 
-def coverage(tasks: Sequence[Task], values: StepValues, scores: Scores | None = None) -> Coverage:
-    """`scores` supplies the reasons for the gaps."""
+def gap_reasons(task: Task, scores: Scores) -> list[str]:
+    """Why each step that was reached and has no score has none."""
+    return [
+        score.reason
+        for run in task
+        for step, score in zip(run.steps, scores[run.id], strict=True)
+        if score.scaled is None and step.status != "not_reached"
+    ]
+
+
+def coverage(tasks: Sequence[Task], values: StepValues, reasons: Iterable[str] = ()) -> Coverage:
+    """`reasons` are those of the gaps."""
     reached = [
-        (run.id, index)
+        value
         for task in tasks
         for run in task
-        for index, step in enumerate(run.steps)
+        for step, value in zip(run.steps, values[run.id], strict=True)
         if step.status != "not_reached"
     ]
-    gaps = [(run_id, index) for run_id, index in reached if values[run_id][index] is None]
-    reasons = Counter(scores[run_id][index].reason for run_id, index in gaps) if scores else None
+    commonest = Counter(reasons).most_common(1)
     return Coverage(
-        1 - len(gaps) / len(reached) if reached else None,
-        reasons.most_common(1)[0][0] if reasons else "",
+        1 - reached.count(None) / len(reached) if reached else None,
+        commonest[0][0] if commonest else "",
     )
 
 

@@ -1,8 +1,8 @@
 """Without step labels: does a run's mean reward, given blind, tell success from failure?"""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-
-import numpy as np
+from itertools import compress
 
 from rl_reward_pipeline.core.hashing import fold_of
 from rl_reward_pipeline.core.metrics import (
@@ -69,6 +69,7 @@ def _scored(
 
 
 def _pairs_won(scores: Sequence[float], won: Sequence[bool]) -> float:
-    good, bad = np.compress(won, scores), np.sort(np.compress(np.logical_not(won), scores))
-    below = np.searchsorted(bad, good, "left") + np.searchsorted(bad, good, "right")
-    return float(below.mean() / (2 * len(bad)))
+    good = list(compress(scores, won))
+    bad = sorted(score for score, passed in zip(scores, won, strict=True) if not passed)
+    below = sum(bisect_left(bad, score) + bisect_right(bad, score) for score in good)
+    return below / len(good) / (2 * len(bad))

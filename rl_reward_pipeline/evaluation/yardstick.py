@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from rl_reward_pipeline.core.labels import StepLabels
 from rl_reward_pipeline.core.metrics import Estimate, StepValues, matched_auroc
 from rl_reward_pipeline.core.trajectory import Task
-from rl_reward_pipeline.evaluation.baselines import baseline_values
 from rl_reward_pipeline.evaluation.results import Measure, Verdict
 from rl_reward_pipeline.evaluation.separation import across_tasks, judged_runs, within_tasks
 
@@ -60,10 +59,6 @@ class Yardstick:
         if self.measure in ("within_task", "across_tasks"):
             return {run.succeeded for run in judged_runs(task)}
         return {self.labels.get((run.id, n)) for run in task for n in range(len(run.steps))}
-
-
-def baseline_reading(name: str, tasks: Sequence[Task], blind_tasks: Sequence[Task]) -> Reading:
-    return Reading(tasks, baseline_values(name, blind_tasks), baseline_values(name, tasks))
 
 
 def outcome_yardstick(probe: Reading, min_tasks: int) -> Yardstick:

@@ -198,6 +198,11 @@ def select_in(
         yield from connection.execute(query.where(column.in_(chunk))).all()
 
 
+def in_code_order(connection: sa.Connection, text: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
+    """To be sorted as Python sorts it, whatever the database's language."""
+    return text if connection.dialect.name == "sqlite" else text.collate("C")
+
+
 def delete_in(connection: sa.Connection, column: sa.Column[Any], keys: Iterable[str]) -> None:
     for chunk in chunks(keys):
         connection.execute(sa.delete(column.table).where(column.in_(chunk)))

@@ -11,7 +11,7 @@ import msgspec
 import sqlalchemy as sa
 
 from rl_reward_pipeline.core.hashing import digest
-from rl_reward_pipeline.core.sampling import TaskHeader, training_sample
+from rl_reward_pipeline.core.sampling import TaskHeader
 from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
 from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.database import Store, delete_in, insert_all, select_in
@@ -19,8 +19,8 @@ from rl_reward_pipeline.store.documents import count_change
 from rl_reward_pipeline.store.forgotten import barred_ids
 from rl_reward_pipeline.store.format1 import upgraded
 from rl_reward_pipeline.store.log_tasks import queue_tasks, set_apart
+from rl_reward_pipeline.store.samples import training_tasks
 from rl_reward_pipeline.store.schema import bodies, tasks, trajectories
-from rl_reward_pipeline.store.staleness import list_tasks
 from rl_reward_pipeline.store.step_labels import review_labels
 
 _decode = msgspec.json.Decoder(Trajectory).decode
@@ -117,8 +117,8 @@ def load_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> list[Task]
 
 def sample_runs(store: Store, max_steps: int) -> list[Trajectory]:
     """The runs that training would draw from the whole store."""
-    chosen = training_sample(list_tasks(store), max_steps)
     with store.read() as connection:
+        chosen = training_tasks(connection, max_steps)
         return [run for task in load_tasks(connection, chosen) for run in task]
 
 

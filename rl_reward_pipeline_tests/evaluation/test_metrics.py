@@ -83,9 +83,8 @@ def test_best_of_n_shares_ties_and_skips_what_offers_no_choice():
 
 
 def test_root_cause_accuracy_shares_ties():
-    tasks = group_tasks(run(key, 0) for key in "abcd")
-    blame = {"a": [0.9, 0.1], "b": [0.9, 0.1], "c": [0.5, 0.5], "d": [1.0, 0.0]}
-    assert root_cause_accuracy(tasks, blame, {"a": {0}, "b": {1}, "c": {1}}).value == 0.5
+    runs = [("a", [0.9, 0.1], {0}), ("b", [0.9, 0.1], {1}), ("c", [0.5, 0.5], {1})]
+    assert root_cause_accuracy(runs).value == 0.5
 
 
 @pytest.mark.parametrize("name", BASELINES)

@@ -61,23 +61,25 @@ class StepFacts(msgspec.Struct, frozen=True):
         return self.call.effect.writes if self.call else ()
 
 
-# By `id`. Each entry holds its run, so that the id cannot pass to another.
-_REMEMBERED: ContextVar[dict[int, tuple[Trajectory, list[StepFacts]]]] = ContextVar("facts")
+# By the `id` of a run's steps, which it shares with its copies under another outcome, and by
+# whether it is scripted. Each entry holds the steps, so that the id cannot pass to others.
+_Known = dict[tuple[int, bool], tuple[tuple[Step, ...], list[StepFacts]]]
+_REMEMBERED: ContextVar[_Known] = ContextVar("facts")
 
 
 def facts_of(run: Trajectory) -> list[StepFacts]:
     """The list may be shared with other callers."""
-    remembered = _REMEMBERED.get({})
-    if id(run) not in remembered:
+    remembered, key = _REMEMBERED.get({}), (id(run.steps), run.scripted)
+    if key not in remembered:
         reached = (index for index, step in enumerate(run.steps) if step.status != "not_reached")
-        remembered[id(run)] = run, [_facts(run, index) for index in reached]
-    return remembered[id(run)][1]
+        remembered[key] = run.steps, [_facts(run, index) for index in reached]
+    return remembered[key][1]
 
 
 @contextmanager
 def remembering_facts() -> Iterator[None]:
     """Within it, each run's facts are worked out once, for all who ask."""
-    token = _REMEMBERED.set({})
+    token = _REMEMBERED.set(_REMEMBERED.get({}))
     try:
         yield
     finally:
