@@ -10,7 +10,7 @@ from rl_reward_pipeline.core.masking import mask
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.pipeline.former_readings import FormerReadings
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.pipeline.queue import queue_records
+from rl_reward_pipeline.pipeline.queue import store_queue
 from rl_reward_pipeline.pipeline.writer import RunWriter
 from rl_reward_pipeline.sources.discovery import NoMatchError
 from rl_reward_pipeline.sources.logs import READER_VERSION, Listing, LogFile, list_source, scan_log
@@ -105,7 +105,7 @@ def _read_queues(project: Project, writer: RunWriter) -> list[str]:
     unreachable = []
     for queue in project.config.queue_sources:
         try:
-            writer.read(SourceFile(queue.name, source=queue.name), queue_records(project, queue))
+            store_queue(project, queue, writer)
         except SourceError as error:
             unreachable.append(str(error))
         writer.flush()

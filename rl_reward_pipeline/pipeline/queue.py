@@ -1,22 +1,52 @@
 """Reading queue rows in the light of the attempts that are already stored."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 
 from rl_reward_pipeline.core.errors import SourceError
 from rl_reward_pipeline.core.trajectory import Rejection, Task, Trajectory
 from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.pipeline.queue_changes import QueueChanges
+from rl_reward_pipeline.pipeline.writer import RunWriter
 from rl_reward_pipeline.sources.queue.attempts import attempt_of, latest_that_ran, place_attempt
-from rl_reward_pipeline.sources.queue.reader import read_families, read_queue, read_queue_task
+from rl_reward_pipeline.sources.queue.conversion import records_of
+from rl_reward_pipeline.sources.queue.inputs import RowInputs
+from rl_reward_pipeline.sources.queue.reader import open_queue, read_families, read_queue_task
 from rl_reward_pipeline.sources.queue.settings import QueueSource
+from rl_reward_pipeline.store.sources import SourceFile
 from rl_reward_pipeline.store.trajectories import load_tasks
 
 _BATCH_ROWS = 500
 
 
-def queue_records(project: Project, source: QueueSource) -> Iterator[Trajectory | Rejection]:
-    """Each row as the attempt that it now stands for, and what could not be read."""
-    records, others = read_queue(source), other_queues(project, source)
+def store_queue(project: Project, source: QueueSource, writer: RunWriter) -> None:
+    """Stores each changed row as the attempt that it now stands for."""
+    changes = QueueChanges(project.store, source, other_queues(project, source))
+    with open_queue(source) as (problems, rows):
+        records = chain(problems, _placed(project, source, changes.among(rows)))
+        writer.read(SourceFile(source.name, source=source.name), records)
+    writer.flush()
+    changes.remember()
+
+
+def queue_has_news(project: Project, source: QueueSource) -> bool:
+    """Whether storing the queue could change anything. No row is converted."""
+    changes = QueueChanges(project.store, source, other_queues(project, source))
+    with open_queue(source) as (reported, rows):
+        for item in changes.among(rows):
+            if isinstance(item, RowInputs):
+                return True
+            reported.append(item)
+    return reported != changes.rejections
+
+
+def _placed(
+    project: Project, source: QueueSource, items: Iterator[RowInputs | Rejection]
+) -> Iterator[Trajectory | Rejection]:
+    others = other_queues(project, source)
+    records = chain.from_iterable(
+        records_of(item, source) if isinstance(item, RowInputs) else [item] for item in items
+    )
     while batch := list(islice(records, _BATCH_ROWS)):
         stored = _stored(project, [one.task_id for one in batch if isinstance(one, Trajectory)])
         for record in batch:

@@ -32,6 +32,13 @@ def queue_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> set[str]:
     return {row.task_id for row in select_in(connection, query, trajectories.c.task_id, task_ids)}
 
 
+def queue_task_keys(connection: sa.Connection) -> dict[str, str]:
+    """By the id of each stored queue row, the key that covers all its attempts."""
+    rows = sa.select(trajectories.c.task_id).where(trajectories.c.scripted)
+    query = sa.select(tasks.c.task_id, tasks.c.inputs_key).where(tasks.c.task_id.in_(rows))
+    return {row.task_id: row.inputs_key for row in connection.execute(query)}
+
+
 def renamed_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> set[str]:
     """Those of the ids whose logged task has given way, if only to a row that is now forgotten."""
     ids = (LOG_PREFIX + task_id for task_id in task_ids)

@@ -76,12 +76,16 @@ def finish_source(
     name = file.name
     row = {"name": name, "fingerprint": file.fingerprint, "source": file.source}
     store.upsert(connection, source_files, [row | {"notes": to_json(file.notes)}])
-    earlier = connection.execute(_REJECTIONS.where(rejections.c.source == name))
-    if [Rejection(*row) for row in earlier] != list(rejected):
+    if rejections_of(connection, name) != list(rejected):
         delete_in(connection, rejections.c.source, [name])
         rows = [{"source": name, "position": n, **asdict(one)} for n, one in enumerate(rejected)]
         insert_all(connection, rejections, rows)
         count_change(connection)
+
+
+def rejections_of(connection: sa.Connection, name: str) -> list[Rejection]:
+    rows = connection.execute(_REJECTIONS.where(rejections.c.source == name))
+    return [Rejection(*row) for row in rows]
 
 
 def drop_sources(store: Store, names: Collection[str]) -> None:

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.core.masking import mask, mask_identifier
-from rl_reward_pipeline.core.trajectory import Message, QueueAttempt, Step, Trajectory
+from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.core.trajectory import Message, QueueAttempt, Rejection, Step, Trajectory
 from rl_reward_pipeline.sources.instructions.actions import Action
 from rl_reward_pipeline.sources.instructions.author import authors_actions
 from rl_reward_pipeline.sources.instructions.executor import executors_actions
 from rl_reward_pipeline.sources.instructions.findings import compare_views
 from rl_reward_pipeline.sources.queue.alignment import aligned_steps
-from rl_reward_pipeline.sources.queue.attempts import attempt_id
+from rl_reward_pipeline.sources.queue.attempts import attempt_id, attempt_of
 from rl_reward_pipeline.sources.queue.earlier import after_attempt, marked
 from rl_reward_pipeline.sources.queue.failures import excuse_for
-from rl_reward_pipeline.sources.queue.families import Families
-from rl_reward_pipeline.sources.queue.instruction import instruction_text, other_route
+from rl_reward_pipeline.sources.queue.inputs import RowInputs
+from rl_reward_pipeline.sources.queue.instruction import other_route
 from rl_reward_pipeline.sources.queue.outcomes import (
     Ending,
     ending_of,
@@ -26,23 +27,33 @@ from rl_reward_pipeline.sources.queue.rows import DeadLetter, QueueRow
 from rl_reward_pipeline.sources.queue.settings import QueueSource
 
 
-def trajectory_of(
-    row: QueueRow, letter: DeadLetter | None, families: Families, source: QueueSource
-) -> Trajectory:
-    """The row as a first attempt."""
-    ending = ending_of(row, letter)
-    unread, text = list(row.problems), ""
+def records_of(inputs: RowInputs, source: QueueSource) -> list[Trajectory | Rejection]:
+    """A row with an unreadable result or instruction is reported, and still gives a trajectory."""
+    row = QueueRow.of(inputs.id, inputs.values)
+    records: list[Trajectory | Rejection] = []
     try:
-        text = instruction_text(row, source)
+        run = _trajectory_of(row, inputs, source)
+        records, cause = [run], "; ".join(attempt_of(run).unread)
     except DataError as error:
-        unread.append(mask(str(error)))
+        cause = str(error)
+    if cause:
+        records.append(Rejection(source.name, row.id, cause, shorten(mask(row.title), 200)))
+    return records
+
+
+def _trajectory_of(row: QueueRow, inputs: RowInputs, source: QueueSource) -> Trajectory:
+    """The row as a first attempt."""
+    letter, text, root = inputs.letter, inputs.instruction, inputs.root
+    ending, unread = ending_of(row, letter), list(row.problems)
+    if inputs.instruction_fault:
+        unread.append(mask(inputs.instruction_fault))
     agent = mask_identifier(row.agent) or None
     actions, findings = _plan(row, ending, text)
     steps, result_findings = aligned_steps(row, ending, actions, agent)
     steps = _after_unseen_attempts(row, letter, ending, actions, steps)
-    label, reason = label_of(row, ending, families.child_statuses(row.id), source)
+    label, reason = label_of(row, ending, inputs.child_statuses, source)
     excuse = _excuse(ending, steps) if label == "failure" else None
-    task_id, root = str(row.id), families.root(row.id)
+    task_id = str(row.id)
     prompt = "\n\n".join(part for part in (row.title, row.description, text) if part)
     ended_at = row.completed_at or (letter and letter.sent_at) or row.started_at
     return Trajectory(

@@ -1,26 +1,29 @@
 """Finding a row's instruction, and whether its executor would run the written steps."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.sources.instructions.files import checked_text, read_text
-from rl_reward_pipeline.sources.queue.rows import QueueRow
+from rl_reward_pipeline.sources.queue.rows import QueueRow, text_of
 from rl_reward_pipeline.sources.queue.settings import QueueSource
 
 _RESEARCH = re.compile(r"\bresearch\b", re.IGNORECASE)
 _PAPER_LINK = re.compile(r"arxiv\.org/(?:abs|pdf)/|doi\.org/10\.|openreview\.net/")
 
 
-def instruction_text(row: QueueRow, source: QueueSource) -> str:
+def instruction_text(values: Mapping[str, Any], source: QueueSource) -> str:
     """Inline text wins over the file. Empty if the row has neither."""
-    if row.instruction_content.strip():
-        return checked_text(row.instruction_content, "its instruction_content")
-    if not row.instruction_file:
+    inline = text_of(values.get("instruction_content"))
+    if inline and not inline.isspace():
+        return checked_text(inline, "its instruction_content")
+    if not (file := text_of(values.get("instruction_file")).strip()):
         return ""
-    name = f"its instruction file {shorten(row.instruction_file, 200)}"
-    return read_text(_locate(row.instruction_file, name, source), name)
+    name = f"its instruction file {shorten(file, 200)}"
+    return read_text(_locate(file, name, source), name)
 
 
 def _locate(written: str, name: str, source: QueueSource) -> Path:

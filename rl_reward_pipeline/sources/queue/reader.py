@@ -1,15 +1,16 @@
 """Reading a queue, whole or one row."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.core.masking import mask
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
-from rl_reward_pipeline.sources.queue.attempts import attempt_of
-from rl_reward_pipeline.sources.queue.conversion import trajectory_of
+from rl_reward_pipeline.sources.queue.conversion import records_of
 from rl_reward_pipeline.sources.queue.database import connect
 from rl_reward_pipeline.sources.queue.families import Families
+from rl_reward_pipeline.sources.queue.inputs import RowInputs
 from rl_reward_pipeline.sources.queue.outcomes import STATUSES
 from rl_reward_pipeline.sources.queue.rows import status_of
 from rl_reward_pipeline.sources.queue.settings import QueueSource
@@ -17,10 +18,17 @@ from rl_reward_pipeline.sources.queue.tables import QueueTables
 
 
 def read_queue(source: QueueSource, only: int | None = None) -> Iterator[Trajectory | Rejection]:
-    """Every row, since no column reliably says that one has changed.
+    with open_queue(source, only) as (problems, rows):
+        yield from problems if only is None else ()
+        for inputs in rows:
+            yield from records_of(inputs, source)
 
-    A row with an unreadable result or instruction is reported, and still gives a trajectory.
-    """
+
+@contextmanager
+def open_queue(
+    source: QueueSource, only: int | None = None
+) -> Iterator[tuple[list[Rejection], Iterator[RowInputs]]]:
+    """What is wrong with the queue as a whole, and its rows."""
     with connect(source) as connection:
         tables = QueueTables(connection, source)
         links, strange_ids = tables.links()
@@ -30,18 +38,12 @@ def read_queue(source: QueueSource, only: int | None = None) -> Iterator[Traject
             letters = tables.dead_letters()
         except DataError as error:
             problems.append((str(error), ""))
-        if only is None:
-            yield from (Rejection(source.name, None, *problem) for problem in problems)
         ids = [values["id"] for row_id, values in links.items() if only in (None, row_id)]
-        for row in tables.rows(ids):
-            try:
-                run = trajectory_of(row, letters.get(row.id), families, source)
-                cause = "; ".join(attempt_of(run).unread)
-                yield run
-            except DataError as error:
-                cause = str(error)
-            if cause:
-                yield Rejection(source.name, row.id, cause, _excerpt(row.title))
+        rows = (
+            RowInputs.of(row_id, values, letters.get(row_id), families, source)
+            for row_id, values in tables.rows(ids)
+        )
+        yield [Rejection(source.name, None, *problem) for problem in problems], rows
 
 
 def read_queue_task(source: QueueSource, row_id: int) -> Trajectory | None:

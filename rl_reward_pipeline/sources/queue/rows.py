@@ -20,7 +20,7 @@ class DeadLetter:
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> "DeadLetter":
         times, _ = _times(values, "created_at", "updated_at")
-        return cls(_text(values.get("failure_reason")), max(times.values(), default=None))
+        return cls(text_of(values.get("failure_reason")), max(times.values(), default=None))
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,8 +32,6 @@ class QueueRow:
     title: str
     description: str
     agent: str
-    instruction_content: str
-    instruction_file: str
     tags: str
     use_rlm: bool
     parameters: Json
@@ -59,18 +57,16 @@ class QueueRow:
         return cls(
             id=row_id,
             status=status_of(values.get("status")),
-            title=_text(values.get("title")),
-            description=_text(values.get("description")),
-            agent=_text(values.get("assigned_jr")).strip(),
-            instruction_content=_text(values.get("instruction_content")),
-            instruction_file=_text(values.get("instruction_file")).strip(),
-            tags=_text(values.get("tags")),
-            use_rlm=_text(values.get("use_rlm")).lower() in ("1", "t", "true", "yes"),
+            title=text_of(values.get("title")),
+            description=text_of(values.get("description")),
+            agent=text_of(values.get("assigned_jr")).strip(),
+            tags=text_of(values.get("tags")),
+            use_rlm=text_of(values.get("use_rlm")).lower() in ("1", "t", "true", "yes"),
             parameters=objects.get("parameters", {}),
             result=objects.get("result", {}),
-            has_artifacts=_text(values.get("artifacts")).strip("[]{} ") not in ("", "null"),
-            error_message=_text(values.get("error_message")).strip(),
-            status_message=_text(values.get("status_message")).strip(),
+            has_artifacts=text_of(values.get("artifacts")).strip("[]{} ") not in ("", "null"),
+            error_message=text_of(values.get("error_message")).strip(),
+            status_message=text_of(values.get("status_message")).strip(),
             escalated=bool(whole_number(values.get("escalation_count"))),
             created_at=times.get("created_at"),
             started_at=times.get("started_at"),
@@ -93,15 +89,15 @@ def json_object(value: object) -> Json:
 
 
 def status_of(value: object) -> str:
-    return _text(value).strip().lower()
+    return text_of(value).strip().lower()
 
 
 def whole_number(value: object) -> int | None:
-    digits = _text(value).strip().removesuffix(".0")
+    digits = text_of(value).strip().removesuffix(".0")
     return int(digits) if digits.removeprefix("-").isdecimal() and len(digits) < 20 else None
 
 
-def _text(value: object) -> str:
+def text_of(value: object) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     return "" if value is None else str(value)
@@ -112,7 +108,7 @@ def _times(values: Mapping[str, Any], *names: str) -> tuple[dict[str, datetime],
     times, problems = {}, []
     for name in names:
         try:
-            if time := parse_time(_text(values.get(name))):
+            if time := parse_time(text_of(values.get(name))):
                 times[name] = time
         except DataError as error:
             problems.append(f"its {name} was left out: {str(error).partition(', or set')[0]}")

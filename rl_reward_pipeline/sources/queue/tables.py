@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from rl_reward_pipeline.core.errors import DataError, SourceError
 from rl_reward_pipeline.sources.queue.database import find_table, is_denied
 from rl_reward_pipeline.sources.queue.families import LINK_COLUMNS
-from rl_reward_pipeline.sources.queue.rows import DeadLetter, QueueRow, whole_number
+from rl_reward_pipeline.sources.queue.rows import DeadLetter, whole_number
 from rl_reward_pipeline.sources.queue.settings import QueueSource
 
 _PAGE_ROWS = 200  # short queries, so that a SQLite queue's workers are never kept waiting
@@ -39,13 +39,13 @@ class QueueTables:
                 links[row_id] = values
         return links, strange_ids
 
-    def rows(self, ids: Sequence[Any]) -> Iterator[QueueRow]:
-        """The rows with these values of `id`, as `links` gave them."""
+    def rows(self, ids: Sequence[Any]) -> Iterator[tuple[int, dict[str, Any]]]:
+        """The ids and columns of the rows with these values of `id`, as `links` gave them."""
         for start in range(0, len(ids), _PAGE_ROWS):
             wanted = self._queue.c.id.in_(ids[start : start + _PAGE_ROWS])
             page = self._select(self._queue, self._queue.c.keys(), wanted)
-            rows = (QueueRow.of(whole_number(values["id"]) or 0, values) for values in page)
-            yield from sorted(rows, key=lambda row: row.id)
+            rows = ((whole_number(values["id"]) or 0, values) for values in page)
+            yield from sorted(rows, key=lambda row: row[0])
 
     def dead_letters(self) -> dict[int | None, DeadLetter]:
         """Each task's last, or a DataError if the table is there and this role cannot read it."""

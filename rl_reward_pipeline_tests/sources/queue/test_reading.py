@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 
 from rl_reward_pipeline.core.errors import DataError, SourceError, UsageError
 from rl_reward_pipeline.sources.queue.attempts import place_attempt
-from rl_reward_pipeline.sources.queue.conversion import trajectory_of
+from rl_reward_pipeline.sources.queue.conversion import records_of
 from rl_reward_pipeline.sources.queue.database import connect
 from rl_reward_pipeline.sources.queue.families import Families
+from rl_reward_pipeline.sources.queue.inputs import RowInputs
 from rl_reward_pipeline.sources.queue.reader import read_queue_task
 from rl_reward_pipeline.sources.queue.rows import QueueRow
 from rl_reward_pipeline.sources.queue.settings import QueueSource
@@ -202,7 +203,9 @@ def test_any_result_gives_a_run_that_can_be_stored(status, result, other):
     columns = dict.fromkeys(("parameters", "title", "started_at", "tags", "artifacts"), other)
     values = row(status=status, text=GROWING_EDIT + SHELL, result=result, **columns)
     source = QueueSource(url="sqlite:///queue.db")
-    run = trajectory_of(QueueRow.of(1, values), None, Families({1: values}), source)
+    inputs = RowInputs.of(1, values, None, Families({1: values}), source)
+    run, *_ = records_of(inputs, source)
+    assert inputs.fingerprint() != replace(inputs, root=2).fingerprint()
     assert decode_trajectory(EncodedRun.of(run, "queue").body) == run
 
 
