@@ -12,7 +12,7 @@ from rl_reward_pipeline.scorers.kinds import step_kind
 
 _MOST_FIELDS = 30
 _AROUND = 100
-_PUNCTUATION = r'(?:\\[nrt]|[\s"{}\[\],:\\])+'
+_PUNCTUATION = re.compile(r'(?:\\[nrt]|[\s"{}\[\],:\\])+')
 _ESCAPED_LETTERS = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
@@ -56,10 +56,26 @@ def as_shown(evidence: str, text: str) -> str | None:
         return evidence or None
     unescaped = _ESCAPED_LETTERS.sub(lambda found: json.loads(f'"{found[0]}"'), evidence)
     for spelling in dict.fromkeys((evidence, unescaped)):
-        words = [re.escape(word) for word in re.split(_PUNCTUATION, spelling) if word]
+        words = [word for word in _PUNCTUATION.split(spelling) if word]
         for kept in (words, words[1:]):  # a lone argument is shown without its name
-            if kept and (found := re.search(_PUNCTUATION.join(kept), text)):
-                return found[0]
+            if kept and (found := _in_a_row(kept, text)):
+                return found
+    return None
+
+
+def _in_a_row(words: list[str], text: str) -> str | None:
+    """The first piece of `text` that is these words, with any punctuation between them."""
+    first, *others = words
+    start = -1
+    while (start := text.find(first, start + 1)) >= 0:
+        end = start + len(first)
+        for word in others:
+            gap = _PUNCTUATION.match(text, end)
+            if not gap or not text.startswith(word, gap.end()):
+                break
+            end = gap.end() + len(word)
+        else:
+            return text[start:end]
     return None
 
 
