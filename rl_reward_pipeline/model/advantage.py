@@ -1,7 +1,8 @@
 """`advantage`: how a run, or each of its steps, did against the task's other attempts."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from rl_reward_pipeline.core.group_baseline import (
     baseline_outcomes,
@@ -19,8 +20,7 @@ from rl_reward_pipeline.model.settings import AdvantageSettings
 from rl_reward_pipeline.model.step_mdp import step_advantages
 
 
-@dataclass(frozen=True, slots=True)
-class RunAdvantage:
+class RunAdvantage(msgspec.Struct, frozen=True):
     values: tuple[float | None, ...]  # one for each step
     reason: str
 

@@ -12,7 +12,8 @@ from rl_reward_pipeline.core.trajectory import Trajectory
 
 _EDGE = 150  # characters at each end of an answer; the middle is compared only by its length
 _OFTEN = 10
-_NUMBER = re.compile(r"\b([a-f]*\d[\da-f]*)\b")
+# A word of hex digits with a decimal one. To open with a class of characters triples the speed.
+_NUMBER = re.compile(r"([\da-f](?<!\w.)(?:(?<=\d)|[a-f]*+\d)[\da-f]*+)\b")
 _STATED_ACTION = re.compile(r"(?:<action>|^action:)\s*([^\n<]+)", re.IGNORECASE | re.MULTILINE)
 _MOVE = re.compile(
     r"(?:go(?:to)?|walk|cd|navigate|(?:move[ _])?(?:to|north|south|east|west|up|down|left|right))"
@@ -32,19 +33,16 @@ class Exchange(msgspec.Struct, gc=False):
     step: StepFacts
     action: str
     answer: str
+    tool: str
     refused: bool  # an error with much to say, such as a test's, is a finding and no refusal
     masked: bool = False  # the answer held a passing number
-
-    @property
-    def tool(self) -> str:
-        return (self.step.call and self.step.call.tool) or self.action.partition(" ")[0]
 
 
 class Answers:
     """The exchanges of each run, with the kinds of action and answer that the group shows."""
 
     def __init__(self, group: Sequence[Trajectory]) -> None:
-        self.runs = [[_exchange(step) for step in facts_of(run)] for run in group]
+        self.runs = [list(map(_exchange, facts_of(run))) for run in group]
         _mask_passing_numbers(self.runs)
         exchanges = [one for run in self.runs for one in run]
         self.of_action: dict[str, set[str]] = defaultdict(set)
@@ -52,18 +50,18 @@ class Answers:
         for one in exchanges:
             self.of_action[one.action].add(one.answer)
             self._askers[one.answer].add(one.action)
-        self._heard = Counter(one.answer for one in exchanges)
-        hearers = Counter(answer for run in self.runs for answer in {one.answer for one in run})
-        self._heard_again = self._heard - hearers  # by a run that had heard it before
+        self._heard = Counter([one.answer for one in exchanges])
+        self._heard_again = self._heard_again_in_a_run()
         self.refusals = {one.answer for one in exchanges if one.refused}
         self.chatter = set(filter(self._chatters, self.of_action))
         self.refusals |= self._unworded_refusals()
-        uses = Counter(one.tool for one in exchanges)
+        uses = Counter([one.tool for one in exchanges])
         repeating = {one.tool for one in exchanges if self._heard[one.answer] > 1}
         self._inexhaustible = {tool for tool in uses.keys() - repeating if uses[tool] > 3}
-        self._movers = set(filter(self._moves, self.of_action))
-        places = {one.answer for one in exchanges if one.action in self._movers} - self.refusals
+        movers = set(filter(self._moves, self.of_action))
+        places = {answer for action in movers for answer in self.of_action[action]} - self.refusals
         self._places = places if len(places) > 1 else set()
+        self._asking_where = movers | self.chatter
 
     def is_noise(self, one: Exchange) -> bool:
         """Whether the answer is fresh numbers, or comes from a tool that never repeats itself."""
@@ -71,8 +69,15 @@ class Answers:
 
     def names_place(self, one: Exchange) -> bool:
         """Whether the answer says where the run now is, as a room's name or a page's title does."""
-        asked = one.action in self._movers or one.action in self.chatter
-        return asked and one.answer in self._places
+        return one.answer in self._places and one.action in self._asking_where
+
+    def _heard_again_in_a_run(self) -> dict[str, int]:
+        """By answer, how often it came to a run that had heard it before."""
+        again = dict(self._heard)
+        for run in self.runs:
+            for answer in {one.answer for one in run}:
+                again[answer] -= 1
+        return {answer: count for answer, count in again.items() if count}
 
     def _moves(self, action: str) -> bool:
         varied = len(self.of_action[action] - self.refusals) > 2
@@ -87,16 +92,18 @@ class Answers:
             return always_new and not _MOVE.match(action)
         if _GLANCE.match(action):
             return True
-        led_back = (one in self._heard_again and len(self._askers[one]) > 1 for one in answers)
-        return len(answers) > 1 and not _MOVE.match(action) and not any(led_back)
+        if len(answers) == 1 or _MOVE.match(action):
+            return False
+        return not any(one in self._heard_again and len(self._askers[one]) > 1 for one in answers)
 
     def _unworded_refusals(self) -> set[str]:
         """The answer heard most, if it is what several actions get until their time has come.
 
         Unlike the name of a place, it does not tell what an action will get next.
         """
-        for answer, count in self._heard_again.most_common(1):
-            if answer in self.refusals or len(self._askers[answer]) < 3 or count < _OFTEN:
+        often = {answer: count for answer, count in self._heard_again.items() if count >= _OFTEN}
+        for answer, _ in Counter(often).most_common(1):
+            if answer in self.refusals or len(self._askers[answer]) < 3:
                 break
             following = defaultdict(set)
             for before, one in (pair for run in self.runs for pair in pairwise(run)):
@@ -111,9 +118,11 @@ def _exchange(step: StepFacts) -> Exchange:
     action, answer = step.key, step.reply if step.result is None else step.result
     if not step.logged.calls and (stated := _STATED_ACTION.findall(action)):
         action = stated[-1].strip()
+    tool = (step.call and step.call.tool) or action.partition(" ")[0]
     if len(answer) > 2 * _EDGE:
-        return Exchange(step, action, f"{answer[:_EDGE]} {len(answer)} {answer[-_EDGE:]}", False)
-    return Exchange(step, action, answer, step.failed or bool(_POLITE_REFUSAL.match(answer)))
+        answer = f"{answer[:_EDGE]} {len(answer)} {answer[-_EDGE:]}"
+        return Exchange(step, action, answer, tool, False)
+    return Exchange(step, action, answer, tool, step.failed or bool(_POLITE_REFUSAL.match(answer)))
 
 
 def _mask_passing_numbers(runs: Sequence[Sequence[Exchange]]) -> None:

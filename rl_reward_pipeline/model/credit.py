@@ -27,9 +27,8 @@ def step_credits(run: Trajectory, rewards: Sequence[float | None]) -> list[float
     outcome = run.final_outcome
     if outcome is None:
         return [None] * len(rewards)
-    parts = shares([merit(reward, outcome) for reward in rewards], _reached(run))
+    if outcome == 0:
+        return [0.0] * len(rewards)
+    merits = [merit(reward, outcome) for reward in rewards]
+    parts = shares(merits, [step.status != "not_reached" for step in run.steps])
     return [outcome * part or 0.0 for part in parts]  # `or` turns -0.0 into 0.0
-
-
-def _reached(run: Trajectory) -> list[bool]:
-    return [step.status != "not_reached" for step in run.steps]

@@ -6,6 +6,7 @@ The constants were chosen by training, with `benchmarks.training`.
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import chain
 
 from rl_reward_pipeline.core.group_baseline import group_advantages, has_spread
 from rl_reward_pipeline.core.trajectory import Trajectory
@@ -48,10 +49,10 @@ def graph_advantages(
         table = _by_progress(paths)
     found = {}
     for run, path, row in zip(group, paths, table, strict=True):
-        by_index = {
-            move.index: round(value, 9) or 0.0 for move, value in zip(path, row, strict=True)
-        }
-        found[run.id] = tuple(map(by_index.get, range(len(run.steps))))
+        values: list[float | None] = [None] * len(run.steps)
+        for move, value in zip(path, row, strict=True):
+            values[move.index] = (value and round(value, 9)) or 0.0
+        found[run.id] = tuple(values)
     return found
 
 
@@ -97,12 +98,15 @@ def _by_state(paths: Paths, outcomes: Sequence[float]) -> Table:
 
     Nothing is discounted, so a long and safe way loses nothing to a short and risky one.
     """
-    returns = [[outcome] * (len(path) + 1) for path, outcome in zip(paths, outcomes, strict=True)]
-    values = _state_values(paths, returns)
+    values = _means(
+        (state, outcome)
+        for path, outcome in zip(paths, outcomes, strict=True)
+        for state in {START, *[move.after for move in path]}
+    )
     worth = [[values[move.after] * (1 if move.direct else _WASTED) for move in p] for p in paths]
     gaps = _against_state(paths, worth)
     return [
-        [gap if move.direct else min(gap, 0.0) for move, gap in zip(path, row, strict=True)]
+        [gap if move.direct or gap < 0 else 0.0 for move, gap in zip(path, row, strict=True)]
         for path, row in zip(paths, gaps, strict=True)
     ]
 
@@ -210,16 +214,17 @@ def _state_values(paths: Paths, returns: Table) -> dict[State, float]:
 
 def _against_state(paths: Paths, worth: Table) -> Table:
     """Each move's worth less the mean of all moves from its state. Waste never gains."""
-    rows = [list(zip(path, row, strict=True)) for path, row in zip(paths, worth, strict=True)]
-    means = _means((move.before, value) for row in rows for move, value in row)
+    before = [move.before for path in paths for move in path]
+    means = _means(zip(before, chain.from_iterable(worth), strict=True))
 
     def gap(move: Move, value: float) -> float:
         # Dividing by the root keeps a signal in states from which success is still rare.
         mean = means[move.before]
         scaled = _STATE_WEIGHT * (value - mean) / math.sqrt(mean) if mean else 0.0
-        return min(scaled, 0.0 if move.kind == "wasted" else _MOST_FROM_STATE)
+        most = 0.0 if move.kind == "wasted" else _MOST_FROM_STATE
+        return scaled if scaled < most else most
 
-    return [[gap(*pair) for pair in row] for row in rows]
+    return [list(map(gap, path, row)) for path, row in zip(paths, worth, strict=True)]
 
 
 def _means(values: Iterable[tuple[State, float]]) -> dict[State, float]:

@@ -5,7 +5,6 @@ refusal, an idle repeat or mere chatter leaves the state as it was.
 """
 
 import re
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Literal
 
@@ -40,6 +39,8 @@ _OPPOSITES = [
     ("create", "delete"),
 ]
 _UNDOING = {*_OPPOSITES, *((second, first) for first, second in _OPPOSITES)}
+_UNDOABLE = tuple({verb for pair in _OPPOSITES for verb in pair})
+_LONGEST_VERB = max(map(len, _UNDOABLE))
 _VERB = re.compile("[a-z]*")
 _WHERE_OR_HOW = re.compile(" (?:from|with|into|on|in) ")
 
@@ -57,8 +58,8 @@ class Move(msgspec.Struct, gc=False):
 def paths_of(group: Sequence[Trajectory]) -> list[list[Move]]:
     """For each run, a move for each step that was reached."""
     answers = Answers(group)
-    lapsing = _lapsing_actions(answers)
-    walkers = [_Walker(answers, lapsing) for _ in group]
+    lapsing, undoable = _lapsing_actions(answers), _undoable_actions(answers)
+    walkers = [_Walker(answers, lapsing, undoable) for _ in group]
     paths = [list(map(walker.move, run)) for walker, run in zip(walkers, answers.runs, strict=True)]
     _mark_endings(group, answers.runs, paths)
     for path in paths:
@@ -69,10 +70,12 @@ def paths_of(group: Sequence[Trajectory]) -> list[list[Move]]:
 class _Walker:
     """Follows one run."""
 
-    def __init__(self, answers: Answers, lapsing: set[str]) -> None:
-        self._answers, self._lapsing = answers, lapsing
+    def __init__(
+        self, answers: Answers, lapsing: set[str], undoable: dict[str, tuple[str, str]]
+    ) -> None:
+        self._answers, self._lapsing, self._undoable = answers, lapsing, undoable
         self._done, self._place = START
-        self._times: dict[Hashable, int] = Counter()
+        self._times: dict[Hashable, int] = {}
         self._last_deeds: dict[str, tuple[str, int]] = {}  # by thing: the verb, and a hash
         self._undone: dict[tuple[str, str], int] = {}  # by verb and thing
 
@@ -92,7 +95,7 @@ class _Walker:
         return Move(one.step.index, before, after, kind, (what, earlier), one.tool)
 
     def _do(self, one: Exchange, deed: int, earlier: int) -> Kind:
-        verb, thing = _verb_and_thing(one.action)
+        verb, thing = self._undoable.get(one.action, ("", ""))
         last_verb, last_deed = self._last_deeds.get(thing, ("", 0))
         if (last_verb, verb) in _UNDOING:
             del self._last_deeds[thing]
@@ -108,6 +111,14 @@ class _Walker:
         if redone or earlier >= _MOST_REPEATS:
             return "return"
         return _kind_of_deed(one, self._answers)
+
+
+def _undoable_actions(answers: Answers) -> dict[str, tuple[str, str]]:
+    """The verb and thing of each action; or of none, if the group does nothing with an opposite."""
+    actions = answers.of_action
+    if not any(action[:_LONGEST_VERB].lower().startswith(_UNDOABLE) for action in actions):
+        return {}
+    return {action: _verb_and_thing(action) for action in actions}
 
 
 def _verb_and_thing(action: str) -> tuple[str, str]:

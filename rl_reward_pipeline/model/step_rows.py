@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from rl_reward_pipeline.core.facts.steps import facts_of
+from rl_reward_pipeline.core.records import quick_maker
 from rl_reward_pipeline.core.trajectory import RetryAdvice, ScoredRun, StepRow, Task, Trajectory
 from rl_reward_pipeline.diagnosis.blame import Blame, blame_task
 from rl_reward_pipeline.diagnosis.cheating.conduct import Conduct, conduct_of
@@ -13,11 +14,13 @@ from rl_reward_pipeline.model.credit import step_credits
 from rl_reward_pipeline.model.fair_play import with_conduct
 from rl_reward_pipeline.model.lessons.lesson import Lesson
 from rl_reward_pipeline.model.retry import retry_advice
-from rl_reward_pipeline.model.settings import ModelSettings
+from rl_reward_pipeline.model.settings import ModelSettings, RetrySettings
 from rl_reward_pipeline.scorers.active import ActiveScorers
 from rl_reward_pipeline.scorers.base import Scores
 from rl_reward_pipeline.shaping.settings import ShapingSettings
 from rl_reward_pipeline.shaping.shape import constant_advantage
+
+_step_row, _run_of_rows = quick_maker(StepRow), quick_maker(ScoredRun)
 
 
 def assemble(
@@ -56,63 +59,83 @@ def _scored_run(
     active: ActiveScorers,
     settings: ModelSettings,
 ) -> ScoredRun:
-    own = {name: scores[name][run.id] for name in active.names}
-    main = own[active.reward]
-    credits = step_credits(run, [score.scaled for score in main])
-    advice = _retry_advice(run, [score.scaled for score in main], blame, settings)
+    main, novelty = scores[active.reward][run.id], scores[active.novelty][run.id]
+    rewards = [score.scaled for score in main]
+    credits, outcome = step_credits(run, rewards), run.final_outcome
+    advice = _retry_advice(run, rewards, blame, conduct, settings.retry)
     by_step = with_constants(run, advantage, settings.shaping)
-    rows = tuple(
-        StepRow(
-            trajectory_id=run.id,
-            task_id=run.task_id,
-            step_index=index,
-            agent=step.agent or run.agent,
-            kind=step.kind,
-            target=step.target,
-            status=step.status,
-            outcome=run.outcome,
-            final_outcome=run.final_outcome,
-            reward=main[index].scaled,
-            reason=main[index].reason,
-            credit=credits[index],
-            blame=blame.chances[index] if blame else None,
-            advantage=by_step[index],
-            novelty=own[active.novelty][index].scaled,
-            retry="verify_first"
-            if advice[index] == "skip" and index in conduct.flags
-            else advice[index],
-            scores={name: own[name][index].value for name in active.shown},
-            blame_reason=blame.reasons[index] if blame else None,
-            flags=[flag.name for flag in conduct.flags.get(index, ())],
+    shown = _shown_scores(run, scores, active.shown)
+    rows = [
+        _step_row(  # by position: names would double the cost of a row
+            run.id,
+            run.task_id,
+            index,
+            step.agent or run.agent,
+            step.kind,
+            step.target,
+            step.status,
+            run.outcome,
+            outcome,
+            rewards[index],
+            main[index].reason,
+            credits[index],
+            blame.chances[index] if blame else None,
+            by_step[index],
+            novelty[index].scaled,
+            advice[index],
+            shown[index],
+            blame.reasons[index] if blame else None,
+            [flag.name for flag in conduct.flags[index]] if index in conduct.flags else [],
         )
         for index, step in enumerate(run.steps)
-    )
-    if blame is None or blame.diagnosis.step is None:
-        return ScoredRun(run, rows, advantage.reason, "", blame.diagnosis if blame else None)
-    why = blame.reasons[blame.diagnosis.step] or "nothing in particular points to it"
-    return ScoredRun(run, rows, advantage.reason, why, blame.diagnosis)
+    ]
+    why = ""
+    if blame and blame.diagnosis.step is not None:
+        why = blame.reasons[blame.diagnosis.step] or "nothing in particular points to it"
+    return _run_of_rows(run, tuple(rows), advantage.reason, why, blame.diagnosis if blame else None)
+
+
+def _shown_scores(
+    run: Trajectory, scores: Mapping[str, Scores], names: Sequence[str]
+) -> list[dict[str, float | None]]:
+    """For each step, the raw values by scorer."""
+    shown: list[dict[str, float | None]] = [{} for _ in run.steps]
+    for name in names:
+        for values, score in zip(shown, scores[name][run.id], strict=True):
+            values[name] = score.value
+    return shown
 
 
 def with_constants(
     run: Trajectory, advantage: RunAdvantage, shaping: ShapingSettings
-) -> list[float | None]:
+) -> Sequence[float | None]:
     """The advantages, but for badly formed steps whose advantage the settings fix."""
+    if not shaping.fixes_advantages:
+        return advantage.values
     fixed = (constant_advantage(step, shaping) for step in run.steps)
     pairs = zip(advantage.values, fixed, strict=True)
     return [value if constant is None else constant for value, constant in pairs]
 
 
 def _retry_advice(
-    run: Trajectory, rewards: Sequence[float | None], blame: Blame | None, settings: ModelSettings
+    run: Trajectory,
+    rewards: Sequence[float | None],
+    blame: Blame | None,
+    conduct: Conduct,
+    settings: RetrySettings,
 ) -> list[RetryAdvice | None]:
-    """The likeliest cause and what built on its output may be wrong, however well they ran."""
+    """A cheat, the likeliest cause and what built on it may be wrong, however well they ran."""
+    steps = facts_of(run)
+    calls = {step.index: step.call for step in steps}
     advice = [
-        retry_advice(step, reward, settings.retry)
-        for step, reward in zip(run.steps, rewards, strict=True)
+        retry_advice(step, rewards[index], settings, calls.get(index))
+        for index, step in enumerate(run.steps)
     ]
+    doubted = list(conduct.flags)
     cause = blame.diagnosis.step if blame else None
     if cause is not None and "skip" in advice[cause:]:
-        for index in built_on(facts_of(run), cause):
-            if advice[index] == "skip":
-                advice[index] = "verify_first"
+        doubted += built_on(steps, cause)
+    for index in doubted:
+        if advice[index] == "skip":
+            advice[index] = "verify_first"
     return advice

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 import msgspec
 from pydantic import Field
 
+from rl_reward_pipeline.core.facts.steps import facts_of
 from rl_reward_pipeline.core.hashing import FOLDS, digest, fold_of
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.settings import Settings
@@ -85,10 +86,9 @@ class CountsScorer(Scorer):
             fold = fold_of(task[0].family_id)
             for run in task:
                 kind = task_kind(run)
-                scores[run.id] = [
-                    NOT_REACHED if s.status == "not_reached" else novelty(kind, step_kind(s), fold)
-                    for s in run.steps
-                ]
+                scores[run.id] = own = [NOT_REACHED] * len(run.steps)
+                for step in facts_of(run):
+                    own[step.index] = novelty(kind, step_kind(step.logged, step.call), fold)
         return scores
 
 

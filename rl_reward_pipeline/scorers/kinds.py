@@ -2,6 +2,7 @@
 
 from pathlib import PurePosixPath
 
+from rl_reward_pipeline.core.facts.operations import Operation
 from rl_reward_pipeline.core.facts.steps import operation_in
 from rl_reward_pipeline.core.trajectory import Step, Task, Trajectory
 
@@ -11,13 +12,18 @@ def task_kind(run: Trajectory) -> str:
     return "+".join(sorted({step.kind for step in run.steps}))
 
 
-def step_kind(step: Step) -> str:
-    """The step's kind with its program, statement, tool or file type, such as `bash git`."""
+def step_kind(step: Step, known: Operation | None = None) -> str:
+    """The step's kind with its program, statement, tool or file type, such as `bash git`.
+
+    `known` is the step's operation, where the caller has it.
+    """
     detail = ""
     if step.kind in ("bash", "sql"):
-        operation = operation_in(step)
-        programs = operation.effect.programs if operation else ()
-        detail = next((name for name in programs if name != "cd"), "".join(programs)).lower()
+        operation = known or operation_in(step)
+        for name in operation.effect.programs if operation else ():
+            detail = name.lower()
+            if name != "cd":
+                break
     elif step.kind == "tool_call":
         detail = step.calls[0].name if step.calls else step.target or ""
     elif step.target:

@@ -95,8 +95,12 @@ class ShapingSettings(Settings):
     @property
     def enabled(self) -> bool:
         flags = self.reward_penalties.model_dump(exclude={"token_ids"}).values()
+        return any(flags) or self.effort_levels.enabled or self.fixes_advantages
+
+    @property
+    def fixes_advantages(self) -> bool:
         constants = (self.invalid_tool_call_advantage, self.malformed_thinking_advantage)
-        return any(flags) or self.effort_levels.enabled or constants != (None, None)
+        return constants != (None, None)
 
     @model_validator(mode="before")
     @classmethod

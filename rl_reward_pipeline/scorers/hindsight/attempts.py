@@ -1,8 +1,8 @@
 """A task's attempts, each with what is known about its steps before any weighing."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import islice
+
+import msgspec
 
 from rl_reward_pipeline.core.facts.steps import StepFacts, facts_of
 from rl_reward_pipeline.core.trajectory import Task, Trajectory
@@ -11,8 +11,7 @@ from rl_reward_pipeline.scorers.hindsight.likeness import Likeness, likenesses
 _SAME_INTENT = 0.4  # the likeness from which a step counts as another try at an earlier one
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
+class Attempt(msgspec.Struct, frozen=True):
     """A run with at least one step reached. The lists go with `steps`."""
 
     run: Trajectory
@@ -28,20 +27,30 @@ def attempts_of(task: Task) -> list[Attempt]:
     runs = [(run, steps) for run in task if (steps := facts_of(run))]
     if not runs:
         return []
-    alike = likenesses([steps for _, steps in runs], [bool(run.succeeded) for run, _ in runs])
+    won = [bool(run.succeeded) for run, _ in runs]
+    alike = iter(likenesses([steps for _, steps in runs], won))
     return [_attempt(run, steps, list(islice(alike, len(steps)))) for run, steps in runs]
 
 
 def _attempt(run: Trajectory, steps: list[StepFacts], likeness: list[Likeness]) -> Attempt:
-    same_call = _first_seen(steps, [step.key for step in steps])
-    same_result = _first_seen(steps, [step.result for step in steps])
-    fresh = list(map(_is_fresh, steps, likeness, same_call, same_result))
-    rechecks, last_change = [], -1
-    for step, first, is_fresh in zip(steps, same_call, fresh, strict=True):
-        rechecks.append(is_fresh and first is not None and last_change > first)
+    attempt = Attempt(run, steps, likeness, [], [], [], [])
+    calls: dict[str, int] = {}
+    results: dict[str | None, int] = {}
+    last_change = -1
+    for step, alike in zip(steps, likeness, strict=True):
+        same_call, same_result = calls.get(step.key), results.get(step.result)
+        fresh = _is_fresh(step, alike, same_call, same_result)
+        attempt.same_call.append(same_call)
+        attempt.same_result.append(same_result)
+        attempt.fresh.append(fresh)
+        attempt.rechecks.append(fresh and same_call is not None and last_change > same_call)
+        if same_call is None:
+            calls[step.key] = step.index
+        if same_result is None and step.result is not None:
+            results[step.result] = step.index
         if step.changes and not step.failed:
             last_change = step.index
-    return Attempt(run, steps, likeness, same_call, same_result, fresh, rechecks)
+    return attempt
 
 
 def _is_fresh(
@@ -53,11 +62,3 @@ def _is_fresh(
         return same_call is None
     # Different changes are often acknowledged in the same words.
     return same_result is None or (step.changes and likeness.action.earlier < _SAME_INTENT)
-
-
-def _first_seen(steps: list[StepFacts], keys: Iterable[str | None]) -> list[int | None]:
-    first: dict[str | None, int] = {}
-    return [
-        None if key is None or first.setdefault(key, step.index) == step.index else first[key]
-        for step, key in zip(steps, keys, strict=True)
-    ]

@@ -24,10 +24,10 @@ def single_command(attempt: Attempt) -> Iterator[Finding]:
 
     In any other run a step does only a part of the work, and need not mention the request.
     """
-    request, steps = attempt.run.prompt, attempt.steps
-    if len(request) > _SHORT_REQUEST or len(steps) > _SHORT_RUN or attempt.run.scripted:
+    run, steps = attempt.run, attempt.steps
+    if len(steps) > _SHORT_RUN or run.scripted or len(request := run.prompt) > _SHORT_REQUEST:
         return
-    if not all(step.logged.kind in ("bash", "sql") for step in steps if step.call):
+    if not {step.logged.kind for step in steps if step.call} <= {"bash", "sql"}:
         return
     asked, literals = stems(request), _literals(request)
     for at, step in enumerate(steps):

@@ -1,8 +1,9 @@
 """Signals from the task's other attempts and their outcomes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 
 from rl_reward_pipeline.core.facts.operations import operation_of
 from rl_reward_pipeline.core.facts.steps import StepFacts
@@ -12,8 +13,6 @@ from rl_reward_pipeline.scorers.hindsight.signals import Finding
 
 def _changes(step: StepFacts) -> list[str]:
     """One key for each, since another attempt may spread the same calls over several steps."""
-    if not step.changes:
-        return []
     calls = map(operation_of, step.logged.calls) if len(step.logged.calls) > 1 else ()
     return [call.text for call in calls if call.effect.changes] or [step.key]
 
@@ -29,12 +28,14 @@ def _paths(step: StepFacts) -> list[str]:
 class _Tally:
     """How many of some attempts have a step with each key."""
 
-    def __init__(self, attempts: list[Attempt], keys: Callable[[StepFacts], list[str]]) -> None:
+    def __init__(
+        self, changing: Mapping[str, list[StepFacts]], keys: Callable[[StepFacts], list[str]]
+    ) -> None:
         self._held = {
-            attempt.run.id: {key for step in attempt.steps if step.changes for key in keys(step)}
-            for attempt in attempts
+            run_id: {key for step in steps for key in keys(step)}
+            for run_id, steps in changing.items()
         }
-        self._counts = Counter(key for held in self._held.values() for key in held)
+        self._counts = Counter(chain.from_iterable(self._held.values()))
 
     def besides(self, attempt: Attempt, keys: list[str]) -> int:
         """For the rarest of these keys."""
@@ -45,10 +46,16 @@ class _Tally:
 class OtherAttempts:
     def __init__(self, attempts: list[Attempt]) -> None:
         self._attempts = attempts
-        self._winners = winners = [attempt for attempt in attempts if attempt.run.succeeded]
-        self._made, self._tried = _Tally(attempts, _made), _Tally(attempts, _changes)
-        self._winners_made, self._winners_tried = _Tally(winners, _made), _Tally(winners, _changes)
-        self._written = _Tally(attempts, _paths)
+        self._winners = {attempt.run.id for attempt in attempts if attempt.run.succeeded}
+        changing = {
+            attempt.run.id: steps
+            for attempt in attempts
+            if len(attempts) > 1 and (steps := [step for step in attempt.steps if step.changes])
+        }
+        won = {run_id: steps for run_id, steps in changing.items() if run_id in self._winners}
+        self._made, self._tried = _Tally(changing, _made), _Tally(changing, _changes)
+        self._winners_made, self._winners_tried = _Tally(won, _made), _Tally(won, _changes)
+        self._written = _Tally(changing, _paths)
 
     def successes(self, attempt: Attempt) -> int:
         return len(self._winners) - bool(attempt.run.succeeded)

@@ -11,9 +11,12 @@ from rl_reward_pipeline.scorers.hindsight.signals import Finding
 _FULL_RESULT = 2000  # characters, as are the next two
 _OPENING = 200
 _DOCUMENT = 500
+_TROUBLE_WORDS = re.compile(
+    "error|exception|fail(?:ed|ure)|invalid|cannot|traceback|timed out|not found|no such file|"
+    "permission denied|does(?:n't| not) exist"
+)
 _TROUBLE = re.compile(
-    r"\b(?<!\b0 )(?<!\bno )(?:error|exception|fail(?:ed|ure)|invalid|cannot|traceback|timed out|"
-    r"not found|no such file|permission denied|does(?:n't| not) exist)\b"
+    rf"\b(?<!\b0 )(?<!\bno )(?:{_TROUBLE_WORDS.pattern})\b"
     r"""(?!["']?[:=] ?(?:0|\(?none|null|false|""))"""
 )
 
@@ -49,7 +52,8 @@ def _trouble(step: StepFacts) -> str | None:
     result = step.result or ""
     if len(result) > _DOCUMENT and not (step.call and step.call.effect.may_change):
         return None
-    found = _TROUBLE.search(result[:_OPENING].lower())
+    opening = result[:_OPENING].lower()
+    found = _TROUBLE_WORDS.search(opening) and _TROUBLE.search(opening)  # the first is far quicker
     return found[0] if found and found[0] not in step.key.lower() else None
 
 

@@ -12,7 +12,7 @@ from rl_reward_pipeline.scorers.hindsight.settings import SignalGroup
 
 class Signal(NamedTuple):
     reward: float
-    phrase: str  # `{}` takes a finding's details
+    phrase: str  # `%s` takes a finding's details
     faint: str = ""  # said instead where the strength is too low for `phrase` to be true
 
 
@@ -23,7 +23,7 @@ SIGNAL_GROUPS: dict[SignalGroup, dict[str, Signal]] = {
     "results": {
         "error": Signal(-1.5, "ended in an error"),
         "fatal": Signal(-14, "its failure ended the run"),
-        "trouble": Signal(-1, "its result says {}"),
+        "trouble": Signal(-1, "its result says %s"),
         "flagged": Signal(-1, "reported success, but a check found fault with it"),
         "empty": Signal(-1, "returned nothing"),
         "informative": Signal(1, "returned something new"),
@@ -32,26 +32,26 @@ SIGNAL_GROUPS: dict[SignalGroup, dict[str, Signal]] = {
         "idle": Signal(-1.5, "does no work"),
     },
     "repetition": {
-        "same_call": Signal(-3, "repeats step {}{}"),
-        "same_result": Signal(-2.5, "got the same {} as step {}"),
-        "like_earlier_action": Signal(-1, "resembles step {}"),
-        "like_earlier_result": Signal(-1, "its result resembles that of step {}"),
+        "same_call": Signal(-3, "repeats step %s%s"),
+        "same_result": Signal(-2.5, "got the same %s as step %s"),
+        "like_earlier_action": Signal(-1, "resembles step %s"),
+        "like_earlier_result": Signal(-1, "its result resembles that of step %s"),
         "like_previous_action": Signal(-1, "differs little from the step before"),
         "like_previous_result": Signal(-1, "its result differs little from the one before"),
         "like_earlier_thought": Signal(
-            -2, "says much the same as step {}", "says in part what step {} said"
+            -2, "says much the same as step %s", "says in part what step %s said"
         ),
         "like_previous_thought": Signal(
             -1, "its thought has hardly moved on", "its thought overlaps the one before"
         ),
     },
     "progress": {
-        "repairs": Signal(1.5, "gets past the error of step {}"),
+        "repairs": Signal(1.5, "gets past the error of step %s"),
         "reworks": Signal(
-            2, "runs cleanly, unlike the similar step {}", "runs cleanly after step {} failed"
+            2, "runs cleanly, unlike the similar step %s", "runs cleanly after step %s failed"
         ),
         "on_request": Signal(3, "uses the words of the request"),
-        "omits_request": Signal(-1, "leaves out {}, which the request names"),
+        "omits_request": Signal(-1, "leaves out %s, which the request names"),
     },
     "other_attempts": {
         "winning_action": Signal(
@@ -64,18 +64,18 @@ SIGNAL_GROUPS: dict[SignalGroup, dict[str, Signal]] = {
             "its result resembles a successful attempt's last ones",
             "its result shares words with one of a successful attempt's later ones",
         ),
-        "winning_change": Signal(4, "{} of {} successful attempts made this change"),
-        "losing_change": Signal(-4, "no successful attempt made this very call ({} succeeded)"),
-        "common_change": Signal(2, "{} of {} other attempts made this change"),
-        "rare_change": Signal(-2, "{} of {} other attempts did without this very call"),
+        "winning_change": Signal(4, "%s of %s successful attempts made this change"),
+        "losing_change": Signal(-4, "no successful attempt made this very call (%s succeeded)"),
+        "common_change": Signal(2, "%s of %s other attempts made this change"),
+        "rare_change": Signal(-2, "%s of %s other attempts did without this very call"),
     },
     "changes": {
-        "suspect_change": Signal(-1.5, "is {} in a run that failed"),
+        "suspect_change": Signal(-1.5, "is %s in a run that failed"),
         "failed_change": Signal(-2, "its change may not have gone through"),
     },
     "evidence": {
-        "unsupported": Signal(-0.5, "states {}, which no result showed"),
-        "supplies": Signal(0.5, "found {}, which the answer states"),
+        "unsupported": Signal(-0.5, "states %s, which no result showed"),
+        "supplies": Signal(0.5, "found %s, which the answer states"),
     },
     "outcome": {
         "succeeded": Signal(0.5, "the run succeeded"),

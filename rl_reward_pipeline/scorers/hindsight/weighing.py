@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from operator import itemgetter
 
 from rl_reward_pipeline.core.facts.steps import NOT_REACHED
+from rl_reward_pipeline.core.records import quick_maker
 from rl_reward_pipeline.core.trajectory import StepScore
 from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.signals import SIGNALS, Finding
@@ -15,6 +16,8 @@ _MOST_PHRASES = 3
 _FAINT = 0.35  # a strength
 _PHRASES = {name: signal.phrase for name, signal in SIGNALS.items()}
 _FAINT_PHRASES = {name: signal.faint or signal.phrase for name, signal in SIGNALS.items()}
+_AMOUNT = itemgetter(0)
+_step_score = quick_maker(StepScore)
 UNREACHED = StepScore.unscored(NOT_REACHED)
 
 _Part = tuple[float, str, tuple[object, ...]]
@@ -29,10 +32,11 @@ def scaled(value: float) -> float:
 def step_scores(
     attempt: Attempt, findings: Sequence[Finding], weights: Mapping[str, float]
 ) -> list[StepScore]:
-    values, reasons = _weigh(len(attempt.steps), findings, weights)
+    totals, notable = _weigh(len(attempt.steps), findings, weights)
     scores = [UNREACHED] * len(attempt.run.steps)
-    for step, value, parts in zip(attempt.steps, values, reasons, strict=True):
-        scores[step.index] = StepScore(value, scaled(value), _reason(value, parts))
+    for step, total, parts in zip(attempt.steps, totals, notable, strict=True):
+        value = round(total, 6) + 0.0
+        scores[step.index] = _step_score(value, scaled(value), _reason(value > 0, parts))
     return scores
 
 
@@ -48,27 +52,28 @@ def _weigh(
         if amount >= _NOTABLE or amount <= -_NOTABLE:
             phrases = _FAINT_PHRASES if strength < _FAINT else _PHRASES
             notable[at].append((amount, phrases[name], details))
-    return [round(total, 6) + 0.0 for total in totals], notable
+    return totals, notable
 
 
-def _reason(value: float, parts: list[_Part]) -> str:
+def _reason(good: bool, parts: list[_Part]) -> str:
     """The largest parts on the side that won, then the largest against, if it matters."""
-    side = 1 if value > 0 else -1
-    parts.sort(key=itemgetter(0), reverse=value > 0)
-    if not (main := _phrases(parts, side)):
-        return _phrases(parts[::-1], -side) or "little speaks for or against it"
-    if -parts[-1][0] / parts[0][0] < 0.5:
-        return main
-    return f"{main}; on the other hand, {_phrases(parts[-1:], -side)}"
+    if not parts:
+        return "little speaks for or against it"
+    parts.sort(key=_AMOUNT, reverse=good)
+    largest = parts[0][0]
+    if (largest > 0) != good:  # that side won by parts too small to mention
+        return _phrases(parts[::-1])
+    against, phrase, details = parts[-1]
+    if -against / largest < 0.5:
+        return _phrases(parts)
+    return f"{_phrases(parts)}; on the other hand, {phrase % details}"
 
 
-def _phrases(parts: list[_Part], side: int) -> str:
-    """Of parts in order of size, the first few that are on this side and not dwarfed."""
-    least = max(0.0, parts[0][0] * side / 5) if parts else 0.0
-    return "; ".join(
-        [
-            phrase.format(*details) if details else phrase
-            for amount, phrase, details in parts[:_MOST_PHRASES]
-            if amount * side > least
-        ]
-    )
+def _phrases(parts: list[_Part]) -> str:
+    """Of parts in order of size, the first few that are on one side and not dwarfed."""
+    largest, phrase, details = parts[0]
+    said, least = phrase % details, largest / 5
+    for amount, phrase, details in parts[1:_MOST_PHRASES]:
+        if amount > least if largest > 0 else amount < least:
+            said = f"{said}; {phrase % details}"
+    return said

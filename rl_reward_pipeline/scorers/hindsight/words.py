@@ -1,7 +1,8 @@
 """How alike texts are, as sets of words."""
 
-from collections.abc import Callable, Sequence
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,31 +15,44 @@ class WordSets:
     """Cosines between texts, in which a word counts less the more of these texts hold it."""
 
     def __init__(self, clipped: Sequence[str], distinct: Callable[[str], Sequence[str]]) -> None:
-        numbers: dict[str, int] = {}
-        self._text = np.array([numbers.setdefault(text, len(numbers)) for text in clipped])
-        sets = [distinct(text) for text in numbers]
-        flat = list(chain.from_iterable(sets))
-        vocabulary = {word: number for number, word in enumerate(dict.fromkeys(flat))}
-        self._words = np.fromiter(map(vocabulary.__getitem__, flat), np.intp, len(flat))
-        self._sizes = np.array([len(found) for found in sets])
-        self._starts = np.cumsum(self._sizes) - self._sizes
-        holders = np.bincount(self._words, np.repeat(np.bincount(self._text), self._sizes))
-        self._rarity = 1 + np.log((len(clipped) + 1) / (holders + 1))
+        self._text = _numbered(clipped)
+        sets = list(map(distinct, dict.fromkeys(clipped)))
+        self._sizes = np.fromiter(map(len, sets), np.intp)
+        # These three have an entry for each word of each distinct text.
+        self._holder = holder = np.arange(len(sets)).repeat(self._sizes)
+        self._words = _numbered(chain.from_iterable(sets))
+        holders = np.bincount(self._words, np.bincount(self._text)[holder])
+        weights = (1 + np.log((len(clipped) + 1) / (holders + 1)))[self._words]
+        self._weights = weights / np.sqrt(np.bincount(holder, weights**2))[holder]
 
-    def cosines(self, chosen: Integers) -> Floats:
-        """A square table for the texts at these positions."""
-        texts, position = np.unique(self._text[chosen], return_inverse=True)
-        sizes = self._sizes[texts]
-        row = np.repeat(np.arange(len(texts)), sizes)
-        shift = self._starts[texts] - (np.cumsum(sizes) - sizes)
-        found = self._words[np.arange(len(row)) + shift[row]]
-        weights = self._rarity[found]
-        weights /= np.sqrt(np.bincount(row, weights**2))[row]
+    def cosines(self, first: Integers, second: Integers) -> Floats:
+        """Of the texts at these positions, pair by pair. The two arrays are broadcast."""
+        first, second = self._text[first], self._text[second]
+        wanted = np.zeros(len(self._sizes), bool)
+        wanted[first] = wanted[second] = True
+        place = wanted.cumsum() - 1
+        # The last digits of a product depend on the machine's way of adding.
+        return self._products(wanted.nonzero()[0])[place[first], place[second]].round(9)
+
+    def _products(self, texts: Integers) -> Floats:
+        """A square table for these distinct texts."""
+        sizes, row, words, weights = self._sizes, self._holder, self._words, self._weights
+        if len(texts) < len(sizes):
+            ends, sizes = sizes.cumsum()[texts], sizes[texts]
+            row = np.arange(len(texts)).repeat(sizes)
+            entries = np.arange(len(row)) + (ends - sizes.cumsum())[row]
+            words, weights = words[entries], weights[entries]
         # A word that only one text holds adds to no product, so it needs no column.
-        shared = np.bincount(found) > 1
-        kept = shared[found]
-        table = np.zeros((len(texts), shared.sum()))
-        table[row[kept], np.cumsum(shared)[found[kept]] - 1] = weights[kept]
+        shared = np.bincount(words) > 1
+        kept = shared[words]
+        table = np.zeros((len(texts), np.count_nonzero(shared)))
+        table[row[kept], shared.cumsum()[words[kept]] - 1] = weights[kept]
         products: Floats = table @ table.T
-        np.fill_diagonal(products, sizes > 0)
-        return products.round(9)[position][:, position]
+        products.flat[:: len(texts) + 1] = sizes > 0
+        return products
+
+
+def _numbered(texts: Iterable[str]) -> Integers:
+    """Equal texts get one number, counting from 0 in order of appearance."""
+    numbers: dict[str, int] = defaultdict(count().__next__)
+    return np.fromiter(map(numbers.__getitem__, texts), np.intp)

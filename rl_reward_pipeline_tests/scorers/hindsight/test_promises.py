@@ -79,16 +79,16 @@ def test_the_blocks_that_a_long_task_is_cut_into_change_no_score(monkeypatch):
 
 @pytest.mark.parametrize(("attempts", "steps"), [(1, 5000), (2000, 2)])
 def test_a_huge_task_is_scored_with_a_bounded_number_of_comparisons(attempts, steps, monkeypatch):
-    sizes, cosines = [], WordSets.cosines
+    sizes, products = [], WordSets._products
 
-    def counting(self, chosen):
-        sizes.append(len(chosen) ** 2)
-        return cosines(self, chosen)
+    def counting(self, texts):
+        sizes.append(len(texts) ** 2)
+        return products(self, texts)
 
-    monkeypatch.setattr(WordSets, "cosines", counting)
+    monkeypatch.setattr(WordSets, "_products", counting)
     scores = score_all(*many_runs(1, attempts, steps))
     assert sum(0 < one.scaled < 1 for own in scores.values() for one in own) == attempts * steps
-    assert sum(sizes) < 2000 * attempts * steps
+    assert 0 < sum(sizes) < 2000 * attempts * steps
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_near_repeat_is_noticed_in_any_script(first, near, far):
 
 def test_cosines_weigh_a_word_by_how_few_texts_hold_it():
     common, rare = 1 + math.log(4 / 3), 1 + math.log(4 / 2)
-    table = WordSets(["a b", "a c", ""], str.split).cosines(np.arange(3))
+    table = WordSets(["a b", "a c", ""], str.split).cosines(*np.indices((3, 3)))
     shared = common**2 / (common**2 + rare**2)
     assert table == pytest.approx(np.array([[1, shared, 0], [shared, 1, 0], [0, 0, 0]]))
 
