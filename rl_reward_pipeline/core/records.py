@@ -20,7 +20,7 @@ def quick_maker(frozen: Callable[Fields, Record]) -> Callable[Fields, Record]:
         twin.__class__ = record
 
     same: list[Any] = [
-        (one.name, one.type, field(default=one.default, default_factory=one.default_factory))  # type: ignore[call-overload]
+        (one.name, one.type, field(default=one.default, default_factory=one.default_factory))
         for one in fields(record)
     ]
     return make_dataclass(record.__name__, same, namespace={"__post_init__": freeze}, slots=True)

@@ -31,8 +31,8 @@ class WordSets:
         wanted = np.zeros(len(self._sizes), bool)
         wanted[first] = wanted[second] = True
         place = wanted.cumsum() - 1
-        # The last digits of a product depend on the machine's way of adding.
-        return self._products(wanted.nonzero()[0])[place[first], place[second]].round(9)
+        found: Floats = self._products(wanted.nonzero()[0])[place[first], place[second]]
+        return found.round(9)  # the last digits depend on the machine's way of adding
 
     def _products(self, texts: Integers) -> Floats:
         """A square table for these distinct texts."""
