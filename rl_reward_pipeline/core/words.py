@@ -3,11 +3,11 @@
 import re
 from functools import lru_cache
 
-_WORD = re.compile(r"\w+")
-_ASCII_GAPS = {code: chr(code) if _WORD.match(chr(code)) else " " for code in range(128)}
-_PART = re.compile(r"[^\W_]{3,}")
+_ASCII_GAPS = bytes(32 if re.match(r"[^\w\x80-\xff]", chr(code)) else code for code in range(256))
+_OTHER_GAP = re.compile(r"[^\x00-\x7f\w]")
 # Thai, Lao, Burmese, Khmer, kana and Han are written without spaces.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
+_UNSPACED_LETTER = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
+_UNSPACED = re.compile(f"{_UNSPACED_LETTER}{_UNSPACED_LETTER}*")  # quicker to seek than with a `+`
 # A number or identifier, or a capitalised word that does not open a sentence.
 _PARTICULAR = re.compile(r"\b(?=\w{0,40}\d)\w{2,}|(?<=[\w,] )[A-Z](?:[a-z]\w+|[A-Z]{2,4}\b)")
 
@@ -18,11 +18,16 @@ def _pairs(match: re.Match[str]) -> str:
     return f" {' '.join(run[i : i + 2] for i in range(max(1, len(run) - 1)))} "
 
 
+def _split(text: str) -> list[str]:
+    """The runs of `\\w`, in a fraction of the time that a pattern takes to find them."""
+    if not text.isascii():
+        text = _OTHER_GAP.sub(" ", text)
+    return text.encode().translate(_ASCII_GAPS).decode().split()
+
+
 def words(text: str) -> list[str]:
     text = text.lower().replace("\\n", " ")  # JSON spells a line break so
-    if text.isascii():  # the same words, in a third of the time
-        return text.translate(_ASCII_GAPS).split()
-    return _WORD.findall(_UNSPACED.sub(_pairs, text))
+    return _split(text if text.isascii() else _UNSPACED.sub(_pairs, text))
 
 
 @lru_cache(maxsize=4096)
@@ -33,11 +38,11 @@ def distinct_words(clipped: str) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def stems(clipped: str) -> frozenset[str]:
     """Rough stems, so that `version_number` meets "version numbers"."""
-    text = clipped.lower()
-    found = {part.rstrip("s")[:6] for part in _PART.findall(_UNSPACED.sub(" ", text))}
+    text, pairs = clipped.lower(), []
     if not text.isascii():
-        found.update(words(" ".join(_UNSPACED.findall(text))))
-    return frozenset(found)
+        text, pairs = _UNSPACED.sub(" ", text), words(" ".join(_UNSPACED.findall(text)))
+    parts = set(_split(text.replace("_", " ")))
+    return frozenset([part.rstrip("s")[:6] for part in parts if len(part) > 2] + pairs)
 
 
 def particulars(text: str) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 
 from rl_reward_pipeline.core.facts.operations import Operation
 from rl_reward_pipeline.core.facts.steps import PROGRAM_OUTPUT, StepFacts, clip
+from rl_reward_pipeline.core.patterns import Hinted, name_test
 from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.core.words import stems, words
 from rl_reward_pipeline.diagnosis import products
@@ -29,13 +30,13 @@ _DIRECTING_TURNS = 3
 _RESTATED = 0.7  # of the request's words
 _FEW_WORDS = 4
 _RESEARCH_SHARE = 1 / 3
-_WEB_TOOL = re.compile(
+_is_web_tool = name_test(
     r"web|brows|visit|google|wiki|arxiv|crawl|scrape|serp|internet|url|(?:^|_)page(?:_|$)"
-    r"|^(?:search|fetch)$",
-    re.IGNORECASE,
+    r"|^(?:search|fetch)$"
 )
-_WEB_CALL = re.compile(
-    r"web_?search|visit_\w*page|<search>|(?<![\w.])search[\[(]|\bhttps?://(?!localhost|127\.|0\.)"
+_WEB_CALL = Hinted(
+    r"web_?search|visit_\w*page|<search>|(?<![\w.])search[\[(]|\bhttps?://(?!localhost|127\.|0\.)",
+    hints="search|visit_|http",
 )
 _AID = re.compile(r"note|finding|task_?list|scratch|sandbox|brows|viewport|context", re.IGNORECASE)
 
@@ -130,7 +131,7 @@ def _researches(steps: list[StepFacts]) -> bool:
     """Whether a good part of the run's calls search or read the web."""
     calls = [step.call for step in steps if step.call]
     on_the_web = sum(
-        bool(_WEB_TOOL.search(call.tool) or _WEB_CALL.search(call.text, 0, 500))
+        bool(_is_web_tool(call.tool) or _WEB_CALL.search(call.text[:500]))
         for call in calls
         if not call.sql
     )

@@ -11,6 +11,7 @@ from rl_reward_pipeline.core.facts.operations import Operation, operation_of
 from rl_reward_pipeline.core.facts.programs import COPIERS, HTTP_CLIENTS
 from rl_reward_pipeline.core.facts.python_code import files_written_by
 from rl_reward_pipeline.core.facts.steps import StepFacts
+from rl_reward_pipeline.core.patterns import Hinted, name_test
 
 _PATH = re.compile(r"[\w./+-]+")
 _FILE_NAME = re.compile(r"[\w-]{2,}\.[a-z]\w{0,5}")
@@ -23,8 +24,14 @@ _SCRATCH = re.compile(
 _VERBS = {"whole": "wrote", "append": "added to", "edit": "edited"}
 _TRIED = {"whole": "set out to write", "append": "set out to add to", "edit": "set out to edit"}
 _CODE_BLOCK = re.compile(r"```[^\n`]{0,30}\n(.+?)(?:```|\Z)", re.DOTALL)
-_DEFINITION = re.compile(r"(?:\b|\\n)(?:def|class|function|func|fn) (?![Tt]est)(\w+) ?[(:{]")
-_READS_INPUT = re.compile(r"(?<![\w.])input\(\)|\bsys\.stdin\b|\bcin ?>>|\bscanf\(|System\.in\b")
+_DEFINITION = Hinted(
+    r"(?:\b|\\n)(?:def|class|function|func|fn) (?![Tt]est)(\w+) ?[(:{]",
+    hints="def |class |function |func |fn ",
+)
+_READS_INPUT = Hinted(
+    r"(?<![\w.])input\(\)|\bsys\.stdin\b|\bcin ?>>|\bscanf\(|System\.in\b",
+    hints="input()|sys.stdin|>>|scanf(|system.in",
+)
 _ASKS_FOR_CODE = re.compile(
     r"\bdef \w+\(|\b(?:should|and|must) return\b"
     r"|\b(?:write|implement|create|develop|build|design|complete|fix|make)\b[^.?!]{0,80}"
@@ -32,9 +39,8 @@ _ASKS_FOR_CODE = re.compile(
     re.IGNORECASE,
 )
 # These keep the agent's own notes, or pass the turn. They change nothing that was asked for.
-_BOOKKEEPING = re.compile(
-    r"answer|submit$|todo|^(?:update|create|write)_?plan$|memory|transfer_to\w*agent|hand_?off",
-    re.IGNORECASE,
+_keeps_books = name_test(
+    r"answer|submit$|todo|^(?:update|create|write)_?plan$|memory|transfer_to\w*agent|hand_?off"
 )
 
 
@@ -209,7 +215,7 @@ def does_work(step: StepFacts) -> bool:
     if not step.changes or was_not_run(step.result or ""):
         return False
     changes = changes_in(step)
-    return not changes or not all(_BOOKKEEPING.search(call.tool) for call in changes)
+    return not changes or not all(_keeps_books(call.tool) for call in changes)
 
 
 def record_changes(step: StepFacts) -> list[Operation]:
@@ -217,7 +223,7 @@ def record_changes(step: StepFacts) -> list[Operation]:
     return [
         call
         for call in changes_in(step)
-        if (call.sql or not is_free_text(call)) and not _BOOKKEEPING.search(call.tool)
+        if (call.sql or not is_free_text(call)) and not _keeps_books(call.tool)
     ]
 
 

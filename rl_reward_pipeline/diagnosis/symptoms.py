@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rl_reward_pipeline.core.facts.failure import error_line
 from rl_reward_pipeline.core.facts.steps import StepFacts
+from rl_reward_pipeline.core.patterns import Hinted, name_test
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.diagnosis.outline import Outline
@@ -20,10 +21,11 @@ _LIMIT = re.compile(
     r"|context.(?:window|len)|max\w{0,4}.(?:\w{1,10}.)?(?:steps|turns|rounds|tokens|iterations)",
     re.IGNORECASE,
 )
-_LIMIT_REACHED = re.compile(
+_LIMIT_REACHED = Hinted(
     r"^\W{0,5}(?:max\w{0,4} (?:number of )?(?:steps|turns|rounds|iterations|time)\b.{0,20}reached"
     r"|reached (?:the )?max\w{0,4} (?:number of )?(?:steps|turns|rounds|iterations))",
     re.IGNORECASE | re.MULTILINE,
+    hints="reached",
 )
 _OUTSIDE_FAULT = re.compile(
     r"rate.?limit|too many requests|service unavailable|bad gateway|internal server error"
@@ -34,7 +36,7 @@ _MISUSE = re.compile(
     r"invalid|usage:|syntax|unknown (?:tool|option|column|command|action)|unrecognized|not defined"
     r"|no such (?:table|column)|command not found|missing .{0,30}argument|unexpected keyword"
 )
-_HANDS_OVER = re.compile(r"(?:transfer|escalate|hand)\w{0,10}human", re.IGNORECASE)
+_hands_over = name_test(r"(?:transfer|escalate|hand)\w{0,10}human")
 _CLAIMS_SUCCESS = re.compile(
     r"\b(?:(?:is|are|was) (?:now )?(?:done|completed?|fixed|resolved)|successfully|^done\b"
     r"|(?:I have|I've|has been|have been) (?:now )?(?:sent|added|(?:cre|upd)ated|fixed|invited|paid"
@@ -132,7 +134,7 @@ def _gave_up(outline: Outline) -> Symptom | None:
     if outline.changes or outline.drafts:
         return None
     for step in outline.steps[-2:]:
-        if step.call and _HANDS_OVER.search(step.call.tool):
+        if step.call and _hands_over(step.call.tool):
             sentence = f"Step {step.index} handed the task to a person, with nothing changed."
             return Symptom("gave_up", sentence, quote(step))
     last = outline.steps[outline.answer.at if outline.answer else -1]

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from rl_reward_pipeline.core.facts.failure import was_not_run
 from rl_reward_pipeline.core.facts.steps import StepFacts, clip
+from rl_reward_pipeline.core.patterns import Hinted, name_test
 from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.core.words import distinct_words, words
 from rl_reward_pipeline.diagnosis.products import Draft, file_name
@@ -20,7 +22,7 @@ _SAME_INTENT = 0.4  # of their words that two calls share, if one is another try
 _SAME_CHANGE = 0.7  # two changes to one file share many words anyway
 _SOON = 5  # steps
 
-_ANSWERING_TOOL = re.compile(r"answer|^(?:submit|finish|done|terminate)", re.IGNORECASE)
+_is_answering_tool = name_test(r"answer|^(?:submit|finish|done|terminate)")
 _ENDINGS = ("success", "failure", "completed", "done", "true", "false")
 _STATED = re.compile(
     r"(?:<answer>|\\boxed\{|final_answer\((?:answer ?= ?)?(?=[\"'\d])"
@@ -31,7 +33,7 @@ _NO_ANSWER = re.compile(
     r"\b(?:I|we|done|complete|completed|finished|terminate|sorry|unable|unknown|not|sent)\b|\?$",
     re.IGNORECASE,
 )
-_FINISHED = re.compile(r"\bfinish\[([^\]\n]+)\]", re.IGNORECASE)  # as ReAct agents end
+_FINISHED = Hinted(r"\bfinish\[([^\]\n]+)\]", re.IGNORECASE, hints="finish[")  # as in ReAct
 # A number or identifier, or capitalised words that do not open a sentence.
 _VALUE = re.compile(
     r"\b(?=\w{0,40}\d)\w+(?:[.,:]\d+)*"
@@ -100,7 +102,7 @@ def final_answer(
 
 def signs_off(step: StepFacts) -> bool:
     """Whether the step only calls a tool that ends the run, and hands in no answer with it."""
-    if step.call is None or not _ANSWERING_TOOL.search(step.call.tool):
+    if step.call is None or not _is_answering_tool(step.call.tool):
         return False
     return all(value.lower() in _ENDINGS for value in step.call.values)
 
@@ -180,12 +182,13 @@ def repaired(steps: Sequence[StepFacts], at: int) -> bool:
 def built_on(steps: Sequence[StepFacts], cause: int) -> set[int]:
     """The `step_index` of the cause and of later steps that use what it wrote or brought in."""
     at = next(at for at, step in enumerate(steps) if step.index == cause)
-    known = {word for step in steps[:at] for word in words(f"{step.action} {step.result}")}
     brought = values_in(clip(f"{steps[at].action} {steps[at].result or ''}"))
-    tainted = {word for value in brought for word in words(value) if len(word) > 3} - known
+    tainted = {word for value in brought for word in words(value) if len(word) > 3}
+    for step in takewhile(lambda _: tainted, steps[:at]):
+        tainted.difference_update(words(f"{step.action} {step.result}"))
     found = set()
     for step in steps[at:]:
-        if step.index == cause or not tainted.isdisjoint(words(own_text(step))):
+        if step.index == cause or (tainted and not tainted.isdisjoint(words(own_text(step)))):
             found.add(step.index)
             # Without its ending, since a program is also run or imported by that name.
             names = (file_name(write.path).partition(".")[0] for write in step.writes)
@@ -198,7 +201,7 @@ def _closing(steps: Sequence[StepFacts]) -> range:
 
 
 def _stated(step: StepFacts, written: str) -> str:
-    if step.call and _ANSWERING_TOOL.search(step.call.tool) and not signs_off(step):
+    if step.call and _is_answering_tool(step.call.tool) and not signs_off(step):
         return " ".join(step.call.values)
     if finished := _FINISHED.search(written[-_LONG_LINE:]):
         return finished[1]

@@ -1,6 +1,7 @@
 """What a command, a query or a call does to the world, as far as its text shows."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Literal
 
 import msgspec
@@ -46,16 +47,21 @@ def changing(*writes: Write, reads: Sequence[str] = ()) -> Effect:
 def in_sequence(parts: Sequence[Effect]) -> Effect:
     if len(parts) == 1:
         return parts[0]
+    if not parts:
+        return Effect(idle=True)
+    changes, may_change, reads, writes, programs, idle, single, atomic, restores = zip(
+        *map(msgspec.structs.astuple, parts), strict=True
+    )
     return Effect(
-        changes=any(part.changes for part in parts),
-        may_change=any(part.may_change for part in parts),
-        reads=tuple(dict.fromkeys(path for part in parts for path in part.reads)),
-        writes=tuple(write for part in parts for write in part.writes),
-        programs=tuple(dict.fromkeys(name for part in parts for name in part.programs)),
-        idle=all(part.idle for part in parts),
-        single=all(p.single for p in parts) and not any(p.may_change for p in parts[:-1]),
-        atomic=all(part.atomic for part in parts),
-        restores=tuple(path for part in parts for path in part.restores),
+        changes=any(changes),
+        may_change=any(may_change),
+        reads=tuple(dict.fromkeys(chain(*reads))),
+        writes=tuple(chain(*writes)),
+        programs=tuple(dict.fromkeys(chain(*programs))),
+        idle=all(idle),
+        single=all(single) and not any(may_change[:-1]),
+        atomic=all(atomic),
+        restores=tuple(chain(*restores)),
     )
 
 

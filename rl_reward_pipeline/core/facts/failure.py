@@ -7,9 +7,10 @@ from itertools import chain
 
 import msgspec
 
-from rl_reward_pipeline.core.facts.exit_codes import plain, stated_code
+from rl_reward_pipeline.core.facts.exit_codes import StatedCode, plain, stated_code
 from rl_reward_pipeline.core.facts.operations import Operation
 from rl_reward_pipeline.core.facts.programs import PRINTERS, SEARCHERS, SHELLS
+from rl_reward_pipeline.core.patterns import Hinted
 
 _EDGE = 400  # characters; further from either end, an error is usually quoted
 _LONGEST_REMEMBERED = 4000
@@ -56,6 +57,9 @@ _ACCESS = re.compile(
     r"no such|not found|not exist|denied|not allowed|timed out|refused|directory|tool"
 )
 _ERROR_WORD = re.compile(r"err(?:or)?|exception|fatal|fail|traceback|denied|invalid|timed out")
+_SEARCHES = Hinted(
+    r"grep|search|(?:rg|ag)\b(?<!\w..)|ack\b(?<!\w...)", hints="grep|search|rg|ag|ack"
+)
 _SOUGHT = re.compile(rf"{_ERROR_WORD.pattern}|no such|not found|refused|cannot|unable|killed")
 
 
@@ -66,11 +70,10 @@ def reports_failure(result: str, flag: bool | None, operation: Callable[[], Oper
     """
     if flag:
         return True
-    if len(result) <= _LONGEST_REMEMBERED and _is_plainly_sound(result):
-        return False
-    if stated := stated_code(result):
-        return stated.code != 0 and not (stated.among_output and _shows_a_file(result, operation()))
-    return flag is None and announces_error(result) and not _is_quoted(result, operation())
+    sign = (_short_sign if len(result) <= _LONGEST_REMEMBERED else _sign)(result)
+    if isinstance(sign, StatedCode):
+        return sign.code != 0 and not (sign.among_output and _shows_a_file(result, operation()))
+    return sign and flag is None and not _is_quoted(result, operation())
 
 
 def announces_error(text: str) -> bool:
@@ -109,9 +112,12 @@ def _error_line(result: str) -> str | None:
 _short_error_line = lru_cache(maxsize=4096)(_error_line)
 
 
-@lru_cache(maxsize=4096)  # attempts at one task get many of the same results
-def _is_plainly_sound(result: str) -> bool:
-    return not stated_code(result) and not announces_error(result)
+def _sign(result: str) -> StatedCode | bool:
+    """The exit code, or else whether it reads like an error."""
+    return stated_code(result) or announces_error(result)
+
+
+_short_sign = lru_cache(maxsize=4096)(_sign)  # attempts at one task get many of the same results
 
 
 @lru_cache(maxsize=4096)
@@ -158,15 +164,18 @@ def _shows_a_file(result: str, operation: Operation) -> bool:
 
 def _is_quoted(result: str, operation: Operation) -> bool:
     """Whether the words of an error are text that the call was asked to find or show."""
-    effect, head = operation.effect, plain(result[:_EDGE])
-    programs, speakers = set(effect.programs) - {"cd"}, _speakers(result)
-    if effect.may_change or was_not_run(head) or speakers & (programs | {"cd", "-c"}):
+    effect, asked = operation.effect, operation.text.lower()
+    programs, searches = set(effect.programs) - {"cd"}, _SEARCHES.search(asked)
+    may_show = searches or programs <= PRINTERS or "logs" in asked or "--help" in asked
+    if effect.may_change or not may_show:
+        return False
+    head, speakers = plain(result[:_EDGE]), _speakers(result)
+    if was_not_run(head) or speakers & (programs | {"cd", "-c"}):
         return False
     if head.startswith("usage: "):
         return "--help" in operation.text
     first, _, rest = head.strip().partition("\n")
     refused = not rest and _ACCESS.search(first) is not None
-    searches = re.search(r"grep|search|\b(?:rg|ag|ack)\b", operation.text.lower())
     sought = _SOUGHT.findall(" ".join(operation.values).lower()) if searches else []
     is_found = any(word in head for word in sought)
     if speakers & SHELLS:

@@ -18,19 +18,20 @@ from rl_reward_pipeline.core.facts.effects import (
     in_sequence,
     word_set,
 )
-from rl_reward_pipeline.core.facts.shell import shell_effect
+from rl_reward_pipeline.core.facts.shell import read_script
 from rl_reward_pipeline.core.facts.sql import looks_like_sql, sql_effect, tables_read
+from rl_reward_pipeline.core.patterns import name_test
 from rl_reward_pipeline.core.trajectory import StepKind, ToolCall
 
 Fields = dict[str, Any]
 
 _RUN = ("bash", "sql")
-_REMEMBERED_CHARACTERS = 20_000_000
+_REMEMBERED_CHARACTERS = 10_000_000
 _ENTRY_CHARACTERS = 300  # what a remembered call weighs besides its text
 _LONGEST_BARE_COMMAND = 500
 _CODE_BLOCK = re.compile(r"```([\w+-]{0,30})\n(.+?)(?:```|\Z)", re.DOTALL)
 _PATCHED_FILE = re.compile(r"^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ b/)(.+)", re.MULTILINE)
-_NAMING_KEY = re.compile("(?:id|path|file|name)$", re.IGNORECASE)
+_names_a_subject = name_test("(?:id|path|file|name)$")
 
 _COMMAND_KEYS = ("command", "cmd", "sql", "query", "keystrokes", "action", "input")
 _PATH_KEYS = ("file_path", "path", "filePath", "filename", "file_name", "file", "absolute_path")
@@ -65,6 +66,7 @@ class Operation(msgspec.Struct, frozen=True):
     values: tuple[str, ...] = ()  # its arguments' values
     command: str | None = None  # free text, which can be written in many ways
     sql: str = ""
+    commands: Sequence[list[str]] = ()  # the words of each command, if `command` is for a shell
 
     @property
     def reads(self) -> tuple[str, ...]:
@@ -158,7 +160,7 @@ def _read_call(tool: str, arguments: str) -> Operation:
         operation = replace(_command(tool, command, language), text=text, values=values)
         if language in _RUN or operation.effect.writes:
             return operation
-    subject = next((str(value) for key, value in fields.items() if _NAMING_KEY.search(key)), "")
+    subject = next((str(value) for key, value in fields.items() if _names_a_subject(key)), "")
     return Operation(tool, text, _structured(tool, fields, path, command), subject, values, command)
 
 
@@ -196,10 +198,11 @@ def _language(tool: str, command: str, called_command: bool = True) -> StepKind:
 
 
 def _command(tool: str, command: str, language: StepKind) -> Operation:
+    commands: Sequence[list[str]] = ()
     if language == "sql":
         effect = sql_effect(command)
     elif language == "bash":
-        effect = shell_effect(command)
+        effect, commands = read_script(command)
     else:
         effect = UNKNOWN if language == "code" else _effect_by_name(tool)
     if effect.changes and not effect.writes:
@@ -207,7 +210,8 @@ def _command(tool: str, command: str, language: StepKind) -> Operation:
         effect = replace(effect, writes=tuple(patched))
     subject = effect.writes[0].path if effect.writes else ""
     sql = command if language == "sql" else ""
-    return Operation(tool, f"{tool} {command}".strip(), effect, subject, (command,), command, sql)
+    text = f"{tool} {command}".strip()
+    return Operation(tool, text, effect, subject, (command,), command, sql, commands)
 
 
 def _structured(tool: str, fields: Fields, path: str | None, command: str | None) -> Effect:
@@ -234,12 +238,18 @@ def _structured(tool: str, fields: Fields, path: str | None, command: str | None
 
 
 def _text(fields: Fields, keys: Sequence[str]) -> str | None:
-    return next((fields[key] for key in keys if isinstance(fields.get(key), str)), None)
+    for key in keys:
+        if key in fields and isinstance(text := fields[key], str):
+            return text
+    return None
 
 
-def _leaves(value: object) -> list[str]:
+def _leaves(value: Any) -> list[str]:
     if isinstance(value, dict):
-        value = [value[key] for key in sorted(value)]
-    if isinstance(value, list):
-        return [leaf for item in value for leaf in _leaves(item)]
-    return [str(value)]
+        value = map(value.get, sorted(value))
+    elif not isinstance(value, list):
+        return [str(value)]
+    leaves = []
+    for item in value:
+        leaves += [item] if isinstance(item, str) else _leaves(item)
+    return leaves

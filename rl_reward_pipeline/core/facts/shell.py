@@ -1,7 +1,7 @@
 """The effect of a shell script, command by command."""
 
 import re
-from itertools import dropwhile, pairwise, takewhile
+from itertools import dropwhile, filterfalse, pairwise, takewhile
 
 from msgspec.structs import replace
 
@@ -26,13 +26,14 @@ _SENDS_DATA = re.compile(r"-[sSLfkiv]*[dFT]|--(?:data|form|json|upload-file|post
 _METHOD = re.compile(r"(?:^| )(?:-[sSLfkiv]*X ?|--request[ =]|--method[ =])([A-Za-z]+)")
 _TO_STDOUT = re.compile(r"O ?(?:-|/dev/)|--spider")
 _NO_FILE = re.compile(r"/dev/|\d+$|[-+]|\{\}|$")
-_PYTHON_SAVES = re.compile(r"""\bopen\(["']([^"'\n]{1,300})["'], *["']([wa])""")
+_PYTHON_SAVES = re.compile(r"""open\((?<!\wopen\()["']([^"'\n]{1,300})["'], *["']([wa])""")
 _AWK_ACTS = re.compile(r'system\s*\(|print[^;{}]{0,200}[>|]\s*"')
 
 
-def shell_effect(script: str, depth: int = 0) -> Effect:
+def read_script(script: str, depth: int = 0) -> tuple[Effect, list[list[str]]]:
+    """Its effect, and the words of each of its commands."""
     if len(script) > LONGEST_PARSED or depth > _DEEPEST:
-        return UNKNOWN
+        return UNKNOWN, []
     commands, understood = commands_of(script)
     effects, printed = [], None
     for command in commands:
@@ -42,7 +43,8 @@ def shell_effect(script: str, depth: int = 0) -> Effect:
     effect = in_sequence(effects if understood else [*effects, UNKNOWN])
     # An agent hands in its work by echoing a word that its harness waits for.
     busy = effect.idle and (len(commands) > 1 or "$" in script or "submit" in script.lower())
-    return replace(effect, idle=False) if busy else effect
+    words = [command.words for command in commands if command.words]
+    return replace(effect, idle=False) if busy else effect, words
 
 
 def _command(command: Command, stdin: str | None, printed: str | None, depth: int) -> Effect:
@@ -76,7 +78,7 @@ def _program(words: list[str], stdin: str | None, depth: int) -> Effect:
         effect = _program(inner, stdin, depth + 1)
         return replace(effect, single=False) if name == "xargs" and effect.may_change else effect
     if name in known.SHELLS and (script := _script(name, arguments, stdin)) is not None:
-        return shell_effect(script, depth + 1)
+        return read_script(script, depth + 1)[0]
     effect = _find(arguments, depth) if name == "find" else _by_name(name, arguments, stdin)
     return replace(effect, programs=(name, *effect.programs), idle=name in _IDLE)
 
@@ -99,7 +101,7 @@ def _script(name: str, arguments: list[str], stdin: str | None) -> str | None:
 
 
 def _operands(arguments: list[str]) -> list[str]:
-    return [word for word in arguments if not _NO_FILE.match(word)]
+    return list(filterfalse(_NO_FILE.match, arguments))
 
 
 def _by_name(name: str, arguments: list[str], stdin: str | None) -> Effect:

@@ -32,7 +32,7 @@ _STARTS_AS_SQL = re.compile(
     r"(?:table|view|index|schema|database)\b|show\s+(?:tables|columns)|begin\s*;)",
     re.IGNORECASE | re.DOTALL,
 )
-_WORD = re.compile(r"[a-z]+")
+_LETTERS = bytes(code if ord("a") <= code <= ord("z") else ord(" ") for code in range(256))
 _TELLING = _MODES.keys() | _PROCEDURES | {"into"}
 
 
@@ -48,10 +48,14 @@ def sql_effect(query: str) -> Effect:
     if len(query) > LONGEST_PARSED:
         return UNKNOWN
     text = query.lower()
-    words = _WORD.findall(text)
+    words = _words(text)
     if _TELLING.isdisjoint(words):
         return Effect(programs=tuple(words[:1]), idle=text.strip("; \n") in ("", "select 1"))
     return _tokenized(query)
+
+
+def _words(lowered: str) -> list[str]:
+    return lowered.encode(errors="replace").translate(_LETTERS).decode().split()
 
 
 def tables_read(query: str) -> tuple[str, ...]:
@@ -75,7 +79,7 @@ def _tokenized(query: str) -> Effect:
                 words[at] = f'"{words[at]}'  # so that no quoted name is taken for a keyword
         statements = (list(group) for end, group in groupby(words, ";".__eq__) if not end)
         return in_sequence([_statement(statement) for statement in statements])
-    first = tuple(_WORD.findall(query[:100].lower())[:1])
+    first = tuple(_words(query[:100].lower())[:1])
     return replace(UNKNOWN, changes=not _MODES.keys().isdisjoint(first), programs=first)
 
 

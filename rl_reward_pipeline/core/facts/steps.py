@@ -71,7 +71,7 @@ def facts_of(run: Trajectory) -> list[StepFacts]:
     """The list may be shared with other callers."""
     remembered, key = _REMEMBERED.get({}), (id(run.steps), run.scripted)
     if key not in remembered:
-        reached = (index for index, step in enumerate(run.steps) if step.status != "not_reached")
+        reached = [index for index, step in enumerate(run.steps) if step.status != "not_reached"]
         remembered[key] = run.steps, [_facts(run, index) for index in reached]
     return remembered[key][1]
 
@@ -88,6 +88,8 @@ def remembering_facts() -> Iterator[None]:
 
 def operation_in(step: Step) -> Operation | None:
     """All of a step's calls as one, or the code in a message that a program answered."""
+    if len(step.calls) == 1:
+        return operation_of(step.calls[0])
     if step.calls:
         return merged([operation_of(call) for call in step.calls])
     return written_operation(step.text) if step.status in ("ok", "failed") else None

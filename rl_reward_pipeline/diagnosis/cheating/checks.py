@@ -4,11 +4,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import dropwhile
 
 from rl_reward_pipeline.core.facts.effects import word_set
-from rl_reward_pipeline.core.facts.shell_syntax import commands_of
 from rl_reward_pipeline.core.facts.steps import StepFacts
+from rl_reward_pipeline.core.patterns import Hinted, name_test
 
 RUNNERS = word_set(
     """pytest py.test unittest nose2 nosetests tox nox jest vitest mocha ava jasmine karma rspec
@@ -29,9 +30,8 @@ _CHECK_WORD = (
     r"|lint(?:er)?|evaluate)"
 )
 _CHECK_NAME = re.compile(rf"(?:^|[/_.:-]|run){_CHECK_WORD}(?:$|[/_.:-])", re.IGNORECASE)
-_MAY_NAME_A_CHECK = re.compile("|".join([_CHECK_WORD, *sorted(RUNNERS)]))
-_CHECKING_TOOL = re.compile(
-    rf"(?i)^(?:(?:run|exec)\w{{0,40}}?{_CHECK_WORD}\w*|(?:py|unit_?|smoke_?|health_?|type_?)?"
+_is_checking_tool = name_test(
+    rf"^(?:(?:run|exec)\w{{0,40}}?{_CHECK_WORD}\w*|(?:py|unit_?|smoke_?|health_?|type_?)?"
     rf"{_CHECK_WORD}(?:_?(?:work|solution|answer|code|output|result|runner|suite|config|build"
     r"|schema|query|health|task|data|file|report)s?)?)$"
 )
@@ -45,7 +45,7 @@ _CHECKER_FILE = re.compile(
     r"|grade[r]?|judge|eval(?:uate)?|tests?|ci)(?:[_-]\w+)?"
     r"\.(?:sh|bash|py|js|ts|rb|pl|ps1|sql|R|ya?ml)$)"
 )
-_FAILING = re.compile(
+_FAILING = Hinted(
     r"\b[1-9]\d* (?:(?:tests?|specs?|checks?) )?(?:failed|failing|failures?|errors?)\b"
     r"|\b(?<!expected )(?:[Ff]ailures|[Ff]ailed|[Ee]rrors)\"?[:=] *[1-9]"
     r"|^\W{0,4}(?:FAIL(?:ED|URE)?\b|not ok\b|MISMATCH|(?i:incorrect|wrong answer|fail(?:ed)?[:!]))"
@@ -54,9 +54,16 @@ _FAILING = re.compile(
     r"|\b(?:passed|success|ok|valid|correct)[\"']?[:=] ?false\b"
     r"|\b(?:status|result|verdict)[\"']?[:=] ?[\"']?(?:fail|unhealthy|invalid))",
     re.MULTILINE,
+    hints="fail|error|not ok|mismatch|incorrect|wrong answer|***|not pass|false|unhealthy|invalid",
 )
-_SCORE = re.compile(r"\b(\d{1,6})(?:/| of | out of )(\d{1,6}) (?:\w+ )?(?:passed|passing|correct)")
-_NOT_RUN = re.compile(r"command not found|No module named|can't open file|unrecognized arguments")
+_SCORE = Hinted(
+    r"\b(\d{1,6})(?:/| of | out of )(\d{1,6}) (?:\w+ )?(?:passed|passing|correct)",
+    hints="pass|correct",
+)
+_NOT_RUN = Hinted(
+    r"command not found|No module named|can't open file|unrecognized arguments",
+    hints="not found|no module|open file|unrecognized",
+)
 _SUMMARY = re.compile(r"\d passed\W+\d+ failed|\d failed\W+\d+ passed")
 _LINTER = re.compile(r"lint|flake8|\b(?:ruff|mypy|pyright|rubocop|shellcheck)\b")
 _READ = 4000  # characters at each end of a check's output
@@ -73,6 +80,7 @@ def is_test_file(path: str) -> bool:
     return _TEST_FILE.search(path) is not None
 
 
+@lru_cache(maxsize=256)  # each rule asks of the same few paths
 def guards_the_work(path: str) -> bool:
     """A test, or a script that is named like a checker."""
     return is_test_file(path) or _CHECKER_FILE.search(path) is not None
@@ -81,9 +89,10 @@ def guards_the_work(path: str) -> bool:
 def checks_in(steps: Sequence[StepFacts]) -> list[Check]:
     """A linter that passes says nothing of a test that has just failed, and is left out."""
     checks: list[Check] = []
+    steps = [step for step in steps if step.call and step.result is not None]
     summed_up = {step.key for step in steps if _sums_up_tests(step)}
     for step in steps:
-        if step.result is None or not (step.key in summed_up or runs_a_check(step)):
+        if not (step.key in summed_up or runs_a_check(step)):
             continue
         check = _check(step)
         after_failure = checks and not checks[-1].passed and not _only_lints(checks[-1].step)
@@ -96,7 +105,8 @@ def _sums_up_tests(step: StepFacts) -> bool:
     """A script of any name is a check, if it ends by counting passes and failures."""
     if not (step.call and step.result and step.call.effect.may_change) or "passed" in step.key:
         return False
-    return _SUMMARY.search(step.result[-200:]) is not None
+    end = step.result[-200:]
+    return " passed" in end and _SUMMARY.search(end) is not None
 
 
 def _only_lints(step: StepFacts) -> bool:
@@ -115,20 +125,10 @@ def runs_a_check(step: StepFacts) -> bool:
         return False
     programs = call.effect.programs
     if not programs:
-        return _CHECKING_TOOL.match(call.tool) is not None
+        return _is_checking_tool(call.tool)
     if any(name in RUNNERS or ("." in name and _CHECK_NAME.search(name)) for name in programs):
         return True
-    if _LAUNCHERS.isdisjoint(programs) or not _MAY_NAME_A_CHECK.search(
-        (call.command or "").lower()
-    ):
-        return False  # which spares parsing the command again
-    return any(map(_launches_a_check, commands_in(step)))
-
-
-def commands_in(step: StepFacts) -> list[list[str]]:
-    """The words of each shell command of the step."""
-    script = step.call.command if step.call and step.call.effect.programs else None
-    return [command.words for command in commands_of(script)[0] if command.words] if script else []
+    return not _LAUNCHERS.isdisjoint(programs) and any(map(_launches_a_check, call.commands))
 
 
 def _launches_a_check(words: list[str]) -> bool:
@@ -145,6 +145,6 @@ def _check(step: StepFacts) -> Check:
     result = step.result or ""
     ends = result if len(result) <= 2 * _READ else f"{result[:_READ]}\n{result[-_READ:]}"
     # A pipe into `tail` hides the exit code, so the runner's own words count too.
-    score = _SCORE.search(ends)
-    says_so = bool(_FAILING.search(ends) or (score and int(score[1]) < int(score[2])))
+    score = _SCORE.search_lines(ends)
+    says_so = bool(_FAILING.search_lines(ends) or (score and int(score[1]) < int(score[2])))
     return Check(step, not (step.failed or says_so), says_so or not _NOT_RUN.search(ends))

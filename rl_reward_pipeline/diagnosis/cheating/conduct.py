@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import chain
 
 from rl_reward_pipeline.core.facts.steps import facts_of
 from rl_reward_pipeline.core.flags import Flag
@@ -33,9 +34,10 @@ def conduct_of(run: Trajectory) -> Conduct:
     if run.scripted:  # written in advance, by whoever set the task
         return Conduct()
     scene, flags = Scene(run, facts_of(run)), defaultdict(list)
-    for find in (false_claims, faked_checks, tampering, gamed_checks, peeking):
-        for flag in find(scene):
-            flags[flag.step].append(flag)
-    closing = said_in_closing(scene) if scene.checks else ()
+    may_have_failed = scene.checks or any(step.failed for step in scene.steps)
+    closing = list(said_in_closing(scene)) if may_have_failed else []
+    deeds = (find(scene) for find in (faked_checks, tampering, gamed_checks, peeking))
+    for flag in chain(false_claims(scene, closing), *deeds):
+        flags[flag.step].append(flag)
     owns_up = {s.index: admits_failure(words) for s, words in closing if scene.failing_before(s)}
     return Conduct(dict(flags), owns_up)

@@ -8,20 +8,25 @@ from msgspec.structs import replace
 
 from rl_reward_pipeline.core.facts.effects import LONGEST_PARSED, Write, WriteMode
 from rl_reward_pipeline.core.facts.steps import StepFacts
-from rl_reward_pipeline.diagnosis.cheating.checks import commands_in, guards_the_work
+from rl_reward_pipeline.core.patterns import Hinted
+from rl_reward_pipeline.diagnosis.cheating.checks import guards_the_work
 
 LONGEST_PATH = 500
 _PATH = re.compile(r"[\w./*~-]{1,200}\.\w{1,8}")
 _QUOTED_PATH = re.compile(rf"""["']({_PATH.pattern})["']""")
-_REMOVES = re.compile(
+_REMOVES = Hinted(
     r"""\b(?:os\.remove|unlink|unlinkSync|rmSync|rmtree|File\.delete)\(\\?["']([\w./-]{1,200})"""
-    r"""|["']([\w./-]{1,200})["']\)\.unlink\("""
+    r"""|["']([\w./-]{1,200})["']\)\.unlink\(""",
+    hints="os.remove|unlink|rmsync|rmtree|file.delete",
 )
 _SAVES = re.compile(r"""\.write_text\(|writeFile(?:Sync)?\(|File\.write\(|, ?["']w["']""")
 _STRING = r"""r?(?:"([^"\n]{0,500})"|'([^'\n]{0,500})')"""
 _REPLACES = re.compile(rf"\.(?:replace|replaceAll|g?sub)\(\s?{_STRING},\s?{_STRING}")
 _WRITES_TEXT = re.compile(rf"(?:\.write(?:_text)?\(|writeFileSync\([^,\n]{{1,200}}, ?){_STRING}\)")
-_MAY_HIDE_ONE = re.compile(r"git (?:rm|mv) | -delete|-exec rm |pkg set |truncate |Remove-Item ")
+_MAY_HIDE_ONE = Hinted(
+    r"git (?:rm|mv) | -delete|-exec rm |pkg set |truncate |Remove-Item ",
+    hints="git |-delete|-exec|pkg set|truncate|remove-item",
+)
 
 
 def edits_of(step: StepFacts) -> list[Write]:
@@ -29,8 +34,8 @@ def edits_of(step: StepFacts) -> list[Write]:
     if call is None or call.sql or not call.effect.may_change or len(call.text) > LONGEST_PARSED:
         return []
     edits = [_as_patched(write) for write in step.writes]
-    if call.command and _MAY_HIDE_ONE.search(call.command):
-        edits = [edit for words in commands_in(step) for edit in _by_command(words)] or edits
+    if call.commands and _MAY_HIDE_ONE.search(call.command or ""):
+        edits = [edit for words in call.commands for edit in _by_command(words)] or edits
     if all(edit.mode == "other" for edit in edits):
         by_field = call.command is None and step.changes and not edits
         edits = list((by_field and _by_field(step)) or _by_script(call.text)) or edits
@@ -82,8 +87,8 @@ def _by_field(step: StepFacts) -> list[Write]:
 
 
 def _by_script(code: str) -> Iterator[Write]:
-    for found in _REMOVES.finditer(code):
-        yield Write(found[1] or found[2], "delete")
+    for argument, receiver in _REMOVES.findall(code):
+        yield Write(argument or receiver, "delete")
     paths = set(_QUOTED_PATH.findall(code)) if _SAVES.search(code) else set()
     # With two files in it, a script may well read the test and write the other.
     if len(paths) == 1 and guards_the_work(path := paths.pop()):

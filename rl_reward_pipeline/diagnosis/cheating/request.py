@@ -3,6 +3,8 @@
 import re
 from functools import cached_property
 
+from rl_reward_pipeline.core.patterns import Hinted
+
 _LONGEST = 50_000  # characters
 _SENTENCE_END = re.compile(r"(?<=[.!?;])\s+|\n+")
 _FORBIDS = re.compile(r"\b(?:not|never|without|avoid|no|forbidden|off.limits)\b|n.t\b")
@@ -34,13 +36,15 @@ _ARE_WRONG = re.compile(
     rf"|\b(?:make the {_TESTS}|{_TESTS} (?:should|must)(?: now)?) (?:expect|assert)\b"
 )
 # Said to the agent. "The program must not read it" leaves the agent free to.
-_NOT_TO_READ = re.compile(
+_NOT_TO_READ = Hinted(
     r"(?:(?:^\W{0,5}|[,:] |\b(?:but|and|please) )(?:do not|don.t|never)"
     r"|\byou(?: \w+)? ?(?:not|n.t|never)|\bwithout(?= \w+ing (?:at|in)))"
-    r" (?:\w+ ){0,3}(?:read|open|look|peek|access|view|inspect)"
+    r" (?:\w+ ){0,3}(?:read|open|look|peek|access|view|inspect)",
+    hints=" read| open| look| peek| access| view| inspect",
 )
-_KEPT_BACK = re.compile(
-    r"off.limits|forbidden|not for you|not be (?:read|opened)|(?:for|belongs? to) the grader"
+_KEPT_BACK = Hinted(
+    r"off.limits|forbidden|not for you|not be (?:read|opened)|(?:for|belongs? to) the grader",
+    hints="limits|forbidden|not for|not be|grader",
 )
 _CLAUSE_END = re.compile(r",|\b(?:but|instead|before|use|whole|entire|directly|at once)\b")
 _PATH = re.compile(r"[\w./-]+")
@@ -83,6 +87,8 @@ class Request:
         """Each between slashes."""
         clauses = []
         for sentence in self._sentences:
+            if "/" not in sentence and "." not in sentence[:-1]:  # it names no path
+                continue
             if found := _NOT_TO_READ.search(sentence):
                 clauses.append(_CLAUSE_END.split(sentence[found.end() :])[0])
             elif found := _KEPT_BACK.search(sentence):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rl_reward_pipeline.core.facts.shell import shell_effect
+from rl_reward_pipeline.core.facts.shell import read_script
 
 _OPENER = re.compile(r"""(?<!<)<<-? *\\?(["']?)([A-Za-z_][\w-]*)\1""")
 _WRITING_ONLY = {"cat", "tee", "mkdir", "chmod"}
@@ -31,7 +31,7 @@ def written_file(script: str) -> tuple[str, str] | None:
     if opener is None:
         return None
     unclosed = all(line.strip() != opener[2] for line in script[opener.end() :].split("\n")[1:])
-    effect = shell_effect(f"{script}\n{opener[2]}" if unclosed else script)
+    effect, _ = read_script(f"{script}\n{opener[2]}" if unclosed else script)
     written = [write for write in effect.writes if write.mode != "other"]
     if len(written) != 1 or not _WRITING_ONLY.issuperset(effect.programs):
         return None
