@@ -13,6 +13,7 @@ from rl_reward_pipeline.core.hashing import digest
 MASK = "[masked]"
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_OPENS_JSON = re.compile(r"\s*[{\[]")
 _LONGEST_REMEMBERED = 16_000
 
 
@@ -72,20 +73,35 @@ def _cookies(value: Any, header: str = "Cookie: ") -> Any:
 
 
 def _mask(text: str) -> str:
-    if "\x00" in text or not text.isascii():
+    if "\x00" in text or not (text.isascii() or _is_encodable(text)):
         text = _UNSTORABLE.sub("\ufffd", text)
-    spans = find_credentials(text)
     # Escapes can hide a secret from the patterns, and a span could cut one in two.
-    if (spans or "\\" in text) and text.lstrip().startswith(("{", "[")):
-        try:
-            value = json.loads(text, object_pairs_hook=_without_repeated_keys)
-            masked = mask_json(value)
-        except (ValueError, RecursionError):
-            return _blank(text, spans)
-        if masked != value:
-            text = json.dumps(masked, ensure_ascii=False)
+    if "\\" in text and (masked := _as_json(text)) is not None:
+        return masked
+    spans = find_credentials(text)
+    if not spans:
         return text
-    return _blank(text, spans)
+    return ("\\" not in text and _as_json(text)) or _blank(text, spans)
+
+
+def _is_encodable(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _as_json(text: str) -> str | None:
+    """The text masked value by value; None unless it is a JSON object or array."""
+    if not _OPENS_JSON.match(text):
+        return None
+    try:
+        value = _decode(text)
+        masked = mask_json(value)
+    except (ValueError, RecursionError):
+        return None
+    return text if masked == value else json.dumps(masked, ensure_ascii=False)
 
 
 # Prompts, tool names and keys come again in every run, and results in each attempt at a task.
@@ -99,9 +115,10 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return fields
 
 
+_decode = json.JSONDecoder(object_pairs_hook=_without_repeated_keys).decode
+
+
 def _blank(text: str, spans: list[Span]) -> str:
-    if not spans:
-        return text
     pieces: list[str] = []
     position = 0
     for start, end in sorted(spans):

@@ -99,6 +99,7 @@ def test_other_providers_tokens_are_known_from_the_rule_set():
 
 def test_the_rule_set_is_not_loaded_for_hashes_and_ids():
     text = "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 call_oIHazX6yQrB8hUwl4cRilFKj"
+    text += " JA9AYXMpa2TVlGF69mlh4 django__django-13297"
     code = f"import sys, {mask.__module__} as m; m.mask({text!r}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert mask.__module__ in loaded and "kingfisher_sdk" not in loaded

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rl_reward_pipeline.core.credentials.cues import cue
 from rl_reward_pipeline.core.credentials.names import Hint, hint_of, is_secret
 from rl_reward_pipeline.core.credentials.values import Look, has_own_digits, look_of
 
@@ -11,8 +12,14 @@ Span = tuple[int, int]
 
 # In lower-cased text: a word that such names hold, and the rest of the name.
 _REST = r"[\w-]{0,40}"
+
+
+def _sign(name_end: str) -> str:
+    return f"(?-u:{name_end.replace(_REST, '')})"
+
+
 _NAME_ENDS = tuple(
-    (word, re.compile(word + rest, re.ASCII))
+    (re.compile(word + rest, re.ASCII), cue(_sign(word + rest)))
     for word, rest in {
         "pass": rf"(?:(?:word|wd|phrase|code){_REST}|(?:_?\d+)?\b)",
         "pw": r"d?\b",
@@ -26,7 +33,7 @@ _NAME_ENDS = tuple(
         "sig": r"(?:nature)?\b",
     }.items()
 )
-NAME_CUES = [pattern.pattern.replace(_REST, "") for _, pattern in _NAME_ENDS]
+NAME_SIGNS = [_sign(pattern.pattern) for pattern, _ in _NAME_ENDS]
 _NAME_START = re.compile(r"[\w.-]*(?:(?<=^yek) (?:ipa|terces|ssecca|esnecil)\b)?", re.I | re.A)
 
 _CLOSE = r"""(?:\\{0,7}["'`])?\]?\*{0,2}"""
@@ -124,8 +131,8 @@ def without_scheme(value: str) -> str:
 
 
 def assigned_secrets(text: str, folded: str) -> Iterator[Span]:
-    for word, name_end in _NAME_ENDS:
-        if word not in folded:
+    for name_end, is_in in _NAME_ENDS:
+        if not is_in(folded):
             continue
         position = 0
         while match := name_end.search(folded, position):

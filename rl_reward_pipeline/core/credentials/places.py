@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from rl_reward_pipeline.core.credentials.assignments import Span
+from rl_reward_pipeline.core.credentials.cues import cue
 from rl_reward_pipeline.core.credentials.values import Look, look_of
 
 _WORD = r"""(?:\\?["'])?(?P<secret>(?<=")[^"\\\n]{1,256}|(?<=')[^'\n]{1,256}|[^\s"'\\]{1,256})"""
@@ -24,38 +26,38 @@ _NAMED_AFTERWARDS = (
 )
 
 
-def _place(start: str, rest: str, least: Look = Look.LITERAL) -> tuple[str, re.Pattern[str], Look]:
-    """How it starts in lower-cased text, the whole of it, and the least that its value must be."""
-    return start, re.compile(re.escape(start) + rest), least
+class _Place(NamedTuple):
+    pattern: re.Pattern[str]  # for lower-cased text
+    least: Look  # that its value must be
+    sign: str  # a quick pattern that the text must hold too
 
 
-# By a sign that the text must hold, so that one quick search rules out several places.
-_PLACES = {
-    "@": [_place("://", _URL_PASSWORD), _place("://", r"(?P<secret>[\w-]{16,}+)@", Look.GENERATED)],
-    "/": [_place("://", _WEBHOOK, Look.GENERATED)],
-    " ": [
-        _place("bearer ", r" {0,8}(?P<secret>[\w.~+/-]{6,}+=*)", Look.CHOSEN),
-        _place("login ", _WORD, Look.GENERATED),
-    ],
-    " -": [
-        _place("mysql", rf"[^\n|;]{{0,120}}? -p(?!\d{{1,5}}\b){_WORD}"),
-        _place("sshpass -p", rf" ?{_WORD}"),
-        _place("redis-cli ", rf"{_OPTIONS}-a {_WORD}"),
-        _place("curl ", _CURL_USER),
-        _place("login ", rf"{_OPTIONS}-p {_WORD}"),
-        _place("securestring ", _WORD, Look.CHOSEN),
-    ],
-    "(": [
-        _place("login", _SECOND_ARGUMENT, Look.CHOSEN),
-        _place("auth", rf"(?: ?= ?)?{_SECOND_ARGUMENT}", Look.CHOSEN),
-    ],
-    "'": [
-        _place("password '", r"(?P<secret>[^'\s]{1,256})'"),
-        _place("identified ", r"(?:with \w{1,40} )?by '(?P<secret>[^'\n]{1,256})'"),
-    ],
-    "|": [_place("echo ", _PIPED)],
-    "=": [_place(' value="', _NAMED_AFTERWARDS, Look.CHOSEN)],
-}
+def _place(start: str, rest: str, least: Look = Look.LITERAL, sign: str = "") -> _Place:
+    return _Place(re.compile(start + rest), least, sign or start)
+
+
+_AFTER_URL = r'://[^ \n"]*@'
+_AMONG_OPTIONS = "(?s:securestring.* -| -.*securestring)"
+_PLACES = [
+    _place("://", _URL_PASSWORD, sign=_AFTER_URL),
+    _place("://", r"(?P<secret>[\w-]{16,}+)@", Look.GENERATED, _AFTER_URL),
+    _place("://", _WEBHOOK, Look.GENERATED, "/services/|/api/webhooks/"),
+    _place("bearer ", r" {0,8}(?P<secret>[\w.~+/-]{6,}+=*)", Look.CHOSEN),
+    _place("login ", _WORD, Look.GENERATED),
+    _place("mysql", rf"[^\n|;]{{0,120}}? -p(?!\d{{1,5}}\b){_WORD}", sign="mysql.* -p"),
+    _place("sshpass -p", rf" ?{_WORD}"),
+    _place("redis-cli ", rf"{_OPTIONS}-a {_WORD}"),
+    _place("curl ", _CURL_USER, sign="curl .*-u"),
+    _place("login ", rf"{_OPTIONS}-p {_WORD}"),
+    _place("securestring ", _WORD, Look.CHOSEN, _AMONG_OPTIONS),
+    _place("login", _SECOND_ARGUMENT, Look.CHOSEN, r"login\("),
+    _place("auth", rf"(?: ?= ?)?{_SECOND_ARGUMENT}", Look.CHOSEN, r"auth[ =]*\("),
+    _place("password '", r"(?P<secret>[^'\s]{1,256})'"),
+    _place("identified ", r"(?:with \w{1,40} )?by '(?P<secret>[^'\n]{1,256})'", sign="by '"),
+    _place("echo ", _PIPED, sign="sudo -s|chpasswd|--password-stdin|--with-token"),
+    _place(' value="', _NAMED_AFTERWARDS, Look.CHOSEN, '" (?:key|name)="'),
+]
+_CUED_PLACES = [(cue(place.sign), place) for place in _PLACES]
 # Too many programs take -p or -w for other things, so only a value that is no word or path counts.
 _SHORT_OPTION = re.compile(r""" -[pw] ["']?(?P<secret>[\w!@#$%^&*+=/-]{8,256}+)(?![^\s"'])""")
 _CLIENTS = re.compile(r"sql|mongo|ldap|zip|mosquitto|influx|smb|ipmi|rabbit| -u ")
@@ -70,18 +72,16 @@ _COOKIE = re.compile(
     r"""(?<![\w.-])(?P<name>[\w.-]{1,64}+)(?:=\\?"?|["']: ?["'])(?P<secret>[^\s;,"'\\]++)"""
 )
 _SESSION = re.compile(r"sess|sid|auth|token|jwt|[cx]srf|remember|login")
-PLACE_CUES = [
-    *(start for places in _PLACES.values() for start, _, _ in places),
-    *("-----begin ", "cookie", " -b ", " -p ", " -w ", "@tcp("),
+PLACE_SIGNS = [
+    *(place.sign for place in _PLACES),
+    *("-----begin ", "cookie", " -b ", " -[pw] ", r"@tcp\("),
 ]
 
 
 def placed_secrets(text: str, folded: str) -> Iterator[Span]:
-    for sign, places in _PLACES.items():
-        if sign in folded:
-            for start, pattern, least in places:
-                if start in folded:
-                    yield from _at_least(least, text, pattern.finditer(folded))
+    for is_in, place in _CUED_PLACES:
+        if is_in(folded):
+            yield from _at_least(place.least, text, place.pattern.finditer(folded))
     if "-" in folded and "-----begin " in folded:
         yield from (match.span("secret") for match in _PRIVATE_KEY.finditer(folded))
     if "cookie" in folded:

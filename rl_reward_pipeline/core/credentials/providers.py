@@ -1,7 +1,7 @@
 """Providers' tokens, which are known by their shape. Most shapes come from Kingfisher's rules.
 
-Loading those takes 0.4 s, so it waits for a random word that nothing here accounts for. Only the
-offline scanner is used: no token is ever checked with its provider.
+They are loaded only for a random word that has the sign of one, and that nothing here accounts for.
+Only the offline scanner is used: no token is ever checked with its provider.
 """
 
 import re
@@ -11,12 +11,14 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING
 
 from rl_reward_pipeline.core.credentials.assignments import Span
+from rl_reward_pipeline.core.credentials.cues import cue
+from rl_reward_pipeline.core.credentials.token_signs import TOKEN_SIGN
 from rl_reward_pipeline.core.credentials.values import is_random
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
-SHORTEST_TOKEN = 20
+_SHORTEST_TOKEN = 20
 _SHORTEST_TAIL = 12
 _LONGEST_READ = 1024
 
@@ -37,12 +39,15 @@ _RULE_START = re.compile(
 # One pass of C marks the characters of words, so that finding the long ones needs no pattern.
 _IN_WORDS = (string.ascii_letters + string.digits + "_.-").encode()
 _MARKS = bytes(byte in _IN_WORDS for byte in range(256))
-_LONG_WORD = b"\x01" * SHORTEST_TOKEN
+_LONG_WORD = b"\x01" * _SHORTEST_TOKEN
 _BLOB = re.compile(r"[A-Za-z\d+/]{200,}")  # such as an image
 _BASE64_REST = re.compile(r"(?:[+/][\w+/-]*+)?={0,2}", re.ASCII)
+_has_sign = cue(TOKEN_SIGN)
 
 
 def provider_tokens(text: str) -> Iterator[Span]:
+    if not _has_sign(text):
+        return
     marks, end = text.encode("ascii", "replace").translate(_MARKS) + b"\0", 0
     while (start := marks.find(_LONG_WORD, end)) >= 0:
         end = marks.find(0, start)
@@ -50,7 +55,7 @@ def provider_tokens(text: str) -> Iterator[Span]:
             start += 1
         word = text[start:end].lstrip(".-")
         start, word = end - len(word), word.rstrip(".")
-        if _is_token(word[:_LONGEST_READ]):
+        if _has_sign(word) and _is_token(word[:_LONGEST_READ]):
             rest = _BASE64_REST.match(text, start + len(word))
             is_base64 = rest and (rest[0].endswith("=") or is_random(rest[0]))
             end = rest.end() if rest and is_base64 else start + len(word)
@@ -65,7 +70,7 @@ def _is_token(word: str) -> bool:
         return False
     if _EXACT.match(word) or _has_random_tail(word, _PREFIXES):
         return True
-    if _NO_TOKEN.fullmatch(word) or not is_random(word[-SHORTEST_TOKEN - 4 :]):
+    if _NO_TOKEN.fullmatch(word) or not is_random(word[-_SHORTEST_TOKEN - 4 :]):
         return False
     scanner, prefixes = _rules()
     return _has_random_tail(word, prefixes) or any(found.visible for found in scanner.scan(word))
@@ -76,7 +81,7 @@ def _has_random_tail(word: str, prefixes: tuple[str, ...]) -> bool:
     if not word.startswith(prefixes):
         return False
     tail = word[max(len(prefix) for prefix in prefixes if word.startswith(prefix)) :]
-    return len(tail) >= _SHORTEST_TAIL and (is_random(tail) or is_random(tail[-SHORTEST_TOKEN:]))
+    return len(tail) >= _SHORTEST_TAIL and (is_random(tail) or is_random(tail[-_SHORTEST_TOKEN:]))
 
 
 @cache

@@ -1,6 +1,6 @@
 """Where credentials lie in a text.
 
-Every pattern starts with a literal and is tried only if that literal is present, and every
+Every pattern starts with a literal and is tried only if a sign of it is present, and every
 repeat is bounded or consumes what it reads, so the time is linear in the length of the text.
 """
 
@@ -8,28 +8,34 @@ import re
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 
-from pydantic_core import SchemaValidator, core_schema
-
-from rl_reward_pipeline.core.credentials.assignments import NAME_CUES, Span, assigned_secrets
-from rl_reward_pipeline.core.credentials.places import PLACE_CUES, placed_secrets
-from rl_reward_pipeline.core.credentials.providers import SHORTEST_TOKEN, provider_tokens
+from rl_reward_pipeline.core.credentials.assignments import NAME_SIGNS, Span, assigned_secrets
+from rl_reward_pipeline.core.credentials.cues import Cue, cue
+from rl_reward_pipeline.core.credentials.places import PLACE_SIGNS, placed_secrets
+from rl_reward_pipeline.core.credentials.providers import provider_tokens
+from rl_reward_pipeline.core.credentials.token_signs import TOKEN_SIGN
 
 # A terminal's colours, as they are sent or as a program would spell them.
 _COLOUR = re.compile(r"((?:\x1b|\\{1,4}(?:x1[bB]|u001[bB]|033|e))(?:\[[\d;:]{0,32}[mK]|\(B))")
-# Most texts hold no cue at all. Pydantic's regex engine sees that in one pass; Python's cannot.
-_CUES = [
-    *NAME_CUES,
-    *(cue.replace("(", r"\(") for cue in PLACE_CUES),
-    rf"[\w.-]{{{SHORTEST_TOKEN}}}",
-]
-_has_cue = SchemaValidator(
-    core_schema.str_schema(pattern=f"(?i-u){'|'.join(_CUES)}")
-).isinstance_python
+_COLOUR_SIGN = r"\x1b|\\(?:x1b|u001b|033|e)[\[(]"
+
+
+def _in_any_case(*signs: str) -> Cue:
+    """The last two are the letters beyond ASCII whose lower case is within it."""
+    return cue(*(f"(?i:{sign})" for sign in signs), "İ", "\N{KELVIN SIGN}")
+
+
+_has_colour = cue(f"(?i:{_COLOUR_SIGN})")
+_has_name = _in_any_case(*NAME_SIGNS)
+_has_place = _in_any_case(*PLACE_SIGNS)
+# Most texts hold no sign at all, and are passed in this one look.
+_may_hold_any = _in_any_case(*NAME_SIGNS, *PLACE_SIGNS, _COLOUR_SIGN, TOKEN_SIGN)
 
 
 def find_credentials(text: str) -> list[Span]:
     """The spans to hide, in no order. They may overlap. The text holds no lone surrogate."""
-    coloured = "\x1b" in text or ("\\" in text and "[" in text)
+    if not _may_hold_any(text):
+        return []
+    coloured = "\x1b" in text or ("\\" in text and "[" in text and _has_colour(text))
     if not coloured or len(pieces := _COLOUR.split(text)) == 1:
         return _in_plain_text(text)
     # Colours may cut a name or a value anywhere, so the text is read as it is seen.
@@ -43,8 +49,10 @@ def find_credentials(text: str) -> list[Span]:
 
 
 def _in_plain_text(text: str) -> list[Span]:
-    if not _has_cue(text):
-        return []
-    folded = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
-    spans = [*assigned_secrets(text, folded), *placed_secrets(text, folded), *provider_tokens(text)]
+    spans = list(provider_tokens(text))
+    has_name, has_place = _has_name(text), _has_place(text)
+    if has_name or has_place:
+        folded = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
+        spans += assigned_secrets(text, folded) if has_name else ()
+        spans += placed_secrets(text, folded) if has_place else ()
     return [(start, end) for start, end in spans if start < end]

@@ -3,7 +3,8 @@
 import re
 from enum import IntEnum
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
+from string import ascii_letters, digits
 
 
 class Look(IntEnum):
@@ -21,7 +22,18 @@ _FOLLOWERS = (
     "paeiloprtuy qu racdegimnorstuy sacehiopstuwy taehilorstuy ubceilmnprst vaei waehior xcit "
     "ypst ze"
 )
-_COMMON_PAIRS = frozenset((row[0], after) for row in _FOLLOWERS.split() for after in row[1:])
+_RARE, _COMMON = 1, 2
+# Of letters and digits, but not two digits. A capital after a small letter is never common.
+_PAIR_KINDS = {
+    **dict.fromkeys(product(ascii_letters, ascii_letters + digits), _RARE),
+    **dict.fromkeys(product(digits, ascii_letters), _RARE),
+    **{
+        pair: _COMMON
+        for a, *followers in map(list, _FOLLOWERS.split())
+        for b in followers
+        for pair in ((a, b), (a.upper(), b), (a.upper(), b.upper()))
+    },
+}
 _SHORTEST_CHOSEN, _SHORTEST_GENERATED = 8, 16
 
 _STAND_IN = re.compile(
@@ -47,6 +59,7 @@ _MIXED = re.compile(
     r"(?=.*[A-Za-z]{2})(?:(?=.*[\d!@#$%^&*])[^\s_./:()\[\]-]+|(?=.*(?:\d{3}|\d[a-z]))[\w!@#-]+)"
 )
 _HEXADECIMAL = re.compile(r"(?=\d*[a-f])[\da-f]{16,}")
+_DIGIT = re.compile(r"\d")
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 
 
@@ -75,19 +88,15 @@ def is_random(value: str) -> bool:
     if _HEXADECIMAL.fullmatch(value):
         return True
     sample = _TERMS.sub("_", value[:96])
-    pairs = [(a, b) for a, b in pairwise(sample) if (a + b).isalnum() and not (a + b).isdigit()]
-    if len(pairs) < (_SHORTEST_CHOSEN - 2 if re.search(r"\d", sample) else 11):
+    kinds = bytes(filter(None, map(_PAIR_KINDS.get, pairwise(sample))))
+    if len(kinds) < (_SHORTEST_CHOSEN - 2 if _DIGIT.search(sample) else 11):
         return False
-    common = sum(
-        (a.lower(), b.lower()) in _COMMON_PAIRS and not (a.islower() and b.isupper())
-        for a, b in pairs
-    )
-    return common < 0.47 * len(pairs)
+    return kinds.count(_COMMON) < 0.47 * len(kinds)
 
 
 def has_own_digits(value: str) -> bool:
     """True of `hunter2`, but not of `sha256` or `password1`."""
-    return re.search(r"\d", _TERMS.sub("", value[:64])) is not None
+    return _DIGIT.search(_TERMS.sub("", value[:64])) is not None
 
 
 def is_sentence(value: str) -> bool:
