@@ -8,6 +8,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,6 +25,7 @@ from rl_reward_pipeline.pipeline.score import score_stale
 from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.store import schema
+from rl_reward_pipeline.store.trajectories import EncodedRun, decode_trajectory
 from rl_reward_pipeline.viewer.server import serving
 from rl_reward_pipeline_tests.reports.browser import launch_chromium
 
@@ -48,11 +50,16 @@ def _in_copy(column: str) -> str:
 
     return {
         **dict.fromkeys(("id", "trajectory_id", "task_id", "family_id"), f"name || {column}"),
-        "body": f"json_set(body, {renamed('id')}, {renamed('task_id')})",
+        "body": "renamed_body(body, name)",
         "diagnosis": f"json_set(diagnosis, {renamed('trajectory_id')}, {renamed('task_id')})",
         "day": "date(day, -(n % 300) || ' days')",
         "sequence": "sequence + 1000 * n",
     }.get(column, f'"{column}"')
+
+
+def _renamed_body(body: bytes, prefix: str) -> bytes:
+    run = decode_trajectory(body)
+    return EncodedRun.of(replace(run, id=prefix + run.id, task_id=prefix + run.task_id), "").body
 
 
 def _fill(folder: Path, steps: int) -> None:
@@ -62,6 +69,7 @@ def _fill(folder: Path, steps: int) -> None:
         for stage in (ingest, shape_outcomes, train, score_stale):
             stage(project)
         with closing(sqlite3.connect(project.store.name)) as database, database:
+            database.create_function("renamed_body", 2, _renamed_body)
             [(own,)] = database.execute("SELECT count(*) FROM step_rows")
             database.execute("CREATE TEMP TABLE copies (n, name)")
             numbers = ((n, f"{n:03}/") for n in range(1, steps // own + 1))

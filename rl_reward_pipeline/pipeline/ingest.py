@@ -84,6 +84,7 @@ def ingest(project: Project) -> IngestResult:
         counts = len(unread), len(listed) - len(unread), writer.added, writer.changed
         result = IngestResult(*counts, unreachable, heard, version)
         save_document(store, INGEST_DOCUMENT, result)
+        store.give_back_space()
     return result
 
 

@@ -42,7 +42,7 @@ class Project:
     @cached_property
     def store(self) -> Store:
         """Created on first use. Commands that only read ask `has_store` first."""
-        return Store(self._url)
+        return Store(self._url, self.progress)
 
     @property
     def has_store(self) -> bool:

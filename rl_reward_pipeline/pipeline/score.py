@@ -102,8 +102,8 @@ def _scored(project: Project, engine: RewardEngine, task_ids: Sequence[str]) -> 
         inputs = scores.inputs_keys(connection, task_ids)
         tasks = load_tasks(connection, task_ids)
         known = scores.reusable_scores(connection, inputs, lineage)
-    scored = engine.score_tasks(tasks, known)
-    return partial(scores.save_scores, project.store, scored, inputs, lineage, base)
+    rows = scores.task_rows(engine.score_tasks(tasks, known), inputs, lineage)
+    return partial(scores.save_scores, project.store, rows, lineage, base)
 
 
 def _add_scorers(

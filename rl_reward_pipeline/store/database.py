@@ -13,16 +13,19 @@ import sqlalchemy as sa
 
 from rl_reward_pipeline.core.errors import StoreError, UsageError
 from rl_reward_pipeline.core.hashing import bucket
+from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.store import schema
 
 _WAIT_SECONDS = 1800  # a writer waits for its turn rather than fail with "database is locked"
+_MOST_FREE = 0.25  # of a file's pages
 _KEYS_PER_QUERY = 5000  # well below either database's limit on parameters
 
 
 class Store:
     """Readers see one snapshot and never wait. The schema is brought up to date on opening."""
 
-    def __init__(self, url: sa.URL) -> None:
+    def __init__(self, url: sa.URL, progress: Progress | None = None) -> None:
+        self._progress = progress or Progress()
         self.on_sqlite = url.get_backend_name() == "sqlite"
         self.name = str(url.database) if self.on_sqlite else str(url.set(query={}))
         self._engine = _sqlite_engine(url) if self.on_sqlite else _postgres_engine(url)
@@ -93,6 +96,22 @@ class Store:
                 connection.exec_driver_sql("VACUUM")
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def give_back_space(self) -> None:
+        """Compact a SQLite file that is largely empty, as after an upgrade. It can wait."""
+        if not self.on_sqlite:
+            return
+        with self.read() as connection:
+            free, pages = (
+                connection.exec_driver_sql(f"PRAGMA {name}").scalar_one()
+                for name in ("freelist_count", "page_count")
+            )
+        if free > _MOST_FREE * pages:
+            self._progress.say("Giving back the store's unused space.")
+            try:
+                self.compact()
+            except StoreError as error:  # it needs room for a copy
+                self._progress.warn(f"The store could not be made smaller. {error}")
+
     def upsert(
         self, connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]
     ) -> None:
@@ -150,15 +169,23 @@ class Store:
             if self.on_sqlite:
                 with self._connect() as connection:
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            if self._revision() == schema.REVISION:  # another process has done it meanwhile
+                return
+            if revision is not None:
+                self._progress.say(
+                    f"Upgrading the store from format {int(revision)} to {int(schema.REVISION)}. "
+                    "If this is stopped, the store stays as it was."
+                )
             with self.write() as connection:
-                migrate.upgrade(connection)
+                migrate.upgrade(connection, self._progress)
+            self.give_back_space()
 
     def _read_from_an_upgraded_copy(self) -> None:
         self._copy = TemporaryDirectory(prefix="rl-reward-")
         path = Path(self._copy.name, "store.db")
         with self._connect() as connection:
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
-        Store(sqlite_url(path)).close()
+        Store(sqlite_url(path), self._progress).close()
         self._engine = _read_only_engine(path)
 
 
@@ -215,6 +242,17 @@ def insert_all(
         connection.execute(table.insert(), rows)
 
 
+def insert_tuples(
+    connection: sa.Connection, table: sa.Table, rows: Sequence[tuple[Any, ...]]
+) -> None:
+    """Whole rows, in the order of the table's columns. SQLite is handed them as they are."""
+    if rows and connection.dialect.name == "sqlite":
+        connection.exec_driver_sql(str(table.insert().compile(connection)), list(rows))
+    else:
+        names = table.c.keys()
+        insert_all(connection, table, [dict(zip(names, row, strict=True)) for row in rows])
+
+
 def _lock_number(name: str) -> int:
     return bucket(name, 2**62, "rl_reward lock")
 
@@ -247,6 +285,10 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
     def tune(driver_connection: Any, _record: object) -> None:
         driver_connection.execute("PRAGMA synchronous = NORMAL")
         driver_connection.execute("PRAGMA cache_size = -65536")
+        # Some builds overwrite every page that is freed. Forgetting compacts the file instead.
+        driver_connection.execute("PRAGMA secure_delete = FAST")
+        # Batches share index pages, which each checkpoint would copy and sync again.
+        driver_connection.execute("PRAGMA wal_autocheckpoint = 16384")
 
     return engine
 

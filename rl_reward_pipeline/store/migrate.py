@@ -7,6 +7,8 @@ from alembic import command
 from alembic.config import Config
 from alembic.script import ScriptDirectory
 
+from rl_reward_pipeline.core.progress import Progress
+
 
 def _alembic_config() -> Config:
     config = Config()
@@ -20,8 +22,8 @@ def is_known(revision: str) -> bool:
     return any(script.revision == revision for script in scripts)
 
 
-def upgrade(connection: sa.Connection) -> None:
+def upgrade(connection: sa.Connection, progress: Progress) -> None:
     """Migrate inside the caller's transaction, so that an interruption changes nothing."""
     config = _alembic_config()
-    config.attributes["connection"] = connection
+    config.attributes.update(connection=connection, progress=progress)
     command.upgrade(config, "head")

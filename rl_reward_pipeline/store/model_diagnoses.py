@@ -9,8 +9,9 @@ from rl_reward_pipeline.core.diagnosis import Diagnosis
 from rl_reward_pipeline.core.trajectory import ScoredRun
 from rl_reward_pipeline.model.overriding import blame_reason, overridden
 from rl_reward_pipeline.store.database import Store, select_in
+from rl_reward_pipeline.store.days import days_of, note_changed
 from rl_reward_pipeline.store.diagnoses import decode_diagnosis
-from rl_reward_pipeline.store.documents import count_change, to_json
+from rl_reward_pipeline.store.documents import to_json
 from rl_reward_pipeline.store.schema import model_diagnoses, scored_runs, trajectories
 from rl_reward_pipeline.store.step_labels import save_model_causes
 
@@ -47,7 +48,8 @@ def save_model_diagnoses(
         ]
         store.upsert(connection, model_diagnoses, [_row(one, asker) for one in current])
         save_model_causes(connection, current)
-        count_change(connection)
+        answered = (one.task_id for one in current)
+        note_changed(store, connection, days_of(connection, trajectories.c.task_id, answered))
 
 
 def with_model_diagnoses(connection: sa.Connection, runs: Sequence[ScoredRun]) -> list[ScoredRun]:
@@ -69,4 +71,5 @@ def _row(diagnosis: Diagnosis, asker: str) -> dict[str, object]:
         "breaking_step": diagnosis.step,
         "blame": diagnosis.confidence,
         "blame_reason": blame_reason(diagnosis),
+        "kind": diagnosis.kind,
     }

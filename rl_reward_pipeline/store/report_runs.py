@@ -11,6 +11,7 @@ from rl_reward_pipeline.core.trajectory import Step, Trajectory
 from rl_reward_pipeline.shaping.outcome import Shaping
 from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.diagnoses import as_overridden, decode_diagnosis
+from rl_reward_pipeline.store.packing import unpacked
 from rl_reward_pipeline.store.schema import (
     bodies,
     scored_runs,
@@ -19,10 +20,10 @@ from rl_reward_pipeline.store.schema import (
     step_rows,
     trajectories,
 )
-from rl_reward_pipeline.store.trajectories import decode_trajectory
+from rl_reward_pipeline.store.trajectories import decode_text, decode_trajectory
 
 # A body is JSON, and arguments are JSON within it, so other characters may be spelled as escapes.
-# Nor does SQLite know the case of letters beyond ASCII.
+# Nor do bytes know the case of letters beyond ASCII.
 # And `name: value` is how the page shows a field of JSON.
 _SPELLED_OTHERWISE = re.compile(r"(?:[^a-zA-Z0-9 .,;=()@#*+-] *)+")
 
@@ -106,23 +107,29 @@ def runs_that_may_hold(
     store: Store, run_ids: Iterable[str], phrases: Sequence[str]
 ) -> Iterator[Trajectory]:
     """Every one of the runs whose text has all the phrases, in any case, and perhaps some more."""
-    query = sa.select(bodies.c.body).where(*(_may_hold(store, phrase) for phrase in phrases))
+    pieces = _pieces(phrases)
     with store.read() as connection:
-        for (body,) in select_in(connection, query, bodies.c.trajectory_id, run_ids):
-            yield decode_trajectory(body)
+        for _, body in select_in(connection, sa.select(bodies), bodies.c.trajectory_id, run_ids):
+            if _holds(text := unpacked(body), pieces):
+                yield decode_text(text)
 
 
 def ids_that_may_hold(store: Store, phrase: str) -> set[str]:
     """The same of all runs, in one pass, which is twice as quick as asking for each."""
-    query = sa.select(bodies.c.trajectory_id).where(_may_hold(store, phrase))
+    pieces = _pieces([phrase])
     with store.read() as connection:
-        return set(connection.scalars(query))
+        rows = connection.execute(sa.select(bodies).execution_options(yield_per=200))
+        return {run_id for run_id, body in rows if _holds(unpacked(body), pieces)}
 
 
-def _may_hold(store: Store, phrase: str) -> sa.ColumnElement[bool]:
-    # SQLite's LIKE ignores case as it is, and its `ilike` would copy every body in lower case.
-    like = bodies.c.body.like if store.on_sqlite else bodies.c.body.ilike
-    return like(f"%{_SPELLED_OTHERWISE.sub('%', phrase)}%")
+def _pieces(phrases: Sequence[str]) -> list[bytes]:
+    """The parts of the phrases that a body spells as they are, the longest first."""
+    pieces = {piece for phrase in phrases for piece in _SPELLED_OTHERWISE.split(phrase)}
+    return sorted((piece.lower().encode() for piece in pieces), key=len, reverse=True)
+
+
+def _holds(text: bytes, pieces: Sequence[bytes]) -> bool:
+    return all(map(text.lower().__contains__, pieces))
 
 
 def other_attempts(store: Store, run: Trajectory, limit: int) -> list[str]:

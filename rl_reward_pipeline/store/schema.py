@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "rl_reward_version"
 
 metadata = sa.MetaData()
@@ -80,7 +80,7 @@ bodies = sa.Table(
     "trajectory_bodies",
     metadata,
     sa.Column("trajectory_id", sa.Text, primary_key=True),
-    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),  # JSON, compressed
 )
 
 tasks = sa.Table(
@@ -132,7 +132,8 @@ scorer_scores = sa.Table(
     sa.Column("task_id", sa.Text, primary_key=True),
     sa.Column("scorer", sa.Text, primary_key=True),
     sa.Column("key", sa.Text, nullable=False),  # inputs, scorer version, settings and model
-    sa.Column("scores", sa.Text, nullable=False),
+    sa.Column("scores", sa.LargeBinary, nullable=False),  # JSON, compressed
+    sa.Column("gaps", sa.Boolean),  # whether a step has no value; null if an earlier format's
 )
 
 scored_runs = sa.Table(
@@ -154,9 +155,10 @@ scored_runs = sa.Table(
     sa.Column("parts", sa.Text, nullable=False),  # what each agent did
     sa.Column("diagnosis", sa.Text),  # null unless the run failed
     sa.Column("flags", sa.Text),  # those of all its steps
+    sa.Column("kind", sa.Text),  # of failure
 )
 
-# The last four columns stand in for those of `scored_runs` when they are read.
+# The last five columns stand in for those of `scored_runs` when they are read.
 model_diagnoses = sa.Table(
     "model_diagnoses",
     metadata,
@@ -166,6 +168,7 @@ model_diagnoses = sa.Table(
     sa.Column("breaking_step", sa.Integer, nullable=False),
     sa.Column("blame", sa.Double, nullable=False),
     sa.Column("blame_reason", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text),
 )
 
 step_labels = sa.Table(
@@ -227,6 +230,14 @@ documents = sa.Table(
 
 # One row. It rises with every change of runs, rejections or scores.
 changes = sa.Table("changes", metadata, sa.Column("count", sa.BigInteger, nullable=False))
+
+# For each day that has ever had a run, the count of `changes` when one last changed.
+days = sa.Table(
+    "days",
+    metadata,
+    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("changes", sa.BigInteger, nullable=False),
+)
 
 # What `rl-reward forget` must keep out: a hash of a run's or task's id, or a date.
 forgotten = sa.Table(

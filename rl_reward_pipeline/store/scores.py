@@ -1,8 +1,9 @@
 """Writing scores, with the lineage that they were made under."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from operator import attrgetter
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -12,8 +13,16 @@ from rl_reward_pipeline.core.lineage import Lineage
 from rl_reward_pipeline.core.trajectory import ScoredRun, ScoredTask, StepRow
 from rl_reward_pipeline.model.agent_credit import teamwork
 from rl_reward_pipeline.scorers.base import Scores
-from rl_reward_pipeline.store.database import Store, chunks, delete_in, insert_all, select_in
-from rl_reward_pipeline.store.documents import count_change, to_json
+from rl_reward_pipeline.store.database import (
+    Store,
+    chunks,
+    delete_in,
+    insert_tuples,
+    select_in,
+)
+from rl_reward_pipeline.store.days import days_of, note_changed
+from rl_reward_pipeline.store.documents import to_json
+from rl_reward_pipeline.store.packing import packed, unpacked
 from rl_reward_pipeline.store.schema import (
     lineages,
     scored_runs,
@@ -38,7 +47,7 @@ def reusable_scores(
     found: dict[str, Scores] = {name: {} for name in lineage.scorers}
     for row in select_in(connection, sa.select(scorer_scores), scorer_scores.c.task_id, inputs):
         if row.scorer in found and row.key == _key(inputs[row.task_id], lineage, row.scorer):
-            found[row.scorer].update(_decode_scores(row.scores))
+            found[row.scorer].update(_decode_scores(unpacked(row.scores)))
     return found
 
 
@@ -46,7 +55,7 @@ def stored_scores(connection: sa.Connection, task_ids: Iterable[str]) -> dict[st
     """By scorer, its latest scores of these tasks, whatever they were made under."""
     found: dict[str, Scores] = {}
     for row in select_in(connection, sa.select(scorer_scores), scorer_scores.c.task_id, task_ids):
-        found.setdefault(row.scorer, {}).update(_decode_scores(row.scores))
+        found.setdefault(row.scorer, {}).update(_decode_scores(unpacked(row.scores)))
     return found
 
 
@@ -71,72 +80,87 @@ def added_scorers(store: Store, task_ids: Iterable[str], base: Lineage) -> dict[
         }
 
 
-def save_scores(
-    store: Store,
-    scored: Sequence[ScoredTask],
-    inputs: Mapping[str, str],
-    lineage: Lineage,
-    base: Lineage,
-) -> int:
-    """Store the tasks that have not changed since `inputs` was read. Returns how many runs.
+class TaskRows(NamedTuple):
+    """A scored task made ready for the store. Tuples are in the order of their table's columns."""
+
+    task_id: str
+    inputs_key: str  # as it was when the task was read
+    incomplete: bool
+    runs: list[tuple[Any, ...]]
+    steps: list[tuple[Any, ...]]
+    scores: list[dict[str, Any]]
+
+
+def task_rows(
+    scored: Sequence[ScoredTask], inputs: Mapping[str, str], lineage: Lineage
+) -> list[TaskRows]:
+    lineage_key = lineage.key
+    return [_task_rows(task, inputs[task.task_id], lineage, lineage_key) for task in scored]
+
+
+def save_scores(store: Store, prepared: Sequence[TaskRows], lineage: Lineage, base: Lineage) -> int:
+    """Store the tasks that have not changed since they were read. Returns how many runs.
 
     `base` is what staleness goes by. It differs from `lineage` where scorers were added.
     """
-    key, scored_with = lineage.key, base.key
-    prepared = {task.task_id: _rows(task, inputs[task.task_id], lineage, key) for task in scored}
-    unfinished = {task.task_id for task in scored if task.unfinished_scorers}
     with store.write(beside_others=True) as connection:
         locking = sa.select(*tasks.c["task_id", "inputs_key"]).order_by(tasks.c.task_id)
-        now = select_in(connection, locking.with_for_update(), tasks.c.task_id, prepared)
-        unchanged = [task_id for task_id, inputs_key in now if inputs[task_id] == inputs_key]
-        rows = {
-            table: [row for task_id in unchanged for row in prepared[task_id][table]]
-            for table in (scored_runs, step_rows, scorer_scores)
-        }
-        run_ids = [row["trajectory_id"] for row in rows[scored_runs]]
-        for table in (scored_runs, step_rows):
-            delete_in(connection, table.c.trajectory_id, run_ids)
-            insert_all(connection, table, rows[table])
-        store.upsert(connection, scorer_scores, rows[scorer_scores])
+        asked = (task.task_id for task in prepared)
+        now = dict(select_in(connection, locking.with_for_update(), tasks.c.task_id, asked))
+        unchanged = {one.task_id: one for one in prepared if now.get(one.task_id) == one.inputs_key}
+        runs = [row for task in unchanged.values() for row in task.runs]
+        _delete_scores(connection, [row[0] for row in runs])
+        insert_tuples(connection, scored_runs, runs)
+        insert_tuples(connection, step_rows, [r for t in unchanged.values() for r in t.steps])
+        store.upsert(connection, scorer_scores, [r for t in unchanged.values() for r in t.scores])
         for chunk in chunks(unchanged):
-            incomplete = tasks.c.task_id.in_(unfinished.intersection(chunk))
+            incomplete = tasks.c.task_id.in_([one for one in chunk if unchanged[one].incomplete])
             update = tasks.update().where(tasks.c.task_id.in_(chunk))
-            connection.execute(update.values(scored_with=scored_with, incomplete=incomplete))
-        for own_key, one in sorted({key: lineage, scored_with: base}.items()):
-            store.upsert(connection, lineages, [{"key": own_key, "lineage": to_json(one)}])
-        count_change(connection)
-    return len(run_ids)
+            connection.execute(update.values(scored_with=base.key, incomplete=incomplete))
+        for key, one in sorted({lineage.key: lineage, base.key: base}.items()):
+            store.upsert(connection, lineages, [{"key": key, "lineage": to_json(one)}])
+        note_changed(store, connection, days_of(connection, trajectories.c.task_id, unchanged))
+    return len(runs)
+
+
+def _delete_scores(connection: sa.Connection, run_ids: Sequence[str]) -> None:
+    column = scored_runs.c.trajectory_id
+    scored = [run_id for (run_id,) in select_in(connection, sa.select(column), column, run_ids)]
+    for table in (scored_runs, step_rows):
+        delete_in(connection, table.c.trajectory_id, scored)
 
 
 def _key(inputs_key: str, lineage: Lineage, scorer: str) -> str:
     return digest(inputs_key, lineage.scorers[scorer].settings_key, lineage.scorers[scorer].model)
 
 
-def _rows(
-    task: ScoredTask, inputs_key: str, lineage: Lineage, lineage_key: str
-) -> dict[sa.Table, list[dict[str, Any]]]:
+def _task_rows(task: ScoredTask, inputs_key: str, lineage: Lineage, lineage_key: str) -> TaskRows:
     unfinished = task.unfinished_scorers
-    return {
-        scored_runs: [_run_row(run, lineage_key) for run in task.runs],
-        step_rows: [_step_row(row) for run in task.runs for row in run.rows],
-        scorer_scores: [
+    return TaskRows(
+        task.task_id,
+        inputs_key,
+        bool(unfinished),
+        [_run_row(run, lineage_key) for run in task.runs],
+        [_step_row(row) for run in task.runs for row in run.rows],
+        [
             {
                 "task_id": task.task_id,
                 "scorer": name,
                 "key": _key(inputs_key, lineage, name),
-                "scores": to_json(scores),
+                "scores": packed(msgspec.json.encode(scores)),
+                "gaps": any(one.value is None for steps in scores.values() for one in steps),
             }
             for name, scores in task.fresh.items()
             if name not in unfinished
         ],
-    }
+    )
 
 
-def _run_row(scored: ScoredRun, lineage_key: str) -> dict[str, Any]:
-    run, breaking = scored.trajectory, scored.breaking_step
+def _run_row(scored: ScoredRun, lineage_key: str) -> tuple[Any, ...]:
+    run, breaking, diagnosis = scored.trajectory, scored.breaking_step, scored.diagnosis
     rewards = [row.reward for row in scored.rows if row.reward is not None]
     novelties = [row.novelty for row in scored.rows if row.novelty is not None]
-    return {
+    row = {
         "trajectory_id": run.id,
         "lineage_key": lineage_key,
         "label": run.label,
@@ -152,15 +176,16 @@ def _run_row(scored: ScoredRun, lineage_key: str) -> dict[str, Any]:
         "advantage_reason": scored.advantage_reason,
         "parts": to_json(teamwork(scored).parts),
         "flags": to_json(flags) if (flags := scored.flags) else None,
-        "diagnosis": to_json(scored.diagnosis) if scored.diagnosis else None,
+        "diagnosis": to_json(diagnosis) if diagnosis else None,
+        "kind": diagnosis.kind if diagnosis else None,
     }
+    return tuple(map(row.__getitem__, _RUN_COLUMNS))
 
 
-def _step_row(row: StepRow) -> dict[str, Any]:
-    values = {name: getattr(row, name) for name in _STEP_COLUMNS}
-    values["scores"] = to_json(row.scores)
-    values["flags"] = to_json(row.flags) if row.flags else None
-    return values
+def _step_row(row: StepRow) -> tuple[Any, ...]:
+    flags = to_json(row.flags) if row.flags else None
+    return (*_plain_step_columns(row), to_json(row.scores), row.blame_reason, flags)
 
 
-_STEP_COLUMNS = tuple(step_rows.c.keys())
+_RUN_COLUMNS = scored_runs.c.keys()
+_plain_step_columns = attrgetter(*step_rows.c.keys()[:-3])

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.shaping.outcome import Shaping
 from rl_reward_pipeline.store.database import Store, select_in
+from rl_reward_pipeline.store.days import days_of, note_changed
 from rl_reward_pipeline.store.documents import to_json
 from rl_reward_pipeline.store.schema import bodies, shaped_outcomes, trajectories
 from rl_reward_pipeline.store.trajectories import decode_trajectory
@@ -58,6 +59,7 @@ def save_shapings(
                 }
             )
         store.upsert(connection, shaped_outcomes, rows)
+        note_changed(store, connection, days_of(connection, trajectories.c.id, run_ids))
 
 
 def shaped_runs(store: Store, settings_key: str) -> list[ShapedRun]:

@@ -15,10 +15,11 @@ from rl_reward_pipeline.core.sampling import TaskHeader
 from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
 from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.database import Store, delete_in, insert_all, select_in
-from rl_reward_pipeline.store.documents import count_change
+from rl_reward_pipeline.store.days import note_changed
 from rl_reward_pipeline.store.forgotten import barred_ids
 from rl_reward_pipeline.store.format1 import upgraded
 from rl_reward_pipeline.store.log_tasks import queue_tasks, set_apart
+from rl_reward_pipeline.store.packing import packed, unpacked
 from rl_reward_pipeline.store.samples import training_tasks
 from rl_reward_pipeline.store.schema import bodies, tasks, trajectories
 from rl_reward_pipeline.store.step_labels import review_labels
@@ -26,10 +27,14 @@ from rl_reward_pipeline.store.step_labels import review_labels
 _decode = msgspec.json.Decoder(Trajectory).decode
 
 
-def decode_trajectory(body: str) -> Trajectory:
-    if '"details":{' in body and "details" in (fields := msgspec.json.decode(body)):
+def decode_trajectory(body: bytes) -> Trajectory:
+    return decode_text(unpacked(body))
+
+
+def decode_text(text: bytes) -> Trajectory:
+    if b'"details":{' in text and "details" in (fields := msgspec.json.decode(text)):
         return upgraded(fields)
-    return _decode(body)
+    return _decode(text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,13 +43,13 @@ class EncodedRun:
 
     run: Trajectory
     source: str
-    body: str
+    body: bytes
     content_hash: str
 
     @classmethod
     def of(cls, run: Trajectory, source: str) -> "EncodedRun":
         body = msgspec.json.encode(run)
-        return cls(run, source, body.decode(), hashlib.sha256(body).hexdigest()[:32])
+        return cls(run, source, packed(body), hashlib.sha256(body).hexdigest()[:32])
 
 
 def save_runs(
@@ -78,7 +83,7 @@ def save_runs(
     insert_all(connection, trajectories, rows)
     insert_all(connection, bodies, [{"trajectory_id": e.run.id, "body": e.body} for e in changed])
     touched = {entry.run.task_id for entry in changed} | {row.task_id for row in replaced}
-    _refresh_tasks(store, connection, touched)
+    _refresh_tasks(store, connection, touched, {row.day for row in replaced})
     return len(changed) - len(replaced), len(replaced)
 
 
@@ -98,12 +103,11 @@ def part_logs_from_queue(store: Store) -> None:
 
 def delete_runs(store: Store, connection: sa.Connection, run_ids: Collection[str]) -> None:
     """Remove runs with their scores. The other attempts at their tasks become stale."""
-    found = select_in(connection, sa.select(trajectories.c.task_id), trajectories.c.id, run_ids)
-    touched = {row.task_id for row in found}
-    if touched:
+    query = sa.select(*trajectories.c["task_id", "day"])
+    if found := list(select_in(connection, query, trajectories.c.id, run_ids)):
         _delete_rows(connection, run_ids)
         delete_in(connection, schema.step_labels.c.trajectory_id, run_ids)
-        _refresh_tasks(store, connection, touched)
+        _refresh_tasks(store, connection, {r.task_id for r in found}, {r.day for r in found})
 
 
 def load_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> list[Task]:
@@ -171,9 +175,12 @@ def _delete_rows(connection: sa.Connection, run_ids: Collection[str]) -> None:
         delete_in(connection, table.c.trajectory_id, run_ids)
 
 
-def _refresh_tasks(store: Store, connection: sa.Connection, task_ids: set[str]) -> None:
+def _refresh_tasks(
+    store: Store, connection: sa.Connection, task_ids: set[str], left: set[date]
+) -> None:
+    """`left` are the days of the runs that were taken from these tasks."""
     attempts = defaultdict(list)
-    query = sa.select(*trajectories.c["task_id", "family_id", "content_hash", "step_count"])
+    query = sa.select(*trajectories.c["task_id", "family_id", "content_hash", "step_count", "day"])
     for row in select_in(connection, query, trajectories.c.task_id, task_ids):
         attempts[row.task_id].append(row)
     rows = []
@@ -192,4 +199,4 @@ def _refresh_tasks(store: Store, connection: sa.Connection, task_ids: set[str]) 
     store.upsert(connection, tasks, rows)
     delete_in(connection, tasks.c.task_id, task_ids - attempts.keys())
     delete_in(connection, schema.scorer_scores.c.task_id, task_ids)
-    count_change(connection)
+    note_changed(store, connection, left | {row.day for own in attempts.values() for row in own})

@@ -17,6 +17,7 @@ from rl_reward_pipeline.sources import transcript
 from rl_reward_pipeline.sources.formats import claude_code
 from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.forget import Selection
+from rl_reward_pipeline.store.packing import unpacked
 from rl_reward_pipeline_tests.projects import open_project, record, write_config, write_log
 
 KEEP = 'repeated_ids = "keep"'
@@ -34,7 +35,8 @@ def ingested(folder):
         ingest(project)
         with project.store.read() as connection:
             return {
-                row[0]: json.loads(row[1]) for row in connection.execute(schema.bodies.select())
+                row[0]: json.loads(unpacked(row[1]))
+                for row in connection.execute(schema.bodies.select())
             }
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from rl_reward_pipeline.core.facts.steps import facts_of
 from rl_reward_pipeline.core.trajectory import QueueAttempt
-from rl_reward_pipeline.store.trajectories import EncodedRun, decode_trajectory
+from rl_reward_pipeline.store.trajectories import EncodedRun, decode_text, decode_trajectory
 
 BODIES = Path(__file__).with_name("format1_bodies.jsonl").read_text(encoding="utf-8").splitlines()
-CHAT, ROLLOUT, QUEUED = RUNS = [decode_trajectory(body) for body in BODIES]
+CHAT, ROLLOUT, QUEUED = RUNS = [decode_text(body.encode()) for body in BODIES]
 
 
 def test_a_chat_keeps_its_tools_and_refusal_and_gains_the_status_that_it_lacked():

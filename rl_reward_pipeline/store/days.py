@@ -1,0 +1,23 @@
+"""When each day's runs last changed, so that sums over the other days can be kept."""
+
+from collections.abc import Iterable
+from datetime import date
+
+import sqlalchemy as sa
+
+from rl_reward_pipeline.store.database import Store, select_in
+from rl_reward_pipeline.store.documents import count_change
+from rl_reward_pipeline.store.schema import changes, days, trajectories
+
+
+def days_of(connection: sa.Connection, column: sa.Column[str], keys: Iterable[str]) -> set[date]:
+    """The days of the runs whose `column`, of `trajectories`, holds one of the keys."""
+    query = sa.select(trajectories.c.day).distinct()
+    return {row.day for row in select_in(connection, query, column, keys)}
+
+
+def note_changed(store: Store, connection: sa.Connection, changed: Iterable[date]) -> None:
+    """Call it last in a transaction: writers beside each other take turns from here on."""
+    count_change(connection)
+    count = connection.scalar(sa.select(changes.c["count"]))
+    store.upsert(connection, days, [{"day": day, "changes": count} for day in sorted(set(changed))])
