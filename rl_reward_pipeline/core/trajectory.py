@@ -60,8 +60,10 @@ class Step:
     @property
     def action(self) -> str:
         """What the agent wrote, without its reasoning."""
-        calls = (f"{call.name} {call.arguments}" for call in self.calls)
-        return "\n".join(part for part in (self.text, *calls) if part)
+        parts = [self.text] if self.text else []
+        for call in self.calls:
+            parts.append(f"{call.name} {call.arguments}")
+        return "\n".join(parts)
 
     @property
     def result(self) -> str | None:

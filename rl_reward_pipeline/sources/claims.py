@@ -1,5 +1,6 @@
 """What a record says about which run it is, in hashes that outlast its file's name."""
 
+import struct
 import zlib
 from collections import Counter
 from dataclasses import dataclass
@@ -57,9 +58,13 @@ def trail_of(run: Trajectory) -> str:
     pieces = [briefing, run.prompt]
     for step in run.steps:
         pieces.append(step.action)
-        pieces += [call.result for call in step.calls if call.result is not None]
-        pieces += [message.content for message in step.replies]
-    return "".join([f"{zlib.crc32(piece.encode(errors='replace')):08x}" for piece in pieces])
+        for call in step.calls:
+            if call.result is not None:
+                pieces.append(call.result)
+        if step.replies:
+            pieces += [message.content for message in step.replies]
+    sums = [zlib.crc32(piece.encode("utf-8", "replace")) for piece in pieces]
+    return struct.pack(f">{len(sums)}I", *sums).hex()
 
 
 def is_one_conversation(trail: str, other: str) -> bool:

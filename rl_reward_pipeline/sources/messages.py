@@ -1,7 +1,8 @@
 """Reads chat messages, in any dialect, into a transcript."""
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.core.masking import mask
@@ -25,14 +26,15 @@ from rl_reward_pipeline.sources.values import (
 )
 
 _THOUGHT_BLOCKS = ("thinking", "reasoning", "redacted_thinking")
+_BARE_CALL = frozenset({"id", "type", "function", "index"})
 _BARE_RESULT = frozenset({"role", "content", "name", "tool_call_id"})
 _BESIDE_A_RESULT = ("metadata", "extra", "artifact", "details")
 _EXIT_CODES = ("exit_code", "exitCode", "returncode", "return_code")
 _MAX_CALLS_PAIRED_BY_NAME = 1000
+_NOT_CALLS = "tool_calls is not a list of objects; write [{id, function}]"
 
 
-@dataclass(frozen=True, slots=True)
-class Chat:
+class Chat(Struct, frozen=True):
     transcript: Transcript
     dialect: str  # "" for plain chat
     fault: str | None  # the error that ended it, where the messages tell of one
@@ -77,14 +79,14 @@ def read_plainly(messages: list[Fields]) -> Transcript:
 def add_message(transcript: Transcript, message: Fields) -> None:
     """Adds a message of plain chat."""
     role = role_of(message)
-    if role == "assistant" and message.get("weight") == 0:  # OpenAI's mark for "only context"
+    if role == "tool":
+        _add_result(transcript, message)
+    elif role == "assistant" and message.get("weight") == 0:  # OpenAI's mark for "only context"
         add_context(transcript, message)
     elif role == "assistant" and message.get(plain.JOINS) and transcript.turns:
         extend_turn(transcript, transcript.turns[-1], message)
     elif role == "assistant":
         extend_turn(transcript, transcript.begin_turn(as_name(message.get("name"))), message)
-    elif role == "tool":
-        _add_result(transcript, message)
     elif role == plain.PASSED_OVER:
         transcript.passed_over[as_text(message.get("content"))] += 1
     elif role == plain.FAULT:
@@ -115,7 +117,8 @@ def extend_turn(transcript: Transcript, turn: Turn, message: Fields) -> None:
         turn.thoughts.append(content_text(thought))
     if refusal := message.get("refusal"):
         _add_block(transcript, turn, {"type": "refusal", "refusal": refusal})
-    transcript.add_calls(turn, _calls(message))
+    if calls := _calls(message):
+        transcript.add_calls(turn, calls)
 
 
 def results_in(message: Fields) -> list[tuple[str | None, str, bool | None]]:
@@ -128,6 +131,10 @@ def results_in(message: Fields) -> list[tuple[str | None, str, bool | None]]:
 
 def _call_from(fields: Fields) -> DraftCall:
     function = fields.get("function")
+    if isinstance(function, dict) and fields.keys() <= _BARE_CALL:  # as most are
+        name, arguments = function.get("name"), function.get("arguments")
+        if isinstance(name, str) and isinstance(arguments, str):
+            return DraftCall(as_name(fields.get("id")), name, arguments)
     inner = function if isinstance(function, dict) else fields
     name = (
         function
@@ -166,13 +173,18 @@ def _calls(message: Fields) -> list[DraftCall]:
     calls = message.get("tool_calls") or message.get("function_call") or message.get("toolCalls")
     if not calls or isinstance(calls, float) or not (calls := embedded_json(calls)):
         return []  # a float is pandas' NaN for none
-    if isinstance(calls, list):  # tables of results hold each call as JSON text
-        calls = list(map(embedded_json, calls))
     if isinstance(calls, dict):
         return [_call_from(calls)]
-    if not isinstance(calls, list) or len(objects_in(calls)) < len(calls):
-        raise DataError("tool_calls is not a list of objects; write [{id, function}]")
-    return [_call_from(call) for call in calls]
+    if not isinstance(calls, list):
+        raise DataError(_NOT_CALLS)
+    return list(map(_listed_call, calls))
+
+
+def _listed_call(call: object) -> DraftCall:
+    # Tables of results hold each call as JSON text.
+    if isinstance(call, dict) or isinstance(call := embedded_json(call), dict):
+        return _call_from(call)
+    raise DataError(_NOT_CALLS)
 
 
 def _add_block(transcript: Transcript, turn: Turn, block: Any) -> None:
@@ -191,6 +203,8 @@ def _add_block(transcript: Transcript, turn: Turn, block: Any) -> None:
 
 
 def _result(result: Fields) -> tuple[str | None, str, bool | None]:
+    if result.keys() <= _BARE_RESULT and isinstance(text := result.get("content"), str):
+        return as_name(result.get("tool_call_id")), text, None
     call_id = first_of(result, "tool_call_id", "tool_use_id", "call_id", "toolCallId")
     if call_id is None and isinstance(ids := result.get("tool_call_ids"), list) and ids:
         call_id = ids[0]
@@ -202,8 +216,6 @@ def _result(result: Fields) -> tuple[str | None, str, bool | None]:
 
 
 def _error_flag(result: Fields) -> bool | None:
-    if isinstance(result.get("content"), str) and result.keys() <= _BARE_RESULT:
-        return None
     flag = as_flag(first_of(result, "is_error", "isError"))
     holders = (result, *(as_object(result.get(key)) for key in _BESIDE_A_RESULT))
     codes = (first_of(holder, *_EXIT_CODES) for holder in holders)
@@ -218,7 +230,7 @@ def _error_flag(result: Fields) -> bool | None:
 
 def _add_result(transcript: Transcript, result: Fields) -> None:
     call_id, content, failed = _result(result)
-    if call := _call_by_name(transcript, call_id, result.get("name")):
+    if (tool := result.get("name")) and (call := _call_by_name(transcript, call_id, tool)):
         call.result, call.failed = content, failed
     else:
         transcript.answer(call_id, content, failed)
@@ -226,7 +238,7 @@ def _add_result(transcript: Transcript, result: Fields) -> None:
 
 def _call_by_name(transcript: Transcript, call_id: object, tool: object) -> DraftCall | None:
     """Where either side has no id, the tool's name tells which of several calls is answered."""
-    calls = transcript.turns[-1].calls if tool and transcript.turns else []
+    calls = transcript.turns[-1].calls if transcript.turns else []
     if not 1 < len(calls) <= _MAX_CALLS_PAIRED_BY_NAME or (call_id and calls[0].id):
         return None
     return next((call for call in calls if call.result is None and call.name == tool), None)

@@ -2,17 +2,22 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import replace
+
+from msgspec import Struct, field
 
 from rl_reward_pipeline.core.facts.operations import kind_and_target
 from rl_reward_pipeline.core.facts.steps import with_statuses
 from rl_reward_pipeline.core.masking import mask, mask_identifier
+from rl_reward_pipeline.core.records import quick_maker
 from rl_reward_pipeline.core.trajectory import Message, Step, StepKind, StepStatus, ToolCall
 from rl_reward_pipeline.sources.values import Fields
 
+_make_step, _make_call = quick_maker(Step), quick_maker(ToolCall)
+_make_message = quick_maker(Message)
 
-@dataclass(slots=True)
-class DraftCall:
+
+class DraftCall(Struct):
     id: str | None
     name: str
     arguments: str
@@ -20,8 +25,7 @@ class DraftCall:
     failed: bool | None = None
 
 
-@dataclass(slots=True)
-class Turn:
+class Turn(Struct):
     """A step while it is being read."""
 
     agent: str | None = None
@@ -62,7 +66,7 @@ class Transcript:
 
     def hear(self, role: str, content: str, name: str | None = None) -> None:
         """Adds something that the agent read and did not write in this run."""
-        message = Message(mask(role), mask(content), name and mask_identifier(name))
+        message = _make_message(mask(role), mask(content), name and mask_identifier(name))
         (self.turns[-1].replies if self.turns else self.context).append(message)
 
     def answer(self, call_id: str | None, content: str, failed: bool | None = None) -> None:
@@ -86,7 +90,8 @@ class Transcript:
             self.turns[-1].failed = self.turns[-1].failed or failed
 
     def steps(self, run_agent: str | None) -> tuple[Step, ...]:
-        return with_statuses([_step(turn, run_agent) for turn in self.turns])
+        agent = run_agent and mask_identifier(run_agent)
+        return with_statuses([_step(turn, agent) for turn in self.turns])
 
 
 def _next_unanswered(calls: deque[DraftCall]) -> DraftCall | None:
@@ -96,32 +101,35 @@ def _next_unanswered(calls: deque[DraftCall]) -> DraftCall | None:
 
 
 def _step(turn: Turn, run_agent: str | None) -> Step:
+    """`run_agent` is masked already."""
     calls = tuple(map(_masked_call, turn.calls))
-    kind, target = turn.kind_and_target or (
-        kind_and_target(calls[0]) if calls else ("message", None)
+    if turn.kind_and_target:
+        kind, target = turn.kind_and_target
+    else:
+        kind, target = kind_and_target(calls[0]) if calls else ("message", None)
+    step = _make_step(
+        _masked_lines(turn.texts) if any(turn.texts) else "",
+        _masked_lines(turn.thoughts) if turn.thoughts else "",
+        calls,
+        tuple(turn.replies),
+        kind,
+        target and mask(target),
+        mask_identifier(turn.agent) if turn.agent else run_agent,
+        _first_status(turn),
     )
-    agent = turn.agent or run_agent
+    if not turn.details:
+        return step
     more: Fields = {key: tuple(v) if isinstance(v, list) else v for key, v in turn.details.items()}
-    return Step(
-        text=_masked_lines(turn.texts),
-        reasoning=_masked_lines(turn.thoughts),
-        calls=calls,
-        replies=tuple(turn.replies),
-        kind=kind,
-        target=target and mask(target),
-        agent=agent and mask_identifier(agent),
-        status=_first_status(turn),
-        **more,
-    )
+    return replace(step, **more)
 
 
 def _masked_call(call: DraftCall) -> ToolCall:
     result = call.result and mask(call.result)
-    return ToolCall(mask(call.name), mask(call.arguments), result, call.failed)
+    return _make_call(mask(call.name), mask(call.arguments), result, call.failed)
 
 
 def _masked_lines(texts: list[str]) -> str:
-    return mask("\n".join(filter(None, texts))) if any(texts) else ""
+    return mask("\n".join(filter(None, texts)))
 
 
 def _first_status(turn: Turn) -> StepStatus:

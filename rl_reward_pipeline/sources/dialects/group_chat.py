@@ -16,10 +16,14 @@ _VOICES = ("user", "assistant")
 
 def is_autogen(messages: list[Fields]) -> bool:
     """Roles are as one agent sees them, so the others are all `user`."""
-    if any("tool_responses" in message for message in messages):
-        return True
-    voices = [message for message in messages if message["role"] in _VOICES]
-    if not any(message.get("name") for message in voices):
+    voices, has_names = [], False
+    for message in messages:
+        if "tool_responses" in message:
+            return True
+        if message["role"] in _VOICES:
+            voices.append(message)
+            has_names = has_names or bool(message.get("name"))
+    if not has_names:
         return any(map(_exit_code, voices))
     others = [message for message in voices if message["role"] == "user"]
     if not others or not all(message.get("name") for message in others[1:] or others):

@@ -24,8 +24,9 @@ _MEDIA_PAYLOADS = {*_MEDIA, "source", "data", "image_url", "input_audio", "file_
 
 
 def role_of(message: Fields) -> str:
-    if (role := message.get("role")) in KNOWN_ROLES:
-        return str(role)
+    role: str = message.get("role", "")
+    if role in KNOWN_ROLES:
+        return role
     role = unicodedata.normalize("NFKC", as_text(role)).strip().lower().removesuffix(".")
     return _ROLES.get(role, role)
 

@@ -91,7 +91,7 @@ def _is_plain(message: object) -> bool:
     return (
         isinstance(message, dict)
         and message.get("role") in plain.KNOWN_ROLES
-        and isinstance(message.get("content", ()), str | None)
+        and ((content := message.get("content", ())) is None or isinstance(content, str))
         and _FOREIGN_KEYS.isdisjoint(message)
     )
 

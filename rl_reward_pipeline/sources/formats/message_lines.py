@@ -25,7 +25,7 @@ _EVENT_FILE = re.compile(r"(?:event-)?(\d{1,9})(?:-[\w-]+)?\.json")
 
 def recognises(record: Any) -> bool:
     lists = (value for value in as_object(record).values() if isinstance(value, list) and value)
-    return not any("role" in as_object(value[0]) for value in lists) and is_message(record)
+    return is_message(record) and not any("role" in as_object(value[0]) for value in lists)
 
 
 def read(messages: list[Fields], origin: Origin) -> Iterator[Draft | DataError]:

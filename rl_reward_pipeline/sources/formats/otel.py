@@ -29,8 +29,9 @@ _NO_STEPS = (
 
 def recognises(record: Any) -> bool:
     fields = as_object(record)
-    holds = "resourceLogs" in fields or next(raw_spans(fields), None) is not None
-    return holds and "messages" not in fields
+    if "messages" in fields:
+        return False
+    return "resourceLogs" in fields or next(raw_spans(fields), None) is not None
 
 
 def read(records: list[Fields], origin: Origin) -> Iterator[Draft | DataError]:

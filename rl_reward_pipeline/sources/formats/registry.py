@@ -137,8 +137,10 @@ class Readers:
         """`seen` are the formats of the file's earlier events."""
         if gemini_stream in seen and gemini_stream.is_message(record):
             return gemini_stream
-        found = next((reader for reader in _EVENT_FORMATS if reader.recognises(record)), None)
-        return None if found and any(one.recognises(record) for one in self._first) else found
+        for reader in _EVENT_FORMATS:
+            if reader.recognises(record):
+                return None if any(one.recognises(record) for one in self._first) else reader
+        return None
 
     def may_be_event(self, record: Any) -> bool:
         """Whatever came before it in its file."""
@@ -164,9 +166,10 @@ class Readers:
         return self._find_runs(value, origin)
 
     def _find_runs(self, value: Any, origin: Origin) -> wrapped.Reading | None:
-        readers = (*self._first, *_RECORD_FORMATS)
-        reader = next((one for one in readers if one.recognises(value)), None)
-        return partial(reader.read, value, origin) if reader else None
+        for reader in (*self._first, *_RECORD_FORMATS):
+            if reader.recognises(value):
+                return partial(reader.read, value, origin)
+        return None
 
 
 def _read_events(
