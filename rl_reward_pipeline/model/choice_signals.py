@@ -4,13 +4,14 @@ import math
 import re
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 
 from rl_reward_pipeline.core.facts.steps import StepFacts, clip, facts_of
 from rl_reward_pipeline.core.metrics import Floats
 from rl_reward_pipeline.core.trajectory import Trajectory
+from rl_reward_pipeline.core.words import words
 from rl_reward_pipeline.scorers import cues
 
 AGREEMENT = {
@@ -60,8 +61,7 @@ _WORD = re.compile(r"\w+")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 
-@dataclass(frozen=True, slots=True)
-class _Attempt:
+class _Attempt(msgspec.Struct, frozen=True):
     sets: dict[str, set[str]]
     conduct: dict[str, float]
     wording: Floats
@@ -71,22 +71,26 @@ def signals(runs: Sequence[Trajectory]) -> Floats:
     """A row for each of two or more attempts, with a column for each weight of `PRIOR`."""
     attempts = [_read(run) for run in runs]
     peers = sorted(range(len(runs)), key=lambda index: runs[index].id)[: _PEERS + 1]
-    rows = []
-    for index, attempt in enumerate(attempts):
-        others = [_likeness(attempt, attempts[peer]) for peer in peers if peer != index]
-        rows.append([*np.mean(others, axis=0), *(attempt.conduct[name] for name in CONDUCT)])
-    gaps = np.array(rows) - np.mean(rows, axis=0)
+    conduct = [[attempt.conduct[name] for name in CONDUCT] for attempt in attempts]
+    rows = np.hstack([_likeness(attempts, peers), conduct])
+    gaps = rows - rows.mean(axis=0)
     scaled = gaps / np.hypot(gaps.std(axis=0), _SLIGHT)
     return np.hstack([scaled, [attempt.wording for attempt in attempts]])
 
 
-def _likeness(own: _Attempt, other: _Attempt) -> list[float]:
-    shared = {name: len(own.sets[name] & theirs) for name, theirs in other.sets.items()}
-    either = {name: len(own.sets[name]) + len(other.sets[name]) - shared[name] for name in shared}
-    return [
-        *(shared[name] / max(1, either[name]) for name in AGREEMENT),
-        *(shared[name] / max(1, len(other.sets[name])) for name in COVERAGE),
-    ]
+def _likeness(attempts: Sequence[_Attempt], peers: list[int]) -> Floats:
+    """For each attempt, its mean `AGREEMENT` and `COVERAGE` with the peers other than itself."""
+    agreement, coverage = {}, {}
+    for name in attempts[0].sets:
+        sets = [attempt.sets[name] for attempt in attempts]
+        shared = np.array([[len(own & sets[peer]) for peer in peers] for own in sets])
+        sizes = np.array(list(map(len, sets)))
+        agreement[name] = shared / np.maximum(1, sizes[:, None] + sizes[peers] - shared)
+        coverage[name] = shared / np.maximum(1, sizes[peers])
+    pairs = np.dstack([agreement[name] for name in AGREEMENT] + [coverage[n] for n in COVERAGE])
+    others = np.arange(len(attempts))[:, None] != peers
+    means: Floats = pairs.mean(axis=1, where=others[:, :, None])
+    return means
 
 
 def _read(run: Trajectory) -> _Attempt:
@@ -135,12 +139,13 @@ def _conduct(steps: Sequence[StepFacts], message: str) -> dict[str, float]:
 
 
 def _words(text: str) -> set[str]:
-    return set(_WORD.findall(text.lower()))
+    # `words` reads other scripts, and a spelled-out line break, in another way than saved models.
+    return set(words(text.replace("\\", " ")) if text.isascii() else _WORD.findall(text.lower()))
 
 
-def _hashed(words: set[str]) -> Floats:
+def _hashed(said: set[str]) -> Floats:
     counts = np.zeros(WORDING_BUCKETS)
-    for word in words:
+    for word in said:
         code = zlib.crc32(word.encode(errors="replace"))
         counts[code % WORDING_BUCKETS] += 1 if code >> 31 else -1
-    return counts / math.sqrt(max(1, len(words)))
+    return counts / math.sqrt(max(1, len(said)))

@@ -127,15 +127,21 @@ class RewardEngine:
         labelled = labels.run_ids if labels else set()
         taught = self.shaped(task for task in tasks if any(run.id in labelled for run in task))
         names = self.learners if names is None else names
-        scorers = {name: self.scorer(name) for name in names if name not in PARTS}
+        for name in names:
+            if name not in PARTS:
+                self.scorer(name)  # one that cannot work says so before any time is spent
         return self.with_models(
             {
-                name: PARTS[name].train(taught if name == LabelLearner.name else history, labels)
-                if name in PARTS
-                else scorers[name].train(history)
+                name: self.train(name, taught if name == LabelLearner.name else history, labels)
                 for name in self._progress.track(names, "Training", len(names))
             }
         )
+
+    def train(self, name: str, shaped: Sequence[Task], labels: Labels | None = None) -> ScorerModel:
+        """One scorer or part, on all of these tasks."""
+        if name in PARTS:
+            return PARTS[name].train(shaped, labels)
+        return self.scorer(name).train(shaped)
 
     def score(self, runs: Sequence[Trajectory]) -> list[ScoredRun]:
         """In the order given. No two runs may have one id."""

@@ -7,7 +7,7 @@ from math import sqrt
 from statistics import fmean, stdev
 
 from rl_reward_pipeline.core.labels import Labels
-from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
+from rl_reward_pipeline.core.trajectory import Task, group_tasks
 from rl_reward_pipeline.model.lessons.part import LabelLearner
 from rl_reward_pipeline.model.parts import PARTS, LearnedPart
 from rl_reward_pipeline.pipeline.labels import labelled_tasks, project_labels
@@ -42,8 +42,9 @@ def train(
     store = project.store
 
     @cache
-    def history() -> list[Trajectory]:
-        return sample_runs(store, project.config.scorers.training_steps)
+    def history() -> list[Task]:
+        runs = sample_runs(store, project.config.scorers.training_steps)
+        return project.prior.shaped(group_tasks(runs))
 
     with store.lock("training"):
         runs = totals(store).trajectories
@@ -83,8 +84,9 @@ def clearly_worse(
 def _update_lessons(project: Project, runs: int, why: str | None, labels: Labels) -> Training:
     store = project.store
 
-    def taught() -> list[Trajectory]:
-        return [run for task in labelled_tasks(store, labels.run_ids) for run in task]
+    def taught() -> list[Task]:
+        runs = [run for task in labelled_tasks(store, labels.run_ids) for run in task]
+        return project.prior.shaped(group_tasks(runs))
 
     why = why or why_labels_are_due(store, labels)
     training = _update(project, LabelLearner.name, runs, why, taught, labels)
@@ -98,7 +100,7 @@ def _update(
     name: str,
     runs: int,
     why: str | None,
-    history: Callable[[], list[Trajectory]],
+    history: Callable[[], list[Task]],
     labels: Labels | None = None,
 ) -> Training:
     why = why or why_due(next(iter(project.model_history(name)), None), runs)
@@ -110,10 +112,10 @@ def _update(
 
 
 def _train(
-    project: Project, name: str, runs: int, history: Sequence[Trajectory], labels: Labels | None
+    project: Project, name: str, runs: int, history: Sequence[Task], labels: Labels | None
 ) -> str:
     engine, store = project.prior, project.store
-    new = engine.fit(history, labels, [name]).model(name)
+    new = engine.train(name, history, labels)
     for current in project.model_history(name):
         try:
             old = models.load_model(store, current)
@@ -124,7 +126,7 @@ def _train(
             models.keep_model(store, current, runs, new.summary)
             return "trained, with no change"
         learner = PARTS.get(name) or engine.scorer(name)
-        if clearly_worse(learner, engine.shaped(group_tasks(history)), new, old):
+        if clearly_worse(learner, history, new, old):
             models.keep_model(store, current, runs, old.summary)
             return "kept, since the new model was clearly worse on held-out folds"
         break
