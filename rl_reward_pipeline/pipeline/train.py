@@ -85,8 +85,7 @@ def _update_lessons(project: Project, runs: int, why: str | None, labels: Labels
     store = project.store
 
     def taught() -> list[Task]:
-        runs = [run for task in labelled_tasks(store, labels.run_ids) for run in task]
-        return project.prior.shaped(group_tasks(runs))
+        return project.prior.shaped(labelled_tasks(store, labels.run_ids))
 
     why = why or why_labels_are_due(store, labels)
     training = _update(project, LabelLearner.name, runs, why, taught, labels)
