@@ -42,12 +42,15 @@ _MARKS = bytes(byte in _IN_WORDS for byte in range(256))
 _LONG_WORD = b"\x01" * _SHORTEST_TOKEN
 _BLOB = re.compile(r"[A-Za-z\d+/]{200,}")  # such as an image
 _BASE64_REST = re.compile(r"(?:[+/][\w+/-]*+)?={0,2}", re.ASCII)
+_has_long_word = cue(rf"(?-u:[\w.-]{{{_SHORTEST_TOKEN}}})")
 _has_sign = cue(TOKEN_SIGN)
 
 
+def may_hold_token(text: str) -> bool:
+    return _has_long_word(text) and _has_sign(text)
+
+
 def provider_tokens(text: str) -> Iterator[Span]:
-    if not _has_sign(text):
-        return
     marks, end = text.encode("ascii", "replace").translate(_MARKS) + b"\0", 0
     while (start := marks.find(_LONG_WORD, end)) >= 0:
         end = marks.find(0, start)

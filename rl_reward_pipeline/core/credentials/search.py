@@ -11,12 +11,11 @@ from itertools import accumulate
 from rl_reward_pipeline.core.credentials.assignments import NAME_SIGNS, Span, assigned_secrets
 from rl_reward_pipeline.core.credentials.cues import Cue, cue
 from rl_reward_pipeline.core.credentials.places import PLACE_SIGNS, placed_secrets
-from rl_reward_pipeline.core.credentials.providers import provider_tokens
-from rl_reward_pipeline.core.credentials.token_signs import TOKEN_SIGN
+from rl_reward_pipeline.core.credentials.providers import may_hold_token, provider_tokens
 
 # A terminal's colours, as they are sent or as a program would spell them.
 _COLOUR = re.compile(r"((?:\x1b|\\{1,4}(?:x1[bB]|u001[bB]|033|e))(?:\[[\d;:]{0,32}[mK]|\(B))")
-_COLOUR_SIGN = r"\x1b|\\(?:x1b|u001b|033|e)[\[(]"
+_has_spelled_colour = cue(r"\\(?:x1[bB]|u001[bB]|033|e)[\[(]")
 
 
 def _in_any_case(*signs: str) -> Cue:
@@ -24,18 +23,14 @@ def _in_any_case(*signs: str) -> Cue:
     return cue(*(f"(?i:{sign})" for sign in signs), "İ", "\N{KELVIN SIGN}")
 
 
-_has_colour = cue(f"(?i:{_COLOUR_SIGN})")
-_has_name = _in_any_case(*NAME_SIGNS)
+# Tokens' signs stay apart: with them, the engine's table of states outgrows its cache.
+_has_name_or_place = _in_any_case(*NAME_SIGNS, *PLACE_SIGNS)
 _has_place = _in_any_case(*PLACE_SIGNS)
-# Most texts hold no sign at all, and are passed in this one look.
-_may_hold_any = _in_any_case(*NAME_SIGNS, *PLACE_SIGNS, _COLOUR_SIGN, TOKEN_SIGN)
 
 
 def find_credentials(text: str) -> list[Span]:
     """The spans to hide, in no order. They may overlap. The text holds no lone surrogate."""
-    if not _may_hold_any(text):
-        return []
-    coloured = "\x1b" in text or ("\\" in text and "[" in text and _has_colour(text))
+    coloured = "\x1b" in text or ("\\" in text and "[" in text and _has_spelled_colour(text))
     if not coloured or len(pieces := _COLOUR.split(text)) == 1:
         return _in_plain_text(text)
     # Colours may cut a name or a value anywhere, so the text is read as it is seen.
@@ -49,10 +44,9 @@ def find_credentials(text: str) -> list[Span]:
 
 
 def _in_plain_text(text: str) -> list[Span]:
-    spans = list(provider_tokens(text))
-    has_name, has_place = _has_name(text), _has_place(text)
-    if has_name or has_place:
+    spans = list(provider_tokens(text)) if may_hold_token(text) else []
+    if _has_name_or_place(text):
         folded = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
-        spans += assigned_secrets(text, folded) if has_name else ()
-        spans += placed_secrets(text, folded) if has_place else ()
-    return [(start, end) for start, end in spans if start < end]
+        spans += assigned_secrets(text, folded)
+        spans += placed_secrets(text, folded) if _has_place(text) else ()
+    return spans and [(start, end) for start, end in spans if start < end]
