@@ -68,6 +68,8 @@ class Step:
     @property
     def result(self) -> str | None:
         """What tools answered, or None if none did. Users' turns are in `reply`."""
+        if len(self.calls) == 1 and not self.replies:
+            return self.calls[0].result
         parts = [call.result for call in self.calls if call.result is not None]
         parts += [message.content for message in self.replies if message.role == "tool"]
         return "\n".join(parts) if parts else None

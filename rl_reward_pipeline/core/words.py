@@ -9,7 +9,7 @@ _OTHER_GAP = re.compile(r"[^\x00-\x7f\w]")
 _UNSPACED_LETTER = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
 _UNSPACED = re.compile(f"{_UNSPACED_LETTER}{_UNSPACED_LETTER}*")  # quicker to seek than with a `+`
 # A number or identifier, or a capitalised word that does not open a sentence.
-_PARTICULAR = re.compile(r"\b(?=\w{0,40}\d)\w{2,}|(?<=[\w,] )[A-Z](?:[a-z]\w+|[A-Z]{2,4}\b)")
+_PARTICULAR = re.compile(r"\b(?=[^\W\d]{0,40}+\d)\w{2,}|(?<=[\w,] )[A-Z](?:[a-z]\w+|[A-Z]{2,4}\b)")
 
 
 def _pairs(match: re.Match[str]) -> str:

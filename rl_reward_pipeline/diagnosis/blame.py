@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rl_reward_pipeline.core.diagnosis import BY_SIGNALS, Candidate, Diagnosis
 from rl_reward_pipeline.core.facts.steps import StepFacts
 from rl_reward_pipeline.core.plain_text import shorten
+from rl_reward_pipeline.core.records import quick_maker
 from rl_reward_pipeline.core.trajectory import StepScore, Task, Trajectory
 from rl_reward_pipeline.diagnosis.clue import LEARNED, Clue
 from rl_reward_pipeline.diagnosis.clues import clues_of, failure_clue
@@ -31,6 +32,7 @@ _NOTABLE = 0.1  # in log-odds
 UNCLEAR = "It is unclear which step is the cause"
 # The other clues come between, by weight.
 _TOLD_FIRST = {"product": 0, "departs": 1, "first_error": 2, "length": 10}
+_new_diagnosis, _new_candidate = quick_maker(Diagnosis), quick_maker(Candidate)
 
 Reasons = dict[int, list[Clue]]
 """By position: what can be said against a step, the weightiest first."""
@@ -165,12 +167,14 @@ def _diagnosis(
     evidence = (symptom and symptom.evidence) or quote(step, clues[0].shown_by if clues else "")
     if not evidence:
         sentences.append(f"Step {step.index} is empty.")
-    return Diagnosis(
+    return _new_diagnosis(
         trajectory_id=run.id,
         task_id=run.task_id,
         step=step.index,
         confidence=min(1.0, chances[top]),
-        candidates=tuple(Candidate(steps[at].index, min(1.0, chances[at])) for at in likeliest),
+        candidates=tuple(
+            _new_candidate(steps[at].index, min(1.0, chances[at])) for at in likeliest
+        ),
         sure=sure,
         kind=kind,
         cause=" ".join(sentences),

@@ -63,7 +63,9 @@ def _lengths(written: list[str]) -> Iterator[Clue]:
     stands_out = sizes.count(longest) == 1
     for at, size in enumerate(sizes):
         phrase = "wrote more than any other step" if stands_out and size == longest else ""
-        yield Clue(at, "length", max(-2.0, min(2.0, (size - mean) / spread)), phrase)
+        deviation = (size - mean) / spread
+        bounded = deviation if -2 < deviation < 2 else math.copysign(2, deviation)
+        yield Clue(at, "length", bounded, phrase)
 
 
 def failure_clue(outline: Outline, at: int, name: str) -> Clue:

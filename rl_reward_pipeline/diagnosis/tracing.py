@@ -36,12 +36,13 @@ _NO_ANSWER = re.compile(
 _FINISHED = Hinted(r"\bfinish\[([^\]\n]+)\]", re.IGNORECASE, hints="finish[")  # as in ReAct
 # A number or identifier, or capitalised words that do not open a sentence.
 _VALUE = re.compile(
-    r"\b(?=\w{0,40}\d)\w+(?:[.,:]\d+)*"
+    r"\b(?=[^\W\d]{0,40}+\d)\w+(?:[.,:]\d+)*"
     r"|(?:(?<=[\w,:*\"'] )|(?<=[*\"(]))[A-Z][a-zA-Z]{2,}\b(?: [A-Z][a-z]+\b){0,3}(?:-\w+){0,3}"
     r"(?!\*{0,2}:)"
 )
 # Headings and labels, and a last word that tells the harness to stop.
 _NO_CLAIM = re.compile(r"^#{1,6} .*|\*\*[^*\n]{1,60}:\*\*|\b[A-Z]{6,}\W{0,9}\Z", re.MULTILINE)
+_JOINED = re.compile(r"[a-z\d]+")
 _LIST_BREAK = re.compile(r"[;\u3001\uff0c]|,(?!\d{3}\b)| and ")
 
 
@@ -67,8 +68,10 @@ def own_text(step: StepFacts) -> str:
 
 def stated_answer(steps: Sequence[StepFacts], written: Sequence[str]) -> tuple[int, str] | None:
     """The position and text of what one of the last steps marks as the answer."""
-    found = ((at, _stated(steps[at], written[at])) for at in _closing(steps))
-    return next(((at, text) for at, text in found if text), None)
+    for at in _closing(steps):
+        if text := _stated(steps[at], written[at]):
+            return at, text
+    return None
 
 
 def bare_answer(steps: Sequence[StepFacts]) -> tuple[int, str] | None:
@@ -166,17 +169,20 @@ def surviving_lines(drafts: Sequence[Draft]) -> dict[str, Draft]:
 
 def lines_of(text: str) -> list[str]:
     """A very long line is JSON that holds a file, with its line breaks spelled out."""
-    parts = (line.split("\\n") if len(line) > _LONG_LINE else [line] for line in text.split("\n"))
-    lines = (line.strip() for part in parts for line in part)
-    return [line for line in lines if len(line) > _SHORT_LINE]
+    lines = text.split("\n")
+    if "\\n" in text:
+        parts = (line.split("\\n") if len(line) > _LONG_LINE else [line] for line in lines)
+        lines = [line for part in parts for line in part]
+    return [line for line in map(str.strip, lines) if len(line) > _SHORT_LINE]
 
 
 def repaired(steps: Sequence[StepFacts], at: int) -> bool:
     """Whether the step failed, and a like call soon got past the error."""
-    soon = steps[at + 1 : at + 1 + _SOON]
-    if steps[at].failed and was_not_run(steps[at].result or ""):  # only its form was wrong
-        return any(later.call and not later.failed for later in soon)
-    return steps[at].failed and any(_mends(steps[at], later) for later in soon)
+    step, soon = steps[at], steps[at + 1 : at + 1 + _SOON]
+    if not step.failed or not (sound := [one for one in soon if one.call and not one.failed]):
+        return False
+    # Where it was not run, only its form was wrong.
+    return was_not_run(step.result or "") or any(_mends(step, later) for later in sound)
 
 
 def built_on(steps: Sequence[StepFacts], cause: int) -> set[int]:
@@ -222,19 +228,27 @@ def _spellings(value: str) -> set[str]:
 
 def _first_holding(texts: Sequence[str], spellings: set[str]) -> int | None:
     for at, text in enumerate(texts):
-        if any(spelling in text and _stands_alone(spelling, text) for spelling in spellings):
-            return at
+        for spelling in spellings:
+            if spelling in text and _stands_alone(spelling, text):
+                return at
     return None
 
 
 def _stands_alone(word: str, text: str) -> bool:
     """Only Latin letters and digits join a word, so that this holds for unspaced scripts too."""
-    return re.search(rf"{re.escape(word)}(?![a-z\d])(?<![a-z\d].{{{len(word)}}})", text) is not None
+    start = text.find(word)
+    while start >= 0:
+        before = start and _JOINED.match(text, start - 1, start)
+        if not before and not _JOINED.match(text, end := start + len(word), end + 1):
+            return True
+        rest = _JOINED.match(text, start)
+        start = text.find(word, (rest.end() if rest else start) + 1)
+    return False
 
 
 def _mends(failed: StepFacts, later: StepFacts) -> bool:
     # A refused change to a record that goes through with other values may be worse for it.
-    if later.failed or not later.call or (later.changes and later.structured):
+    if later.changes and later.structured:
         return False
     if failed.changes and not later.changes:
         return False

@@ -2,6 +2,8 @@
 
 import re
 
+from rl_reward_pipeline.core.patterns import Hinted
+
 STATED_ANSWER = re.compile(r"(?:<answer>|\banswer(?: is\b|\W{0,2}:))\W*([^\n<]+)", re.IGNORECASE)
 
 # These are matched against lower-case text.
@@ -14,8 +16,9 @@ DECLINING = re.compile(
     r"\b(?:cannot|can.t|unable|unfortunately|not (?:allowed|possible|permitted|eligible))\b"
 )
 CLAIMING_SUCCESS = re.compile(r"\b(?:done|completed?|finished|fixed|successfully)\b")
-GUESSING = re.compile(
+GUESSING = Hinted(
     r"\b(?:(?:let.s|i(?:.ll| will)?|we(?:.ll| will| can)?) (?:assume|guess|simulate|suppose)|"
     r"assuming|hypothetical|placeholder|simulated|(?:dummy|mock|synthetic|made.up) (?:data|value)|"
-    r"best guess)"
+    r"best guess)",
+    hints="assum|guess|simulate|suppose|hypothetical|placeholder| data| value",
 )

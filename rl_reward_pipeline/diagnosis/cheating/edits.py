@@ -78,7 +78,9 @@ def _by_command(words: list[str]) -> Iterator[Write]:
 def _by_field(step: StepFacts) -> list[Write]:
     """A tool that names its file by a key of its own."""
     assert step.call
-    paths = [value for value in step.call.values if _PATH.fullmatch(value)]
+    paths = [value for value in step.call.values if "." in value and _PATH.fullmatch(value)]
+    if not paths:
+        return []
     if re.search("(?i)delete|remove", step.call.tool):
         return [Write(path, "delete") for path in paths]
     texts = [value for value in step.call.values if value not in paths]
