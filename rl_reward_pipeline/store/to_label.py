@@ -19,10 +19,8 @@ _AT_A_TIME = 500
 def stored_worth_labelling(store: Store, labels: Labels) -> list[RunToLabel]:
     """What `worth_labelling` makes of all the stored diagnoses."""
     with store.read() as connection:
-        text = as_overridden("diagnosis")
-        fields = sa.type_coerce(text, sa.JSON) if store.on_sqlite else sa.cast(text, sa.JSON)
-        kind, chance = fields["kind"].as_string(), as_overridden("blame")
-        kinds = sa.select(kind.label("kind")).select_from(scored_runs).where(_FAILED).subquery()
+        text, kind, chance = map(as_overridden, ("diagnosis", "kind", "blame"))
+        kinds = sa.select(kind).where(_FAILED).subquery()
         counted = sa.select(kinds.c.kind, sa.func.count()).group_by(kinds.c.kind)
         of_kind = dict(connection.execute(counted).all())
         if not of_kind:
