@@ -90,6 +90,7 @@ def test_a_breach_is_found(file, code):
     [
         ("cli.main", {"torch", "dagster", "sqlalchemy", "numpy"}),
         ("pipeline.lookup", {"torch", "dagster", "numpy"}),
+        ("pipeline.night", {"torch", "dagster", "numpy", "jinja2"}),
         ("definitions", {"torch", "transformers"}),
     ],
 )

@@ -1,7 +1,7 @@
 """`rl-reward run`."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,31 +15,12 @@ from rl_reward_pipeline.cli.terminal import (
 from rl_reward_pipeline.core.plain_text import counted, printable
 
 if TYPE_CHECKING:
-    from rl_reward_pipeline.defs.local_run import FailedCheck
+    from rl_reward_pipeline.pipeline.night import Night
     from rl_reward_pipeline.pipeline.project import Project
+    from rl_reward_pipeline.pipeline.summary import Summary
     from rl_reward_pipeline.sources.account import Account
 
 _JOB = "rl-reward run"
-
-
-@dataclass(frozen=True, slots=True)
-class Summary:
-    trajectories: int
-    steps: int
-    scored: int
-    rejected: int
-    added: int
-    changed: int
-    incomplete: int  # runs on which a scorer failed; the next run asks it again
-    unreachable_sources: list[str]
-    unreachable_repositories: list[str]
-    failed_checks: "list[FailedCheck]"
-    to_mend: list[str]  # the agent's commonest kinds of failure, then the harness's
-    plain_trust: str
-    trust: str | None  # in the rewards, with its figures
-    reports: list[str]
-    seconds: float
-    sources: "list[Account]"
 
 
 def run(
@@ -52,20 +33,30 @@ def run(
     from rl_reward_pipeline.model.engine import RewardEngine
     from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.ingest import check_log_paths
+    from rl_reward_pipeline.pipeline.night import Night
     from rl_reward_pipeline.pipeline.project import Project
-    from rl_reward_pipeline.pipeline.status import note_run, noting_failure
+    from rl_reward_pipeline.pipeline.status import RUN_LOCK, note_run, noting_failure
 
     started = time.monotonic()
     with Project(load_config(config), TerminalProgress()) as project:
         # A wrong path or scorer is reported before anything is written.
-        check_log_paths(project)
+        if not project.has_store:
+            check_log_paths(project)
         engine = RewardEngine(project.config)
         for name in engine.active.names:
             engine.scorer(name)
-        with noting_failure(project, _JOB):
-            summary = _materialize(project, retrain, started)
-        failures = _failures(summary, strict)
-        note_run(project, _JOB, "failed" if failures else "succeeded", " ".join(failures) or None)
+        # A second `rl-reward run` waits for the first, and then finds little left to do.
+        with project.store.lock(RUN_LOCK):
+            night = Night(project, check_log_paths(project))
+            summary = None if retrain else _quiet(project, night)
+            if summary is None:
+                with noting_failure(project, _JOB):
+                    summary = _materialize(project, night, retrain)
+            failures = _failures(summary, strict)
+            error = " ".join(failures) or None
+            note_run(project, _JOB, "failed" if failures else "succeeded", error)
+            night.remember(summary)
+    summary = replace(summary, seconds=round(time.monotonic() - started, 1))
     if as_json:
         print_json(summary)
     else:
@@ -75,34 +66,52 @@ def run(
     raise typer.Exit(1 if failures else 0)
 
 
-def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
+def _quiet(project: "Project", night: "Night") -> "Summary | None":
+    """If there is nothing to do, it warns of all that a full run would."""
+    from rl_reward_pipeline.pipeline.given_labels import warn_of_unused
+    from rl_reward_pipeline.pipeline.labels import project_labels
+
+    if summary := night.quiet_summary():
+        warn_of_unused(project_labels(project), project.progress)
+        _tell_of_sources(project, summary.sources, summary.rejected)
+        for warning in night.survey_warnings:
+            project.progress.warn(warning)
+        project.progress.say("Nothing has changed since the last run.")
+    return summary
+
+
+def _tell_of_sources(project: "Project", sources: "list[Account]", rejected: int) -> None:
+    from rl_reward_pipeline.store.sources import list_rejections
+
+    for account in sources:
+        account.tell(project.progress)
+    project.progress.warn_of_rejections(list_rejections(project.store, limit=100), rejected)
+
+
+def _materialize(project: "Project", night: "Night", retrain: bool) -> "Summary":
     from rl_reward_pipeline.defs.local_run import local_run
     from rl_reward_pipeline.diagnosis.ranking import rank_kinds
     from rl_reward_pipeline.pipeline.accounts import accounts
     from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
     from rl_reward_pipeline.pipeline.ingest import last_ingest, list_logs
     from rl_reward_pipeline.pipeline.report import trust_sentence
+    from rl_reward_pipeline.pipeline.summary import Summary
     from rl_reward_pipeline.pipeline.survey import unreached
     from rl_reward_pipeline.reports.plain_words import mend_lines, trust_in_rewards
     from rl_reward_pipeline.store.diagnoses import load_diagnoses
-    from rl_reward_pipeline.store.sources import list_rejections
     from rl_reward_pipeline.store.totals import totals
 
-    say = project.progress.say
     with local_run(project) as graph:
-        say("Reading the sources.")
+        project.progress.say("Reading the sources.")
         graph.ingest(retrain=retrain)
-        ingested, counts = last_ingest(project), totals(project.store)
-        sources = accounts(project, list_logs(project))
-        for account in sources:
-            account.tell(project.progress)
-        project.progress.warn_of_rejections(
-            list_rejections(project.store, limit=100), counts.rejected
-        )
+        ingested, sources = last_ingest(project), accounts(project, list_logs(project))
+        _tell_of_sources(project, sources, totals(project.store).rejected)
         scored = graph.score()
+        night.note_scores()
         graph.survey()
-        say("Writing the reports.")
+        project.progress.say("Writing the reports.")
         graph.report()
+    counts = totals(project.store)
     evaluation = stored_evaluation(project.store)
     kinds = rank_kinds(load_diagnoses(project.store))
     trust_in_causes = [trust_sentence(project)] if kinds else []
@@ -114,7 +123,7 @@ def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
         rejected=counts.rejected,
         added=ingested.added,
         changed=ingested.changed,
-        incomplete=totals(project.store).incomplete,
+        incomplete=counts.incomplete,
         unreachable_sources=list(ingested.unreachable),
         unreachable_repositories=unreached(project.config),
         failed_checks=graph.failed_checks,
@@ -122,12 +131,12 @@ def _materialize(project: "Project", retrain: bool, started: float) -> Summary:
         plain_trust=" ".join([*trust_in_causes, trust_in_rewards(evaluation)]),
         trust=evaluation.summary if evaluation else None,
         reports=[str(page) for page in pages if page.exists()],
-        seconds=round(time.monotonic() - started, 1),
+        seconds=0,
         sources=sources,
     )
 
 
-def _failures(summary: Summary, strict: bool) -> list[str]:
+def _failures(summary: "Summary", strict: bool) -> list[str]:
     """Why the run exits with 1."""
     failures = summary.unreachable_sources or [
         f"The check {check.name} failed. {check.message}"
@@ -142,7 +151,7 @@ def _failures(summary: Summary, strict: bool) -> list[str]:
     return failures
 
 
-def _print_summary(summary: Summary) -> None:
+def _print_summary(summary: "Summary") -> None:
     runs, steps = counted(summary.trajectories, "run"), counted(summary.steps, "step")
     lines = [
         ("Stored", f"{runs}, {steps} ({summary.added:,} new, {summary.changed:,} changed)"),

@@ -14,7 +14,7 @@ from rl_reward_pipeline.defs.event_log import erase_mentions
 from rl_reward_pipeline.defs.graph import build_definitions
 from rl_reward_pipeline.defs.history import sources_are_fresh
 from rl_reward_pipeline.defs.instance import dagster_environment
-from rl_reward_pipeline.defs.lost_runs import COMMAND_TAG, RUN_LOCK, end_lost_runs
+from rl_reward_pipeline.defs.lost_runs import COMMAND_TAG, end_lost_runs
 from rl_reward_pipeline.defs.step_scores import range_tags
 from rl_reward_pipeline.defs.survey import REACHED
 from rl_reward_pipeline.defs.survey_automation import survey_runs
@@ -22,18 +22,12 @@ from rl_reward_pipeline.pipeline.forget import forget
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import day_ranges, stale_days
 from rl_reward_pipeline.pipeline.shape import shape_outcomes
+from rl_reward_pipeline.pipeline.summary import FailedCheck
 from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.store.forget import Selection
 
 # The event log still gets everything; the terminal gets our own progress instead.
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
-
-@dataclass(frozen=True, slots=True)
-class FailedCheck:
-    name: str
-    message: str
-    is_error: bool  # else a warning
 
 
 @dataclass(slots=True)
@@ -101,10 +95,9 @@ class LocalRun:
 
 @contextmanager
 def local_run(project: Project) -> Iterator[LocalRun]:
-    """A second `rl-reward run` waits for the first, and then finds little left to do."""
+    """The caller holds `RUN_LOCK`."""
     definitions = build_definitions(project.config)
-    with project.store.lock(RUN_LOCK):
-        os.environ.update(dagster_environment(project.config))
-        with dg.DagsterInstance.from_config(os.environ["DAGSTER_HOME"]) as instance:
-            end_lost_runs(instance, by_command=True)
-            yield LocalRun(project, definitions, instance)
+    os.environ.update(dagster_environment(project.config))
+    with dg.DagsterInstance.from_config(os.environ["DAGSTER_HOME"]) as instance:
+        end_lost_runs(instance, by_command=True)
+        yield LocalRun(project, definitions, instance)

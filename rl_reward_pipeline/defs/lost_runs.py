@@ -8,9 +8,9 @@ import psutil
 
 from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.project import Project
+from rl_reward_pipeline.pipeline.status import RUN_LOCK
 
 COMMAND_TAG = "rl_reward/from_command"
-RUN_LOCK = "run"  # a command holds it for as long as it executes runs
 UNFINISHED = [
     dg.DagsterRunStatus.QUEUED,
     dg.DagsterRunStatus.NOT_STARTED,

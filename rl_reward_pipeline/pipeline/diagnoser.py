@@ -54,6 +54,11 @@ class Diagnoser:
     def __exit__(self, *error: object) -> None:
         self._cache.close()
 
+    @property
+    def has_waiting(self) -> bool:
+        """Whether a failed run still lacks this model's answer."""
+        return bool(self.diagnoses.keys() - self._answered())
+
     def ask(self) -> None:
         """One request for each run that has no answer. With no model, nothing is done."""
         if not self.settings.name:

@@ -20,6 +20,7 @@ from rl_reward_pipeline.store.models import ModelInfo
 from rl_reward_pipeline.store.sources import list_rejections
 from rl_reward_pipeline.store.totals import totals
 
+RUN_LOCK = "run"  # a command holds it for as long as it executes runs
 _DOCUMENT = "last_run"
 Ending = Literal["unfinished", "succeeded", "failed"]
 
@@ -55,6 +56,10 @@ def note_run(project: Project, job: str, ending: Ending, error: str | None = Non
     save_document(project.store, _DOCUMENT, LastRun(job, ending, datetime.now(UTC), error))
 
 
+def last_run(project: Project) -> LastRun | None:
+    return load_document(project.store, _DOCUMENT, LastRun)
+
+
 @contextmanager
 def noting_failure(project: Project, job: str) -> Iterator[None]:
     note_run(project, job, "unfinished")
@@ -84,7 +89,7 @@ def status(project: Project) -> Status:
         unread_files=unread,
         unreachable=list(dict.fromkeys([*last_ingest(project).unreachable, *missing])),
         models=list(project.current_models().values()),
-        last_run=load_document(project.store, _DOCUMENT, LastRun),
+        last_run=last_run(project),
         rejected=counts.rejected,
         rejections=list_rejections(project.store),
         sources=accounts(project, logs),

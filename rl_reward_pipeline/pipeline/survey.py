@@ -83,9 +83,7 @@ class Survey:
     def analyse(self, name: str) -> Analysis | None:
         with self._stage(name) as state:
             if checkout := state.current_checkout():
-                analysis = state.load(Analysis)
-                key = analysis_key(checkout, self.settings, self.rulebook)
-                if analysis is None or analysis.key != key:
+                if not (analysis := self._current_analysis(state, checkout)):
                     self.progress.say(f"Analysing {name}.")
                     state.save(analysis := analyse(checkout, self.settings, self.rulebook))
                     self._warn_of(name, analysis.problems)
@@ -95,15 +93,34 @@ class Survey:
     def check_dependencies(self, name: str) -> Dependencies | None:
         with self._stage(name) as state:
             if checkout := state.current_checkout():
-                known, layout = state.load(Dependencies), self.rulebook.layout
-                is_same = known and known.key == dependencies_key(checkout, self.settings, layout)
-                if known and is_same and not (known.not_checked and self._index.url):
+                if known := self._current_dependencies(state, checkout):
                     return known
+                layout = self.rulebook.layout
                 checked = check_dependencies(checkout, self.settings, layout, self._index)
-                if checked != known:
+                if checked != state.load(Dependencies):
                     state.save(checked)
                     self._warn_of(name, checked.problems)
                 return checked
+        return None
+
+    def has_news(self) -> bool:
+        """Fetches the repositories, up to the first that needs analysing or checking again."""
+        return any(
+            not (self._current_analysis(state, now) and self._current_dependencies(state, now))
+            for name, state in self.states.items()
+            if (now := self.clone(name))
+        )
+
+    def _current_analysis(self, state: RepositoryState, checkout: Checkout) -> Analysis | None:
+        known, key = state.load(Analysis), analysis_key(checkout, self.settings, self.rulebook)
+        return known if known and known.key == key else None
+
+    def _current_dependencies(
+        self, state: RepositoryState, checkout: Checkout
+    ) -> Dependencies | None:
+        known = state.load(Dependencies)
+        if known and known.key == dependencies_key(checkout, self.settings, self.rulebook.layout):
+            return None if known.not_checked and self._index.url else known
         return None
 
     def _warn_of(self, name: str, problems: Sequence[str]) -> None:

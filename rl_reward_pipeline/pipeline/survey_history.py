@@ -45,6 +45,14 @@ def update_history(project: Project, script: Path) -> History:
     return replace(stored_history(project), trial=_current_trial(project, script))
 
 
+def trial_has_failed(project: Project) -> bool:
+    """Then each report tries the script again."""
+    if not (project.config.repositories and project.config.queue_sources):
+        return False
+    trial = load_document(project.store, _TRIAL, Trial)
+    return trial is None or not trial.succeeded
+
+
 def _measure(project: Project, evaluation: Evaluation) -> Measurements:
     """Adds the methods that need no language model, on the evaluation's own bounded sample."""
     project.progress.say("Measuring the survey's methods on the history.")
