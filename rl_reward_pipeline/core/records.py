@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import field, fields, make_dataclass
+from operator import attrgetter
 from typing import Any, ParamSpec, TypeVar, cast
 
 Fields = ParamSpec("Fields")
@@ -24,3 +25,16 @@ def quick_maker(frozen: Callable[Fields, Record]) -> Callable[Fields, Record]:
         for one in fields(record)
     ]
     return make_dataclass(record.__name__, same, namespace={"__post_init__": freeze}, slots=True)
+
+
+def quick_replacer(frozen: type[Record]) -> Callable[..., Record]:
+    """`dataclasses.replace` for the same kind of record, likewise quicker."""
+    make, values = quick_maker(frozen), attrgetter(*(one.name for one in fields(cast(Any, frozen))))
+
+    def replace(record: Record, **changes: object) -> Record:
+        copy = make(*values(record))
+        for name, value in changes.items():
+            object.__setattr__(copy, name, value)
+        return copy
+
+    return replace

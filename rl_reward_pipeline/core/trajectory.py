@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from rl_reward_pipeline.core.diagnosis import Diagnosis
+from rl_reward_pipeline.core.records import quick_replacer
 
 StepKind = Literal[
     "bash", "sql", "search_replace", "file_write", "code", "prose", "tool_call", "message"
@@ -79,6 +80,9 @@ class Step:
         """What came back as the user. Some harnesses return command output this way."""
         parts = [message.content for message in self.replies if message.role != "tool"]
         return "\n".join(parts) if parts else None
+
+
+replace_in_step = quick_replacer(Step)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.masking import mask, mask_identifier, mask_json
+from rl_reward_pipeline.core.records import quick_maker
 from rl_reward_pipeline.core.trajectory import OutcomeClass, Step, Trajectory
 from rl_reward_pipeline.sources.claims import Basis, Found
 from rl_reward_pipeline.sources.messages import read_plainly
@@ -21,6 +22,8 @@ from rl_reward_pipeline.sources.values import Fields, parse_outcome, parse_time,
 # Graders return sums such as 0.9999999999999998 for a full score.
 _ROUNDING = 1e-9
 _SUFFIXES = re.compile(r"(?:\.traj)?(?:\.jsonl?)?(?:\.(?:gz|bz2|xz|zst))?$")
+
+_make_run = quick_maker(Trajectory)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +95,7 @@ class Finisher:
         outcome, outcome_field = self._outcome(draft, run_id)
         label, reason = _label(draft, outcome, source.success_at)
         tools = draft.details.get("tools")
-        run = Trajectory(
+        run = _make_run(
             id=mask_identifier(run_id),
             task_id=mask_identifier(source.task_prefix + (draft.task_id or run_id)),
             steps=steps,
@@ -109,7 +112,8 @@ class Finisher:
             tools=tuple(mask_json(tools)) if isinstance(tools, list) else (),
             rollout=mask_json(draft.details.get("nemo_row")),
         )
-        self._origin.passed_over.update(draft.transcript.passed_over)
+        if draft.transcript.passed_over:
+            self._origin.passed_over.update(draft.transcript.passed_over)
         if draft.excluded:
             self._origin.passed_over[f"runs that nothing is learned from, as {draft.excluded}"] += 1
         task_is_local = not draft.task_id or draft.task_id.startswith(f"{self._scope}:")
@@ -151,7 +155,8 @@ class Finisher:
         if value is None:
             stated = find_outcome(draft.record, source.outcome_name, source.has_pass_mark)
             value, name = stated.value, stated.field
-            notes.update(f"values of {other_outcome(other)}" for other in stated.others)
+            for other in stated.others:
+                notes[f"values of {other_outcome(other)}"] += 1
         outcome = parse_outcome(value)
         if outcome is not None and is_invalidated(draft.record):
             notes["outcomes that their record marks as invalid"] += 1

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
+
+from msgspec import Struct
 
 from rl_reward_pipeline.core.errors import DataError
 from rl_reward_pipeline.sources.tables import column_name
@@ -49,8 +50,7 @@ _SERVER_FAULT = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class StatedOutcome:
+class StatedOutcome(Struct, frozen=True):
     field: str = ""  # a dotted path
     value: Any = None
     others: tuple[str, ...] = ()  # fields that look like an outcome, and do not agree with this one
@@ -65,6 +65,8 @@ def find_outcome(record: Fields, wanted: str | None, wants_number: bool) -> Stat
     likely = dict(_likely_fields(record, "", depth=2))
     if wanted and (named := dig(record, *wanted.split("."))) is not None:
         return StatedOutcome(wanted, named)
+    if likely.keys() == {"outcome"}:  # as in a native record
+        return StatedOutcome("outcome", likely["outcome"])
     field = _preferred(likely, wanted, outcome_names(wants_number))
     value = likely.pop(field, None)
     if value is not None and field.rpartition(".")[2] in _SCORES:
@@ -80,6 +82,8 @@ def find_outcome(record: Fields, wanted: str | None, wants_number: bool) -> Stat
 
 def server_fault(record: Fields) -> str | None:
     """The record's error, if it is that of a model's server and not of the agent."""
+    if record.keys().isdisjoint((*_ERRORS, *_BESIDE_THE_OUTCOME)):
+        return None
     holders = (record, *(as_object(record.get(key)) for key in _BESIDE_THE_OUTCOME))
     errors = (as_text(one[key])[:2000] for one in holders for key in _ERRORS if one.get(key))
     return next(filter(_SERVER_FAULT.search, errors), None)

@@ -33,8 +33,7 @@ _CUT_TOKEN = re.compile(r"[-+.\w\\]{0,12}\s*")  # the start of a number, a liter
 _LENIENT = json.JSONDecoder(strict=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(msgspec.Struct, frozen=True):
     line: int | None
     value: Any
 

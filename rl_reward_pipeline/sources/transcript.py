@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
-from dataclasses import replace
 
 from msgspec import Struct, field
 
@@ -10,7 +9,14 @@ from rl_reward_pipeline.core.facts.operations import kind_and_target
 from rl_reward_pipeline.core.facts.steps import with_statuses
 from rl_reward_pipeline.core.masking import mask, mask_identifier
 from rl_reward_pipeline.core.records import quick_maker
-from rl_reward_pipeline.core.trajectory import Message, Step, StepKind, StepStatus, ToolCall
+from rl_reward_pipeline.core.trajectory import (
+    Message,
+    Step,
+    StepKind,
+    StepStatus,
+    ToolCall,
+    replace_in_step,
+)
 from rl_reward_pipeline.sources.values import Fields
 
 _make_step, _make_call = quick_maker(Step), quick_maker(ToolCall)
@@ -120,7 +126,7 @@ def _step(turn: Turn, run_agent: str | None) -> Step:
     if not turn.details:
         return step
     more: Fields = {key: tuple(v) if isinstance(v, list) else v for key, v in turn.details.items()}
-    return replace(step, **more)
+    return replace_in_step(step, **more)
 
 
 def _masked_call(call: DraftCall) -> ToolCall:

@@ -75,8 +75,9 @@ class _Bounded(io.RawIOBase):
             except self._errors as error:
                 raise OSError(str(error)) from None
             check_unpacked_size(self._delivered + len(data), self._file.tell())
+            count = len(data)
+            buffer[:count] = data
         else:
-            data = self._file.read(min(len(buffer), self._size - self._delivered))
-        self._delivered += len(data)
-        buffer[: len(data)] = data
-        return len(data)
+            count = self._file.readinto(buffer[: self._size - self._delivered])
+        self._delivered += count
+        return count

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import replace
 from functools import partial
 
 import msgspec
@@ -18,7 +17,13 @@ from rl_reward_pipeline.core.facts.operations import (
     operation_of,
     written_operation,
 )
-from rl_reward_pipeline.core.trajectory import Step, StepStatus, ToolCall, Trajectory
+from rl_reward_pipeline.core.trajectory import (
+    Step,
+    StepStatus,
+    ToolCall,
+    Trajectory,
+    replace_in_step,
+)
 
 NOT_REACHED = "the run ended before this step"
 
@@ -104,7 +109,7 @@ def with_statuses(steps: Sequence[Step]) -> tuple[Step, ...]:
     dialogue = _is_dialogue(steps)
     statuses = (_status(steps, index, dialogue) for index in range(len(steps)))
     return tuple(
-        step if status == step.status else replace(step, status=status)
+        step if status == step.status else replace_in_step(step, status=status)
         for step, status in zip(steps, statuses, strict=True)
     )
 

@@ -70,7 +70,7 @@ def _assembled(stream: str) -> Fields:
 def _has_own_blocks(messages: object) -> bool:
     return any(
         block.get("type") in ("tool_use", "tool_result", "thinking")
-        for message in objects_in(messages)
-        if isinstance(message.get("content"), list)
+        for message in (messages if isinstance(messages, list) else ())
+        if isinstance(message, dict) and isinstance(message.get("content"), list)
         for block in objects_in(message["content"])
     )

@@ -46,7 +46,9 @@ _NO_STEPS = "no GENERATION has an output; export the observations with the field
 
 
 def recognises(record: Any) -> bool:
-    return _is_observation(as_object(record)) or bool(_observations(as_object(record)))
+    fields = as_object(record)
+    has_lists = "observations" in fields or "trace" in fields
+    return _is_observation(fields) or (has_lists and bool(_observations(fields)))
 
 
 def read(records: list[Fields], origin: Origin) -> Iterator[Draft | DataError]:

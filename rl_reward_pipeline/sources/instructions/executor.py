@@ -7,6 +7,7 @@ window above each block. Its mistakes are kept, since stored results line up wit
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from rl_reward_pipeline.sources.instructions.actions import Action
 from rl_reward_pipeline.sources.instructions.paths import matches_language
@@ -46,12 +47,12 @@ class _Places:
     """The line number and the heading at an offset."""
 
     def __init__(self, text: str) -> None:
-        self._newlines = [match.start() for match in re.finditer("\n", text)]
+        self._line_ends = list(accumulate(len(line) + 1 for line in text.split("\n")))
         headings = _HEADING.finditer(f"\n{text}")
         self._headings = [(-1, ""), *((hit.start(), hit[1]) for hit in headings)]
 
     def line(self, position: int) -> int:
-        return bisect_left(self._newlines, position) + 1
+        return bisect_right(self._line_ends, position) + 1
 
     def title(self, position: int) -> str:
         return self._headings[bisect_left(self._headings, (position,)) - 1][1]

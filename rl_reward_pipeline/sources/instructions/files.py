@@ -17,7 +17,8 @@ def checked_text(text: str, name: str) -> str:
     """The text with plain line ends, or a DataError if it is past the limit."""
     if len(text) > SIZE_LIMIT:
         raise DataError(f"{name} is over the limit of 4 MB for an instruction; split it into tasks")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def read_text(path: Path, name: str) -> str:

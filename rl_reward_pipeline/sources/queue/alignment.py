@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from rl_reward_pipeline.core.plain_text import counted
-from rl_reward_pipeline.core.trajectory import Step, StepStatus, ToolCall
+from rl_reward_pipeline.core.trajectory import Step, StepStatus, ToolCall, replace_in_step
 from rl_reward_pipeline.sources.instructions.actions import Action, as_step
 from rl_reward_pipeline.sources.queue.failures import implied_status
 from rl_reward_pipeline.sources.queue.outcomes import Ending
@@ -71,14 +71,14 @@ def _matches(step: Step, entry: Entry) -> bool:
 
 def _with_status(step: Step, status: StepStatus, output: str | None = None) -> Step:
     failed = {"ok": False, "failed": True}.get(status)
-    return replace(
+    return replace_in_step(
         step, status=status, calls=(replace(step.calls[0], result=output, failed=failed),)
     )
 
 
 def _with_result(step: Step, entry: Entry) -> Step:
     status: StepStatus = "unknown" if entry.ok is None else "ok" if entry.ok else "failed"
-    return _with_status(replace(step, warnings=entry.warnings), status, entry.output)
+    return _with_status(replace_in_step(step, warnings=entry.warnings), status, entry.output)
 
 
 def _from_entry(entry: Entry, agent: str | None) -> Step:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from rl_reward_pipeline.core.trajectory import QueueAttempt, Trajectory
+from rl_reward_pipeline.core.trajectory import QueueAttempt, Trajectory, replace_in_step
 from rl_reward_pipeline.sources.queue.earlier import after_attempt
 
 _ENDED = ("completed", "failed")
@@ -35,7 +35,9 @@ def latest_that_ran(runs: Iterable[Trajectory], other_queues: Collection[str]) -
     state, started = attempt_of(last).state, attempt_of(last).started_at
     if state in _ENDED or (state == "cancelled" and started is not None):
         return last
-    known = after_attempt([replace(step, landed_earlier="no") for step in last.steps], before.steps)
+    known = after_attempt(
+        [replace_in_step(step, landed_earlier="no") for step in last.steps], before.steps
+    )
     pairs = zip(last.steps, known, strict=True)
     unseen = any(now.landed_earlier == "yes" != then.landed_earlier for now, then in pairs)
     return last if unseen else before
@@ -56,7 +58,9 @@ def place_attempt(
             return last  # its file has since gone, or its result has been damaged
         number = _number(last)
         if last.steps:  # its row may since have lost the leftovers of an attempt never seen
-            steps = after_attempt(steps, [replace(s, status="not_reached") for s in last.steps])
+            steps = after_attempt(
+                steps, [replace_in_step(s, status="not_reached") for s in last.steps]
+            )
     else:
         number = 1 + max((_number(one) for one in stored if one.queue_attempt), default=0)
     for earlier in attempts:

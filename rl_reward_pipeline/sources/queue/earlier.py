@@ -2,11 +2,10 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import replace
 
 from rl_reward_pipeline.core.facts.landing import may_have_landed
 from rl_reward_pipeline.core.facts.steps import operation_in
-from rl_reward_pipeline.core.trajectory import Landing, Step
+from rl_reward_pipeline.core.trajectory import Landing, Step, replace_in_step
 
 _BY_CERTAINTY: tuple[Landing, ...] = ("no", "maybe", "yes")
 
@@ -40,7 +39,7 @@ def after_attempt(steps: Sequence[Step], earlier: Sequence[Step]) -> tuple[Step,
 
 
 def marked(step: Step, landed: Landing) -> Step:
-    return replace(step, landed_earlier=surest(step.landed_earlier, landed))
+    return replace_in_step(step, landed_earlier=surest(step.landed_earlier, landed))
 
 
 def _calls(step: Step) -> tuple[str, ...]:
