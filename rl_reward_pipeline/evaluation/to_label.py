@@ -1,7 +1,7 @@
 """Which failed runs a person should label next."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -52,7 +52,7 @@ def worth_labelling(
 
 
 def least_labelled(
-    runs: Iterable[Sequence[str]], labelled: Counter[str], count: int = _SHOWN
+    runs: Iterable[tuple[str, str]], labelled: Counter[str], count: int = _SHOWN
 ) -> list[str]:
     """Of pairs of a run's id and its task's, by priority. They are read no further than needed."""
     ahead, turns = labelled.copy(), defaultdict[int, list[str]](list)
