@@ -25,7 +25,7 @@ from rl_reward_pipeline.pipeline.score import score_stale
 from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.store import schema
-from rl_reward_pipeline.store.trajectories import EncodedRun, decode_trajectory
+from rl_reward_pipeline.store.encoded_runs import EncodedRun, decode_trajectory
 from rl_reward_pipeline.viewer.server import serving
 from rl_reward_pipeline_tests.reports.browser import launch_chromium
 

@@ -2,18 +2,19 @@
 
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain, islice
 from pathlib import PurePosixPath
 
+from msgspec.structs import replace
+
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.trajectory import Trajectory
-from rl_reward_pipeline.sources.claims import Found, claim_of
+from rl_reward_pipeline.sources.claims import Found, Proposal
 from rl_reward_pipeline.sources.draft import scope_of
-from rl_reward_pipeline.sources.identity import Entry, KnownRun, finished_of
+from rl_reward_pipeline.sources.identity import Entry, KnownRun
 from rl_reward_pipeline.sources.likeness import Wording
 from rl_reward_pipeline.sources.logs import LogFile
 from rl_reward_pipeline.store.database import Store
@@ -47,12 +48,16 @@ class FormerReadings:
             with store.write() as connection:
                 save_identities(store, connection, (_identity(run, file) for run, file, _ in batch))
 
-    def keys_of(self, entries: Sequence[Entry]) -> dict[Entry, str]:
+    def keys_of(self, entries: Mapping[Entry, Trajectory]) -> dict[Entry, str]:
         """For each record that has one, the key of the run that it was read as before."""
         if not entries:
             return {}
         self._unclaimed = self._unclaimed or _Unclaimed(self._store, self._modified)
-        keys = {entry: key for entry in entries if (key := self._unclaimed.take(entry))}
+        keys = {
+            entry: key
+            for entry, run in entries.items()
+            if (key := self._unclaimed.take(entry, run))
+        }
         return keys | self._forgotten([entry for entry in entries if entry not in keys])
 
     def drop_absorbed(self) -> int:
@@ -80,11 +85,11 @@ class FormerReadings:
     def _forgotten(self, entries: Sequence[Entry]) -> dict[Entry, str]:
         """Format 1 barred an id that began with a file's name, which rotation may have changed."""
         former_ids = {
-            scope_of(name) + entry.found.run.id.removeprefix(scope_of(entry.file)): entry
+            scope_of(name) + entry.run.id.removeprefix(scope_of(entry.file)): entry
             for entry in entries
             for name in self._namesakes[_stem(entry.file)][:_MOST_COMPARED]
             # The rest of such an id is a hash of the run's text.
-            if entry.found.basis != "id" and entry.found.names[:1] == (None,)
+            if entry.run.basis != "id" and entry.run.names[:1] == (None,)
         }
         with self._store.write() as connection:
             barred = already_barred(connection, "run", former_ids)
@@ -112,14 +117,14 @@ class _Unclaimed:
                 if is_held or not wording.words:  # of a run that was read as empty, nothing is lost
                     self._held[file][key] = None
 
-    def take(self, entry: Entry) -> str | None:
-        held, has_id = self._held[entry.file], entry.found.basis == "id"
+    def take(self, entry: Entry, run: Trajectory) -> str | None:
+        held, has_id = self._held[entry.file], entry.run.basis == "id"
         if not self._wordings or (has_id and not held):
             return None
-        wording = Wording.of(entry.found)
+        wording = Wording.of(entry.run.found(run))
         rarest = sorted(filter(None, map(self._by_word.get, wording.words)), key=len)[:3]
         near = [
-            digest(entry.found.run.id),
+            entry.key,
             *(key for own in rarest for key in own[:_MOST_COMPARED]),
         ]
         left = {
@@ -152,6 +157,6 @@ def _as_found(run: Trajectory, file: str) -> Found:
 
 
 def _identity(run: Trajectory, file: str) -> KnownRun:
-    claim = claim_of(_as_found(run, file), Counter())
-    unsure = replace(claim, mark="", version=digest("stored", run.id))
-    return KnownRun(digest(run.id), run.id, run.task_id, unsure, finished_of(run), run.outcome)
+    stored = Proposal.of(_as_found(run, file))
+    unsure = replace(stored.claim, mark="", version=digest("stored", run.id))
+    return KnownRun(digest(run.id), run.id, run.task_id, unsure, stored.finished, run.outcome)

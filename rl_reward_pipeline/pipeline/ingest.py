@@ -11,9 +11,10 @@ from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.pipeline.former_readings import FormerReadings
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.queue import store_queue
+from rl_reward_pipeline.pipeline.scanning import scan_files
 from rl_reward_pipeline.pipeline.writer import RunWriter
 from rl_reward_pipeline.sources.discovery import NoMatchError
-from rl_reward_pipeline.sources.logs import READER_VERSION, Listing, LogFile, list_source, scan_log
+from rl_reward_pipeline.sources.logs import READER_VERSION, Listing, LogFile, list_source
 from rl_reward_pipeline.sources.settings import LogSource
 from rl_reward_pipeline.store import sources
 from rl_reward_pipeline.store.documents import load_document, save_document
@@ -95,9 +96,10 @@ def _read_logs(
     for source in logs:
         own = [file for file in source.listing.files if file in waiting]
         keep_both = source.settings.repeated_ids == "keep"
-        for file in project.progress.track(own, "Reading logs", len(own)):
-            entry = SourceFile(file.name, file.fingerprint, source.name)
-            writer.read(entry, scan_log(file, source.settings, entry.notes), keep_both=keep_both)
+        scanned = scan_files(own, source.settings, project.workers)
+        for file, notes, records in project.progress.track(scanned, "Reading logs", len(own)):
+            entry = SourceFile(file.name, file.fingerprint, source.name, notes)
+            writer.read(entry, records, keep_both=keep_both)
     writer.settle()
 
 

@@ -10,6 +10,7 @@ from rl_reward_pipeline.core.lineage import Lineage
 from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.pipeline.config import Config
+from rl_reward_pipeline.pipeline.workers import Workers
 from rl_reward_pipeline.scorers.base import ScorerModel, ScorerServices
 from rl_reward_pipeline.store import models
 from rl_reward_pipeline.store.cache import StoreCache
@@ -36,6 +37,8 @@ class Project:
         self.close()
 
     def close(self) -> None:
+        if "workers" in self.__dict__:
+            self.workers.close()
         if "store" in self.__dict__:
             self.store.close()
 
@@ -43,6 +46,13 @@ class Project:
     def store(self) -> Store:
         """Created on first use. Commands that only read ask `has_store` first."""
         return Store(self._url, self.progress)
+
+    @cached_property
+    def workers(self) -> Workers:
+        """A cluster's workers share their machine's cores among themselves."""
+        return Workers(
+            self.config.automation.processes or (1 if self.config.cluster.broker else None)
+        )
 
     @property
     def has_store(self) -> bool:

@@ -10,11 +10,14 @@ from rl_reward_pipeline.core.sampling import TaskHeader, batches
 from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.train import train
+from rl_reward_pipeline.scorers.registry import SELF_CONTAINED
 from rl_reward_pipeline.store import scores, staleness
+from rl_reward_pipeline.store.scores import TaskRows
 from rl_reward_pipeline.store.staleness import Days
-from rl_reward_pipeline.store.trajectories import load_tasks
+from rl_reward_pipeline.store.trajectories import load_bodies
 
 MAX_RANGE_DAYS = 31
+WORTH_SPREADING = 20_000  # steps; fewer are scored before a worker has started
 _MAX_GAP_DAYS = 10  # Dagster records empty days too, so a longer gap starts another run
 
 
@@ -76,16 +79,20 @@ def score_stale(
     """
     shard = shard or Shard()
     waiting = tasks_to_score(project, days, extra_scorers)
-    work = list(batches(t for t in waiting if t.family_hash % shard.count == shard.index))
-    if not work:
+    own = [task for task in waiting if task.family_hash % shard.count == shard.index]
+    if not own:
         return 0
-    engine, count = project.engine(), 0
-    for task_ids in project.progress.track(work, "Scoring", len(work)):
-        if extra_scorers:
-            count += _add_scorers(project, engine, task_ids, extra_scorers)
-        else:
-            count += _scored(project, engine, task_ids)()
-    return count
+    engine, work = project.engine(), list(batches(own))
+    if extra_scorers:
+        counts = (_add_scorers(project, engine, task_ids, extra_scorers) for task_ids in work)
+    else:
+        is_much = sum(task.size for task in waiting) > WORTH_SPREADING
+        done = project.workers.map(
+            (_job(project, engine, task_ids) for task_ids in work),
+            spread=is_much and SELF_CONTAINED.issuperset(engine.active.names),
+        )
+        counts = (save(rows) for save, rows in done)
+    return sum(project.progress.track(counts, "Scoring", len(work)))
 
 
 def ready_scorers(project: Project, names: Sequence[str]) -> None:
@@ -95,15 +102,17 @@ def ready_scorers(project: Project, names: Sequence[str]) -> None:
     train(project, names=list(dict.fromkeys([*project.untrained(), *names])))
 
 
-def _scored(project: Project, engine: RewardEngine, task_ids: Sequence[str]) -> Callable[[], int]:
-    """Score the tasks. Returns the function that stores them."""
+def _job(
+    project: Project, engine: RewardEngine, task_ids: Sequence[str]
+) -> tuple[Callable[[list[TaskRows]], int], Callable[[], list[TaskRows]]]:
+    """The function that stores the tasks' rows, and the one that any process can make them with."""
     lineage, base = engine.lineage(), project.prior.with_models(engine.models).lineage()
     with project.store.read() as connection:
         inputs = scores.inputs_keys(connection, task_ids)
-        tasks = load_tasks(connection, task_ids)
+        bodies = load_bodies(connection, task_ids)
         known = scores.reusable_scores(connection, inputs, lineage)
-    rows = scores.task_rows(engine.score_tasks(tasks, known), inputs, lineage)
-    return partial(scores.save_scores, project.store, rows, lineage, base)
+    save = partial(scores.save_scores, project.store, lineage=lineage, base=base)
+    return save, partial(scores.scored_rows, engine, bodies, known, inputs)
 
 
 def _add_scorers(
@@ -116,7 +125,8 @@ def _add_scorers(
         for task_id in task_ids:
             kept = (name for name in earlier.get(task_id, ()) if name in engine.catalog)
             groups[frozenset({*names, *kept})].append(task_id)
-        saves = [_scored(project, project.engine(added), own) for added, own in groups.items()]
+        jobs = (_job(project, project.engine(added), own) for added, own in groups.items())
+        done = [(save, score()) for save, score in jobs]
         with store.lock("added-scorers"):
             if scores.added_scorers(store, task_ids, base) == earlier:
-                return sum(save() for save in saves)
+                return sum(save(rows) for save, rows in done)

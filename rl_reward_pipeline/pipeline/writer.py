@@ -10,18 +10,19 @@ from typing import Self
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
 from rl_reward_pipeline.pipeline.former_readings import FormerReadings
-from rl_reward_pipeline.sources.claims import Found, claim_of
+from rl_reward_pipeline.sources.claims import Proposal
 from rl_reward_pipeline.sources.identity import Entry, Identities
 from rl_reward_pipeline.store.database import Store
+from rl_reward_pipeline.store.encoded_runs import EncodedRun
 from rl_reward_pipeline.store.forget import agents_of
 from rl_reward_pipeline.store.forgotten import barred_ids
 from rl_reward_pipeline.store.identities import recall, remember
 from rl_reward_pipeline.store.sources import SourceFile, drop_mentions, finish_source
-from rl_reward_pipeline.store.trajectories import EncodedRun, save_runs
+from rl_reward_pipeline.store.trajectories import save_runs
 
 MAX_ID_LENGTH = 600  # PostgreSQL indexes no key of more than about 2,700 bytes
 _BATCH_RUNS = 2000
-_BATCH_CHARACTERS = 32_000_000
+_BATCH_BYTES = 8_000_000  # compressed
 
 _Item = tuple[EncodedRun, Entry | None]  # a run whose id is settled has no entry
 
@@ -37,9 +38,9 @@ class RunWriter:
         self._former = former
         self._source: str | None = None  # of the batch
         self._batch: list[_Item] = []
-        self._characters = 0
+        self._bytes = 0
         self._finished: list[tuple[SourceFile, list[Rejection]]] = []
-        self._put_off = SpooledTemporaryFile(_BATCH_CHARACTERS)  # noqa: SIM115
+        self._put_off = SpooledTemporaryFile(_BATCH_BYTES)  # noqa: SIM115
         self._unsettled: set[str] = set()  # files with a record that was put off
         self._is_final = False
         self._forgotten_agents: set[str] = set()  # of records that were met in this reading
@@ -53,33 +54,34 @@ class RunWriter:
     def read(
         self,
         file: SourceFile,
-        records: Iterable[Found | Trajectory | Rejection],
+        records: Iterable[tuple[EncodedRun, Proposal] | Trajectory | Rejection],
         *,
         keep_both: bool = False,
     ) -> None:
-        """A Trajectory is stored under its id. What is Found may be a run that we know."""
+        """A Trajectory is stored under its id. A run with a Proposal may be one that we know."""
         rejected, versions = [], Counter[str]()
         for record in records:
-            run = record.run if isinstance(record, Found) else record
-            if isinstance(run, Rejection):
-                rejected.append(run)
-            elif max(map(len, (run.id, run.task_id, run.family_id))) > MAX_ID_LENGTH:
+            if isinstance(record, Rejection):
+                rejected.append(record)
+                continue
+            run, proposal = (
+                record if isinstance(record, tuple) else (EncodedRun.of(record, file.name), None)
+            )
+            if max(map(len, (run.id, run.task_id, run.family_id))) > MAX_ID_LENGTH:
                 cause = f"its id or task_id is longer than {MAX_ID_LENGTH} characters"
                 rejected.append(Rejection(file.name, None, cause, shorten(run.id, 200)))
-                file.notes.records -= isinstance(record, Found)
+                file.notes.records -= proposal is not None
             else:
-                entry = None
-                if isinstance(record, Found):
-                    entry = Entry(file.name, record, claim_of(record, versions), keep_both)
-                self._add(file.source, (EncodedRun.of(run, file.name), entry))
+                entry = Entry.of(file.name, proposal, versions, keep_both) if proposal else None
+                self._add(file.source, (run, entry))
         self._finished.append((file, rejected))
 
     def settle(self) -> None:
         """Every changed log has been read, so the records that were put off can be placed."""
         self.flush()
         self._is_final = True
-        for source, entry in self._put_off_entries():
-            self._add(source, (EncodedRun.of(entry.found.run, entry.file), entry))
+        for source, item in self._put_off_entries():
+            self._add(source, item)
         self._unsettled.clear()
         self.flush()
 
@@ -90,7 +92,7 @@ class RunWriter:
             return
         with self._store.write() as connection:
             added, changed = save_runs(self._store, connection, runs, datetime.now(UTC))
-            for run_id in barred_ids(connection, [one.run for one in runs]):
+            for run_id in barred_ids(connection, runs):
                 known.forget(run_id)
             remember(self._store, connection, known)
             for file, rejected in ready:
@@ -102,7 +104,7 @@ class RunWriter:
         self.changed += changed
         self.news |= {self._source} if added or changed else set()
         self._finished = [one for one in self._finished if one[0].name in self._unsettled]
-        self._batch, self._characters = [], 0
+        self._batch, self._bytes = [], 0
 
     def _agents_of_forgotten(self, known: Identities) -> set[str]:
         """A log that is read again still has them, and its notes must not bring them back."""
@@ -110,7 +112,7 @@ class RunWriter:
         for encoded, entry in self._batch:
             seen = entry and known.sighted.get((entry.file, entry.claim.version))
             if seen and known.runs[seen.key].id is None:
-                agents |= {encoded.run.agent, *(step.agent for step in encoded.run.steps)}
+                agents |= {encoded.agent, *(step.agent for step in encoded.decoded().steps)}
         return set(filter(None, agents))
 
     def _add(self, source: str | None, item: _Item) -> None:
@@ -118,16 +120,16 @@ class RunWriter:
             self.flush()
         self._source = source
         self._batch.append(item)
-        self._characters += len(item[0].body)
-        if len(self._batch) >= _BATCH_RUNS or self._characters >= _BATCH_CHARACTERS:
+        self._bytes += len(item[0].body)
+        if len(self._batch) >= _BATCH_RUNS or self._bytes >= _BATCH_BYTES:
             self.flush()
 
     def _placed(self) -> tuple[Identities, list[EncodedRun]]:
         """The batch's runs under their settled ids, less those that are put off or passed over."""
         entries = [entry for _, entry in self._batch if entry]
-        formerly = None
-        if self._former:
-            formerly = self._former.keys_of(entries) if self._is_final else {}
+        formerly: dict[Entry, str] | None = {} if self._former else None
+        if self._former and self._is_final:
+            formerly = self._former.keys_of({e: run.decoded() for run, e in self._batch if e})
         with self._store.read() as connection:
             known = recall(connection, entries, formerly.values() if formerly else ())
         runs = []
@@ -137,13 +139,13 @@ class RunWriter:
                 continue
             placed = known.place(entry, final=self._is_final, formerly=formerly)
             if placed == "later":
-                pickle.dump((self._source, entry), self._put_off)
+                pickle.dump((self._source, (encoded, entry)), self._put_off)
                 self._unsettled.add(entry.file)
             elif placed != "passed":
-                runs.append(encoded if placed is encoded.run else EncodedRun.of(placed, entry.file))
+                runs.append(encoded.named(placed.id, placed.task_id))
         return known, runs
 
-    def _put_off_entries(self) -> Iterator[tuple[str | None, Entry]]:
+    def _put_off_entries(self) -> Iterator[tuple[str | None, _Item]]:
         end = self._put_off.tell()
         self._put_off.seek(0)
         while self._put_off.tell() < end:

@@ -25,6 +25,8 @@ _OURS = {
     FALLBACK_NOVELTY: "counts:CountsScorer",
 }
 SCORER_NAMES = tuple(name for name in _OURS if name != FALLBACK_NOVELTY)
+# They need no server, budget, cache or large model, so any number of processes can run them.
+SELF_CONTAINED = frozenset({"hindsight", "process", "at_grpo", FALLBACK_NOVELTY})
 _OTHER_KEYS = ("default", "enabled", "training_steps")  # of `[scorers]`
 
 

@@ -6,6 +6,9 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
 
+import msgspec
+from msgspec.structs import replace
+
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.trajectory import Trajectory
 
@@ -26,25 +29,50 @@ class Found:
     outcome_field: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Claim:
+class Claim(msgspec.Struct, frozen=True, gc=False):
     name: str  # shared by all the records that may be this run
     mark: str  # of the log's other names for it; two that differ are two runs
     trail: str  # a hash of each message in turn, so a longer record's begins with a shorter one's
     version: str  # differs between any two records that a user could tell apart
 
 
-def claim_of(found: Found, earlier: Counter[str]) -> Claim:
+class Proposal(msgspec.Struct, frozen=True, gc=False):
+    """What is Found, less the run's text, which giving it an identity does not need."""
+
+    id: str
+    task_id: str
+    finished: float | None
+    outcome: float | None
+    basis: Basis
+    names: tuple[str | None, ...]
+    task_is_local: bool
+    outcome_field: str
+    claim: Claim
+
+    @classmethod
+    def of(cls, found: Found) -> "Proposal":
+        run = found.run
+        finished = run.finished_at.timestamp() if run.finished_at else None
+        told = found.basis, found.names, found.task_is_local, found.outcome_field
+        return cls(run.id, run.task_id, finished, run.outcome, *told, _claim_of(found))
+
+    def found(self, run: Trajectory) -> Found:
+        return Found(run, self.basis, self.names, self.task_is_local, self.outcome_field)
+
+
+def numbered(claim: Claim, earlier: Counter[str]) -> Claim:
     """`earlier` counts the versions in the same file so far: a repeated record is a new version."""
+    earlier[claim.version] = count = earlier.get(claim.version, 0) + 1
+    return claim if count == 1 else replace(claim, version=f"{claim.version}#{count}")
+
+
+def _claim_of(found: Found) -> Claim:
     run, trail = found.run, trail_of(found.run)
     task = None if found.task_is_local else run.task_id
     mark = "" if found.basis == "id" else digest(ascii(found.names), run.agent)
     subject = {"id": run.id, "session": ascii(found.names), "text": (trail, task)}[found.basis]
     name = digest(found.basis, subject)
     version = digest(name, mark, trail, task, run.agent, run.outcome, run.finished_at)
-    earlier[version] += 1
-    if earlier[version] > 1:
-        version += f"#{earlier[version]}"
     return Claim(name, mark, trail, version)
 
 

@@ -5,37 +5,42 @@ longer in any source. The second can be told only once every changed file has be
 record is put off, and placed again as `final`.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
 from typing import Literal
 
+import msgspec
+from msgspec.structs import replace
+
 from rl_reward_pipeline.core.hashing import digest
-from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.sources.claims import (
     Claim,
-    Found,
+    Proposal,
     content_of,
     has_same_prompt,
     is_one_conversation,
+    numbered,
 )
 
 Clash = Literal["", "kept", "replaced"]
 _LOOK_BACK = 200  # namesakes compared with a record, so that one id on every line stays cheap
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Entry:
+class Entry(msgspec.Struct, frozen=True, eq=False):
     """A record that waits for its place."""
 
     file: str
-    found: Found
-    claim: Claim
+    run: Proposal
+    key: str  # the hash of the id that it proposes
+    claim: Claim  # numbered within its file
     keep_both: bool
 
+    @classmethod
+    def of(cls, file: str, run: Proposal, earlier: Counter[str], keep_both: bool) -> "Entry":
+        return cls(file, run, digest(run.id), numbered(run.claim, earlier), keep_both)
 
-@dataclass(frozen=True, slots=True)
-class KnownRun:
+
+class KnownRun(msgspec.Struct, frozen=True):
     key: str  # the hash of its id
     id: str | None  # None once it has been forgotten
     task_id: str | None
@@ -46,14 +51,21 @@ class KnownRun:
     clash: Clash = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
+class Sighting(msgspec.Struct, frozen=True):
     """A file holds this version of this run; unless `current`, it did when it was last read."""
 
     file: str
     version: str
     key: str
     current: bool = True
+
+
+class Place(msgspec.Struct, frozen=True):
+    """The settled names of a record's run."""
+
+    key: str
+    id: str
+    task_id: str
 
 
 class Identities:
@@ -76,21 +88,21 @@ class Identities:
 
     def place(
         self, entry: Entry, *, final: bool, formerly: Mapping[Entry, str] | None = None
-    ) -> Trajectory | Literal["passed", "later"]:
-        """The run to store under its settled id, or why there is none to store now.
+    ) -> Place | Literal["passed", "later"]:
+        """Where the record is to be stored, or why it is not stored now.
 
         After a change of reader, `formerly` has the keys of the runs that records were read as.
         """
         if known := self._same_run(entry):
             return self._supersede(entry, known, final)
         holders = self._holders(entry)
-        if formerly is not None and not (holders and entry.found.basis == "id"):
+        if formerly is not None and not (holders and entry.run.basis == "id"):
             if not final:
                 return "later"
             if key := formerly.get(entry):
                 return self._take(entry, self.runs[key])
         gone = next((run for run in holders if not self._in_sources[run.key]), None)
-        if holders and entry.found.basis == "id" and not entry.keep_both:
+        if holders and entry.run.basis == "id" and not entry.keep_both:
             return self._take(entry, gone or replace(holders[0], clash="replaced"))
         if gone:
             return self._take(entry, gone) if final else "later"
@@ -102,8 +114,7 @@ class Identities:
             was_replaced = not is_one_conversation(entry.claim.trail, exact.claim.trail)
             if not (was_replaced and entry.keep_both):
                 return exact
-        own_key = digest(entry.found.run.id)
-        keys = [own_key, *self._namesakes[entry.claim.name][-_LOOK_BACK:]]
+        keys = [entry.key, *self._namesakes[entry.claim.name][-_LOOK_BACK:]]
         same = (run for key in keys if (run := self.runs.get(key)) and self._is_same(entry, run))
         return min(same, key=lambda run: run.claim.trail != entry.claim.trail, default=None)
 
@@ -111,19 +122,19 @@ class Identities:
         """Without an id, two records of one file are two runs, however alike."""
         version = entry.claim.version
         return (
-            entry.found.basis != "text"
+            entry.run.basis != "text"
             or self._taken.get((entry.file, known.key), version) == version
         )
 
     def _is_same(self, entry: Entry, known: KnownRun) -> bool:
-        claim, run = entry.claim, entry.found.run
+        claim, run = entry.claim, entry.run
         if claim.name != known.claim.name:
             return False
-        if entry.found.basis != "text":
+        if entry.run.basis != "text":
             return is_one_conversation(claim.trail, known.claim.trail)
         pairs = (
             (claim.mark, known.claim.mark or None),
-            (finished_of(run), known.finished),
+            (run.finished, known.finished),
             (run.outcome, known.outcome),
         )
         agree = all(None in pair or pair[0] == pair[1] for pair in pairs)
@@ -131,13 +142,11 @@ class Identities:
 
     def _supersede(
         self, entry: Entry, known: KnownRun, final: bool
-    ) -> Trajectory | Literal["passed", "later"]:
+    ) -> Place | Literal["passed", "later"]:
         """A record that is new to us stands, unless it says less than one that is still there."""
         claim, stored = entry.claim, known.claim
         loses_outcome = (
-            claim.trail == stored.trail
-            and entry.found.run.outcome is None
-            and known.outcome is not None
+            claim.trail == stored.trail and entry.run.outcome is None and known.outcome is not None
         )
         says_as_much = claim.trail.startswith(stored.trail) and not loses_outcome
         is_news = says_as_much and claim.version not in self._owners
@@ -147,7 +156,7 @@ class Identities:
         if not is_one_conversation(claim.trail, stored.trail):
             known = self._update(replace(known, clash="replaced"))
         # A side table may know a run by the name that its file had.
-        is_renamed = entry.found.basis != "id" and known.id != entry.found.run.id
+        is_renamed = entry.run.basis != "id" and known.id != entry.run.id
         is_still_there = content_of(stored.version) in self._in_sources[known.key]
         if is_still_there or (loses_outcome and is_renamed):
             return "passed"
@@ -155,43 +164,43 @@ class Identities:
 
     def _holders(self, entry: Entry) -> list[KnownRun]:
         """The runs that came with the id that this record has."""
-        keys = [digest(entry.found.run.id)]
-        if entry.found.basis == "id" and entry.keep_both:
+        keys = [entry.key]
+        if entry.run.basis == "id" and entry.keep_both:
             keys += self._namesakes[entry.claim.name][-_LOOK_BACK:]
         return [self.runs[key] for key in dict.fromkeys(keys) if key in self.runs]
 
     def _newcomer(self, entry: Entry, holders: list[KnownRun]) -> KnownRun:
-        run, claim = entry.found.run, entry.claim
+        run, claim = entry.run, entry.claim
         run_id, task_id = run.id, run.task_id
         if holders:
             run_id = f"{run.id}~{digest(claim.version)[:8]}"
             while digest(run_id) in self.runs:
                 run_id += "~"
-        if holders and entry.found.task_is_local and task_id.endswith(run.id):
+        if holders and entry.run.task_is_local and task_id.endswith(run.id):
             # An id may be a task's name or a row number, and only the prompt tells which.
             alike = (one for one in holders if has_same_prompt(claim.trail, one.claim.trail))
             own_task = task_id.removesuffix(run.id) + run_id
             task_id = next((one.task_id for one in alike if one.task_id), own_task)
-        clash: Clash = "kept" if holders and entry.found.basis == "id" else ""
-        return KnownRun(digest(run_id), run_id, task_id, claim, None, None, clash=clash)
+        key = digest(run_id) if holders else entry.key
+        clash: Clash = "kept" if holders and entry.run.basis == "id" else ""
+        return KnownRun(key, run_id, task_id, claim, None, None, clash=clash)
 
-    def _take(self, entry: Entry, known: KnownRun) -> Trajectory | Literal["passed"]:
-        found, run = entry.found, entry.found.run
-        if known.id is not None and known.id != run.id:
-            task_id = (found.task_is_local and known.task_id) or run.task_id
-            run = replace(run, id=known.id, task_id=task_id)
+    def _take(self, entry: Entry, known: KnownRun) -> Place | Literal["passed"]:
+        run, task_id = entry.run, entry.run.task_id
+        if known.id != run.id and run.task_is_local:
+            task_id = known.task_id or task_id
         now = KnownRun(
             known.key,
             known.id,
-            known.id and run.task_id,
+            known.id and task_id,
             entry.claim,
-            finished_of(run),
+            run.finished,
             run.outcome,
-            found.outcome_field if known.id else "",
+            run.outcome_field if known.id else "",
             known.clash,
         )
         self._sight(entry, self._update(now).key)
-        return "passed" if known.id is None else run
+        return "passed" if known.id is None else Place(known.key, known.id, task_id)
 
     def forget(self, run_id: str) -> None:
         """Keeps only what is needed to know the run again."""
@@ -221,7 +230,3 @@ class Identities:
         if sighting.current:
             self._in_sources[sighting.key].add(content_of(sighting.version))
             self._taken[sighting.file, sighting.key] = sighting.version
-
-
-def finished_of(run: Trajectory) -> float | None:
-    return run.finished_at.timestamp() if run.finished_at else None

@@ -1,15 +1,14 @@
 """Reading several sources of logs into memory, each run once."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.core.trajectory import Rejection, Trajectory
 from rl_reward_pipeline.sources.account import Account, FileNotes, Tally, account_of
-from rl_reward_pipeline.sources.claims import claim_of
-from rl_reward_pipeline.sources.identity import Entry, Identities
+from rl_reward_pipeline.sources.claims import Proposal
+from rl_reward_pipeline.sources.identity import Entry, Identities, Place
 from rl_reward_pipeline.sources.logs import Listing, LogFile, list_source, scan_log
 from rl_reward_pipeline.sources.scan import Formats
 from rl_reward_pipeline.sources.settings import LogSource
@@ -58,10 +57,10 @@ class Reading:
             if isinstance(item, Rejection):
                 self._rejected.append(item)
                 continue
-            entry = Entry(file.name, item, claim_of(item, versions), source.repeated_ids == "keep")
+            entry = Entry.of(file.name, Proposal.of(item), versions, source.repeated_ids == "keep")
             # All that is known was read just now, so none of it can have left its source.
-            if isinstance(run := self._known.place(entry, final=True), Trajectory):
-                self._runs[digest(run.id)] = run
+            if isinstance(place := self._known.place(entry, final=True), Place):
+                self._runs[place.key] = replace(item.run, id=place.id, task_id=place.task_id)
 
     def _tally(self, key: str) -> Tally:
         run, known = self._runs[key], self._known.runs[key]

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,6 +19,7 @@ from rl_reward_pipeline.store import schema
 
 _WAIT_SECONDS = 1800  # a writer waits for its turn rather than fail with "database is locked"
 _MOST_FREE = 0.25  # of a file's pages
+_MANY_ROWS = 100
 _KEYS_PER_QUERY = 5000  # well below either database's limit on parameters
 
 
@@ -130,7 +132,7 @@ class Store:
             index_elements=list(table.primary_key),
             set_={name: insert.excluded[name] for name in rows[0]},
         )
-        connection.execute(statement, rows)
+        _execute_for_all(connection, statement, rows)
 
     @contextmanager
     def _connect(self) -> Iterator[sa.Connection]:
@@ -239,7 +241,7 @@ def insert_all(
     connection: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]
 ) -> None:
     if rows:
-        connection.execute(table.insert(), rows)
+        _execute_for_all(connection, table.insert(), rows)
 
 
 def insert_tuples(
@@ -251,6 +253,23 @@ def insert_tuples(
     else:
         names = table.c.keys()
         insert_all(connection, table, [dict(zip(names, row, strict=True)) for row in rows])
+
+
+def _execute_for_all(
+    connection: sa.Connection, statement: sa.Insert, rows: Sequence[Mapping[str, Any]]
+) -> None:
+    """SQLAlchemy takes longer over a row than SQLite does, so many rows go straight to it."""
+    if connection.dialect.name != "sqlite" or len(rows) < _MANY_ROWS:
+        connection.execute(statement, rows)
+        return
+    compiled: Any = statement.compile(connection, column_keys=list(rows[0]))
+    columns = []
+    for name in compiled.positiontup:
+        values, kind = map(itemgetter(name), rows), statement.table.c[name].type
+        is_plain = isinstance(kind, sa.Text | sa.Integer | sa.Double | sa.Boolean | sa.LargeBinary)
+        convert = kind.dialect_impl(connection.dialect).bind_processor(connection.dialect)
+        columns.append(values if is_plain or not convert else map(convert, values))
+    connection.exec_driver_sql(str(compiled), list(zip(*columns, strict=True)))
 
 
 def _lock_number(name: str) -> int:

@@ -6,8 +6,8 @@ from datetime import UTC, date
 import sqlalchemy as sa
 
 from rl_reward_pipeline.core.hashing import digest
-from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.store.database import Store, select_in
+from rl_reward_pipeline.store.encoded_runs import EncodedRun
 from rl_reward_pipeline.store.log_tasks import LOG_PREFIX
 from rl_reward_pipeline.store.schema import forgotten
 
@@ -42,7 +42,7 @@ def already_barred(connection: sa.Connection, kind: str, ids: Iterable[str]) -> 
     return {by_hash[row.value] for row in select_in(connection, query, forgotten.c.value, by_hash)}
 
 
-def barred_ids(connection: sa.Connection, runs: Sequence[Trajectory]) -> set[str]:
+def barred_ids(connection: sa.Connection, runs: Sequence[EncodedRun]) -> set[str]:
     """The ids of those runs that may not be stored."""
     if connection.scalar(sa.select(forgotten.c.kind).limit(1)) is None:
         return set()

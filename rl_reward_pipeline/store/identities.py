@@ -11,6 +11,7 @@ from rl_reward_pipeline.sources.account import Tally
 from rl_reward_pipeline.sources.claims import Claim
 from rl_reward_pipeline.sources.identity import Entry, Identities, KnownRun, Sighting
 from rl_reward_pipeline.store.database import Store, chunks, delete_in, select_in
+from rl_reward_pipeline.store.encoded_runs import decode_trajectory
 from rl_reward_pipeline.store.schema import (
     bodies,
     identities,
@@ -18,7 +19,7 @@ from rl_reward_pipeline.store.schema import (
     source_files,
     trajectories,
 )
-from rl_reward_pipeline.store.trajectories import decode_trajectory, delete_runs
+from rl_reward_pipeline.store.trajectories import delete_runs
 
 _LOGGED = ~trajectories.c.scripted
 _HELD = sa.exists().where(sightings.c.key == identities.c.key, sightings.c.current)
@@ -32,7 +33,7 @@ def recall(
     connection: sa.Connection, entries: Sequence[Entry], more_keys: Iterable[str] = ()
 ) -> Identities:
     """The known runs that these records could be."""
-    keys = [*(digest(entry.found.run.id) for entry in entries), *more_keys]
+    keys = [*(entry.key for entry in entries), *more_keys]
     names = (entry.claim.name for entry in entries)
     rows = {
         row.key: row

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.store.database import Store, select_in
+from rl_reward_pipeline.store.encoded_runs import decode_trajectory
 from rl_reward_pipeline.store.schema import bodies, trajectories
-from rl_reward_pipeline.store.trajectories import decode_trajectory
 
 
 def locate_runs(store: Store, run_ids: Iterable[str]) -> dict[str, tuple[str, int]]:

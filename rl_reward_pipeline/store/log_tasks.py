@@ -1,12 +1,11 @@
 """A log's task and a queue row are never one task. Where their ids clash, the log's gives way."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
-from rl_reward_pipeline.core.trajectory import Trajectory
 from rl_reward_pipeline.store.database import select_in
+from rl_reward_pipeline.store.encoded_runs import EncodedRun
 from rl_reward_pipeline.store.schema import tasks, trajectories
 
 LOG_PREFIX = "log:"
@@ -46,13 +45,11 @@ def renamed_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> set[str
     return {row.task_id.removeprefix(LOG_PREFIX) for row in rows}
 
 
-def set_apart(connection: sa.Connection, runs: Sequence[Trajectory]) -> list[Trajectory]:
+def set_apart(connection: sa.Connection, runs: Iterable[EncodedRun]) -> list[EncodedRun]:
     """The logged runs whose task's id is a queue row's, each under a task of its own."""
     numbered = [run for run in runs if not run.scripted and run.task_id.lstrip("-").isdecimal()]
     ids = {run.task_id for run in numbered}
     clashing = queue_tasks(connection, ids) | renamed_tasks(connection, ids)
     return [
-        replace(run, task_id=LOG_PREFIX + run.task_id)
-        for run in numbered
-        if run.task_id in clashing
+        run.named(run.id, LOG_PREFIX + run.task_id) for run in numbered if run.task_id in clashing
     ]

@@ -11,6 +11,7 @@ from rl_reward_pipeline.core.trajectory import Step, Trajectory
 from rl_reward_pipeline.shaping.outcome import Shaping
 from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.diagnoses import as_overridden, decode_diagnosis
+from rl_reward_pipeline.store.encoded_runs import decode_text, decode_trajectory
 from rl_reward_pipeline.store.packing import unpacked
 from rl_reward_pipeline.store.schema import (
     bodies,
@@ -20,7 +21,6 @@ from rl_reward_pipeline.store.schema import (
     step_rows,
     trajectories,
 )
-from rl_reward_pipeline.store.trajectories import decode_text, decode_trajectory
 
 # A body is JSON, and arguments are JSON within it, so other characters may be spelled as escapes.
 # Nor do bytes know the case of letters beyond ASCII.

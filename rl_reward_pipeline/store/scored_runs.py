@@ -14,6 +14,7 @@ from rl_reward_pipeline.core.sampling import batches
 from rl_reward_pipeline.core.trajectory import ScoredRun, StepRow, Trajectory
 from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.diagnoses import decode_diagnosis
+from rl_reward_pipeline.store.encoded_runs import decode_trajectory
 from rl_reward_pipeline.store.model_diagnoses import with_model_diagnoses
 from rl_reward_pipeline.store.schema import (
     bodies,
@@ -25,7 +26,6 @@ from rl_reward_pipeline.store.schema import (
 )
 from rl_reward_pipeline.store.staleness import list_tasks
 from rl_reward_pipeline.store.step_labels import verdicts_by_run
-from rl_reward_pipeline.store.trajectories import decode_trajectory
 
 _decode_values = msgspec.json.Decoder(dict[str, float | None]).decode
 _decode_flags = msgspec.json.Decoder(list[str]).decode

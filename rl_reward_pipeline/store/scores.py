@@ -10,8 +10,9 @@ import sqlalchemy as sa
 
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.lineage import Lineage
-from rl_reward_pipeline.core.trajectory import ScoredRun, ScoredTask, StepRow
+from rl_reward_pipeline.core.trajectory import ScoredRun, ScoredTask, StepRow, group_tasks
 from rl_reward_pipeline.model.agent_credit import teamwork
+from rl_reward_pipeline.model.engine import RewardEngine
 from rl_reward_pipeline.scorers.base import Scores
 from rl_reward_pipeline.store.database import (
     Store,
@@ -22,6 +23,7 @@ from rl_reward_pipeline.store.database import (
 )
 from rl_reward_pipeline.store.days import days_of, note_changed
 from rl_reward_pipeline.store.documents import to_json
+from rl_reward_pipeline.store.encoded_runs import decode_trajectory
 from rl_reward_pipeline.store.packing import packed, unpacked
 from rl_reward_pipeline.store.schema import (
     lineages,
@@ -42,21 +44,27 @@ def inputs_keys(connection: sa.Connection, task_ids: Iterable[str]) -> dict[str,
 
 def reusable_scores(
     connection: sa.Connection, inputs: Mapping[str, str], lineage: Lineage
-) -> dict[str, Scores]:
-    """By scorer, the stored scores whose inputs, settings and model are still the current ones."""
-    found: dict[str, Scores] = {name: {} for name in lineage.scorers}
-    for row in select_in(connection, sa.select(scorer_scores), scorer_scores.c.task_id, inputs):
-        if row.scorer in found and row.key == _key(inputs[row.task_id], lineage, row.scorer):
-            found[row.scorer].update(_decode_scores(unpacked(row.scores)))
+) -> list[tuple[str, bytes]]:
+    """The stored scores whose inputs, settings and model are still the current ones."""
+    return [
+        (row.scorer, row.scores)
+        for row in select_in(connection, sa.select(scorer_scores), scorer_scores.c.task_id, inputs)
+        if row.scorer in lineage.scorers
+        and row.key == _key(inputs[row.task_id], lineage, row.scorer)
+    ]
+
+
+def by_scorer(stored: Iterable[tuple[str, bytes]]) -> dict[str, Scores]:
+    found: dict[str, Scores] = {}
+    for scorer, scores in stored:
+        found.setdefault(scorer, {}).update(_decode_scores(unpacked(scores)))
     return found
 
 
 def stored_scores(connection: sa.Connection, task_ids: Iterable[str]) -> dict[str, Scores]:
     """By scorer, its latest scores of these tasks, whatever they were made under."""
-    found: dict[str, Scores] = {}
-    for row in select_in(connection, sa.select(scorer_scores), scorer_scores.c.task_id, task_ids):
-        found.setdefault(row.scorer, {}).update(_decode_scores(unpacked(row.scores)))
-    return found
+    query = sa.select(*scorer_scores.c["scorer", "scores"])
+    return by_scorer(select_in(connection, query, scorer_scores.c.task_id, task_ids))
 
 
 def stored_lineages(connection: sa.Connection) -> dict[str, Lineage]:
@@ -91,9 +99,15 @@ class TaskRows(NamedTuple):
     scores: list[dict[str, Any]]
 
 
-def task_rows(
-    scored: Sequence[ScoredTask], inputs: Mapping[str, str], lineage: Lineage
+def scored_rows(
+    engine: RewardEngine,
+    bodies: Iterable[bytes],
+    known: Iterable[tuple[str, bytes]],
+    inputs: Mapping[str, str],
 ) -> list[TaskRows]:
+    """From what was read of whole tasks to what is to be written, with no connection."""
+    scored = engine.score_tasks(group_tasks(map(decode_trajectory, bodies)), by_scorer(known))
+    lineage = engine.lineage()
     lineage_key = lineage.key
     return [_task_rows(task, inputs[task.task_id], lineage, lineage_key) for task in scored]
 

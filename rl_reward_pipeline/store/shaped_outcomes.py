@@ -11,8 +11,8 @@ from rl_reward_pipeline.shaping.outcome import Shaping
 from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.days import days_of, note_changed
 from rl_reward_pipeline.store.documents import to_json
+from rl_reward_pipeline.store.encoded_runs import decode_trajectory
 from rl_reward_pipeline.store.schema import bodies, shaped_outcomes, trajectories
-from rl_reward_pipeline.store.trajectories import decode_trajectory
 
 _decode_shaping = msgspec.json.Decoder(Shaping).decode
 _WITH_OUTCOME = (

@@ -1,13 +1,10 @@
 """Writing runs, and reading them back as whole tasks."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from typing import Any
 
-import msgspec
 import sqlalchemy as sa
 
 from rl_reward_pipeline.core.hashing import digest
@@ -16,50 +13,22 @@ from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
 from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.database import Store, delete_in, insert_all, select_in
 from rl_reward_pipeline.store.days import note_changed
+from rl_reward_pipeline.store.encoded_runs import EncodedRun, decode_trajectory
 from rl_reward_pipeline.store.forgotten import barred_ids
-from rl_reward_pipeline.store.format1 import upgraded
 from rl_reward_pipeline.store.log_tasks import queue_tasks, set_apart
-from rl_reward_pipeline.store.packing import packed, unpacked
 from rl_reward_pipeline.store.samples import training_tasks
 from rl_reward_pipeline.store.schema import bodies, tasks, trajectories
 from rl_reward_pipeline.store.step_labels import review_labels
-
-_decode = msgspec.json.Decoder(Trajectory).decode
-
-
-def decode_trajectory(body: bytes) -> Trajectory:
-    return decode_text(unpacked(body))
-
-
-def decode_text(text: bytes) -> Trajectory:
-    if b'"details":{' in text and "details" in (fields := msgspec.json.decode(text)):
-        return upgraded(fields)
-    return _decode(text)
-
-
-@dataclass(frozen=True, slots=True)
-class EncodedRun:
-    """A run made ready for the store, which is done before the write lock is taken."""
-
-    run: Trajectory
-    source: str
-    body: bytes
-    content_hash: str
-
-    @classmethod
-    def of(cls, run: Trajectory, source: str) -> "EncodedRun":
-        body = msgspec.json.encode(run)
-        return cls(run, source, packed(body), hashlib.sha256(body).hexdigest()[:32])
 
 
 def save_runs(
     store: Store, connection: sa.Connection, batch: Sequence[EncodedRun], now: datetime
 ) -> tuple[int, int]:
     """Store what is new or changed, and make its tasks stale. Returns those two counts."""
-    barred = barred_ids(connection, [entry.run for entry in batch])
-    latest = {entry.run.id: entry for entry in batch if entry.run.id not in barred}
-    for run in set_apart(connection, [entry.run for entry in latest.values()]):
-        latest[run.id] = EncodedRun.of(run, latest[run.id].source)
+    barred = barred_ids(connection, batch)
+    latest = {entry.id: entry for entry in batch if entry.id not in barred}
+    for run in set_apart(connection, latest.values()):
+        latest[run.id] = run
     columns = trajectories.c["id", "task_id", "content_hash", "day", "day_basis"]
     stored = {
         row.id: row for row in select_in(connection, sa.select(*columns), trajectories.c.id, latest)
@@ -71,18 +40,18 @@ def save_runs(
     ]
     if not changed:
         return 0, 0
-    replaced = [stored[entry.run.id] for entry in changed if entry.run.id in stored]
+    replaced = [stored[entry.id] for entry in changed if entry.id in stored]
     _delete_rows(connection, [row.id for row in replaced])
-    review_labels(connection, [latest[row.id].run for row in replaced])
+    review_labels(connection, [latest[row.id].decoded() for row in replaced])
     days = {row.id: (row.day, row.day_basis) for row in replaced}
     last = connection.scalar(sa.select(sa.func.max(trajectories.c.sequence))) or 0
     rows = [
-        _row(entry, sequence, days.get(entry.run.id) or _day(entry.run, now), now)
+        _row(entry, sequence, days.get(entry.id) or _day(entry, now), now)
         for sequence, entry in enumerate(changed, start=last + 1)
     ]
     insert_all(connection, trajectories, rows)
-    insert_all(connection, bodies, [{"trajectory_id": e.run.id, "body": e.body} for e in changed])
-    touched = {entry.run.task_id for entry in changed} | {row.task_id for row in replaced}
+    insert_all(connection, bodies, [{"trajectory_id": e.id, "body": e.body} for e in changed])
+    touched = {entry.task_id for entry in changed} | {row.task_id for row in replaced}
     _refresh_tasks(store, connection, touched, {row.day for row in replaced})
     return len(changed) - len(replaced), len(replaced)
 
@@ -112,11 +81,14 @@ def delete_runs(store: Store, connection: sa.Connection, run_ids: Collection[str
 
 def load_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> list[Task]:
     """The tasks as they were ingested, before shaping."""
+    return group_tasks(map(decode_trajectory, load_bodies(connection, task_ids)))
+
+
+def load_bodies(connection: sa.Connection, task_ids: Iterable[str]) -> list[bytes]:
     query = sa.select(bodies.c.body).join_from(
         trajectories, bodies, bodies.c.trajectory_id == trajectories.c.id
     )
-    rows = select_in(connection, query, trajectories.c.task_id, task_ids)
-    return group_tasks(decode_trajectory(row.body) for row in rows)
+    return [body for (body,) in select_in(connection, query, trajectories.c.task_id, task_ids)]
 
 
 def sample_runs(store: Store, max_steps: int) -> list[Trajectory]:
@@ -138,7 +110,7 @@ def find_task(store: Store, wanted: str) -> str | None:
     return None
 
 
-def _day(run: Trajectory, now: datetime) -> tuple[date, str]:
+def _day(run: EncodedRun, now: datetime) -> tuple[date, str]:
     today = now.astimezone(UTC).date()
     if run.finished_at is None:
         return today, "undated"
@@ -146,15 +118,14 @@ def _day(run: Trajectory, now: datetime) -> tuple[date, str]:
     return (today, "future") if day > today else (day, "finished")
 
 
-def _row(entry: EncodedRun, sequence: int, day: tuple[date, str], now: datetime) -> dict[str, Any]:
-    run = entry.run
+def _row(run: EncodedRun, sequence: int, day: tuple[date, str], now: datetime) -> dict[str, Any]:
     return {
         "id": run.id,
         "task_id": run.task_id,
         "family_id": run.family_id,
-        "source": entry.source,
+        "source": run.source,
         "format": run.format,
-        "content_hash": entry.content_hash,
+        "content_hash": run.content_hash,
         "sequence": sequence,
         "day": day[0],
         "day_basis": day[1],
@@ -163,7 +134,7 @@ def _row(entry: EncodedRun, sequence: int, day: tuple[date, str], now: datetime)
         "outcome": run.outcome,
         "label": run.label,
         "agent_at_fault": run.agent_at_fault,
-        "step_count": len(run.steps),
+        "step_count": run.step_count,
         "scripted": run.scripted,
     }
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rl_reward_pipeline.core.trajectory import StepScore
-from rl_reward_pipeline.pipeline import ingest as ingest_stage
+from rl_reward_pipeline.pipeline import scanning
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.pipeline.score import Shard, day_ranges, score_stale, stale_days
 from rl_reward_pipeline.pipeline.train import train
@@ -41,7 +41,7 @@ def never(*arguments):
 
 
 def test_a_second_run_parses_and_scores_nothing(folder, monkeypatch):
-    monkeypatch.setattr(ingest_stage, "scan_log", never)
+    monkeypatch.setattr(scanning, "scan_log", never)
     assert run_stages(folder) == 0
 
 

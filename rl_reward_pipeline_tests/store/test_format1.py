@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rl_reward_pipeline.core.facts.steps import facts_of
 from rl_reward_pipeline.core.trajectory import QueueAttempt
-from rl_reward_pipeline.store.trajectories import EncodedRun, decode_text, decode_trajectory
+from rl_reward_pipeline.store.encoded_runs import EncodedRun, decode_text, decode_trajectory
 
 BODIES = Path(__file__).with_name("format1_bodies.jsonl").read_text(encoding="utf-8").splitlines()
 CHAT, ROLLOUT, QUEUED = RUNS = [decode_text(body.encode()) for body in BODIES]

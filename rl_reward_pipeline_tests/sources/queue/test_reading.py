@@ -17,7 +17,7 @@ from rl_reward_pipeline.sources.queue.inputs import RowInputs
 from rl_reward_pipeline.sources.queue.reader import read_queue_task
 from rl_reward_pipeline.sources.queue.rows import QueueRow
 from rl_reward_pipeline.sources.queue.settings import QueueSource
-from rl_reward_pipeline.store.trajectories import EncodedRun, decode_trajectory
+from rl_reward_pipeline.store.encoded_runs import EncodedRun, decode_trajectory
 from rl_reward_pipeline_tests.queues import (
     EXPECTED,
     GROWING_EDIT,
