@@ -16,11 +16,10 @@ import httpx
 from playwright.sync_api import sync_playwright
 
 from rl_reward_pipeline.example.history import write_example_history
-from rl_reward_pipeline.pipeline.agent_credit import credit_agents
 from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.pipeline.report import update_report
+from rl_reward_pipeline.pipeline.report import keep_report_sums, update_report
 from rl_reward_pipeline.pipeline.score import score_stale
 from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.pipeline.train import train
@@ -80,7 +79,8 @@ def _fill(folder: Path, steps: int) -> None:
                     f"INSERT INTO {table} ({', '.join(columns)}) "
                     f"SELECT {', '.join(map(_in_copy, columns))} FROM copies CROSS JOIN {table}"
                 )
-        credit_agents(project)
+            database.execute("INSERT OR IGNORE INTO days SELECT DISTINCT day, 0 FROM trajectories")
+        keep_report_sums(project)
 
 
 @contextmanager

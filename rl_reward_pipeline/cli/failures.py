@@ -30,7 +30,7 @@ def print_kinds(console: Console, diagnoses: Sequence[Diagnosis]) -> None:
     kinds = rank_kinds(diagnoses)
     for harness, whose in ((False, "the agent"), (True, "the harness or the environment")):
         if own := [kind for kind in kinds if kind.kind.harness is harness]:
-            count = counted(sum(len(kind.diagnoses) for kind in own), "failure")
+            count = counted(sum(kind.runs for kind in own), "failure")
             console.line(1 if harness and len(own) < len(kinds) else 0)
             console.print(Text(f"What to mend first: {count} of {whose}, by kind", style="bold"))
             for rank, kind in enumerate(own):
@@ -65,7 +65,7 @@ def candidates(diagnosis: Diagnosis) -> str:
 
 def _print_kind(console: Console, ranked: RankedKind, *, in_full: bool) -> None:
     unclear = f"; the step is unclear in {ranked.unclear:,}" if ranked.unclear else ""
-    title = Text(f"{len(ranked.diagnoses):>5,}  {ranked.kind.title}", style="red")
+    title = Text(f"{ranked.runs:>5,}  {ranked.kind.title}", style="red")
     console.print(Text.assemble(title, f" ({counted(ranked.tasks, 'task')}{unclear})"))
     lines = _details(ranked) if in_full else [Text(f"Fix: {shorten(ranked.fix, 400)}")]
     for line in lines:
@@ -84,7 +84,7 @@ def _details(ranked: RankedKind) -> list[Text]:
         *(Text(f"{title}: {_commonest(names)}") for title, names in places.items() if names),
         *(
             Text(f"{shorten(one.trajectory_id, 60)}: {shorten(one.cause, 300)}", style="dim")
-            for one in ranked.examples(_EXAMPLES)
+            for one in ranked.examples[:_EXAMPLES]
         ),
     ]
 

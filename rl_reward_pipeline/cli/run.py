@@ -90,15 +90,13 @@ def _tell_of_sources(project: "Project", sources: "list[Account]", rejected: int
 
 def _materialize(project: "Project", night: "Night", retrain: bool) -> "Summary":
     from rl_reward_pipeline.defs.local_run import local_run
-    from rl_reward_pipeline.diagnosis.ranking import rank_kinds
     from rl_reward_pipeline.pipeline.accounts import accounts
     from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
     from rl_reward_pipeline.pipeline.ingest import last_ingest, list_logs
-    from rl_reward_pipeline.pipeline.report import trust_sentence
+    from rl_reward_pipeline.pipeline.report import stored_kinds, trust_sentence
     from rl_reward_pipeline.pipeline.summary import Summary
     from rl_reward_pipeline.pipeline.survey import unreached
     from rl_reward_pipeline.reports.plain_words import mend_lines, trust_in_rewards
-    from rl_reward_pipeline.store.diagnoses import load_diagnoses
     from rl_reward_pipeline.store.totals import totals
 
     with local_run(project) as graph:
@@ -113,7 +111,7 @@ def _materialize(project: "Project", night: "Night", retrain: bool) -> "Summary"
         graph.report()
     counts = totals(project.store)
     evaluation = stored_evaluation(project.store)
-    kinds = rank_kinds(load_diagnoses(project.store))
+    kinds = stored_kinds(project)
     trust_in_causes = [trust_sentence(project)] if kinds else []
     pages = [project.config.reports_dir / name for name in ("index.html", "RESEARCH_REPORT.md")]
     return Summary(

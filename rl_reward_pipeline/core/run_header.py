@@ -14,14 +14,11 @@ class RunHeader(NamedTuple):
     day_basis: str
     sequence: int  # the order of last change
     agent: str | None  # who ran it, which may be a team
-    at_fault: bool  # False for a failure that the agent could not have avoided
     file: str
-    source: str  # the configured source that holds the file
     label: str
     steps: int
     rewarded_steps: int
     mean_reward: float | None
-    min_reward: float | None
     novelty: float | None
     agents: Sequence[str]  # those who took its steps
     flags: Sequence[str]

@@ -1,23 +1,33 @@
 """What each partition of `step_scores` shows."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
 from functools import partial
 from typing import Any
 
+import sqlalchemy as sa
+
 from rl_reward_pipeline.core.diagnosis import Diagnosis
 from rl_reward_pipeline.core.flags import FLAGS
 from rl_reward_pipeline.core.hashing import digest
+from rl_reward_pipeline.core.sums import Sums, merged
 from rl_reward_pipeline.defs.links import viewer_link
 from rl_reward_pipeline.defs.metadata import figures, table
-from rl_reward_pipeline.diagnosis.ranking import rank_kinds
+from rl_reward_pipeline.diagnosis.ranking import rank_sums
+from rl_reward_pipeline.model.run_sums import Counts, RunSums
 from rl_reward_pipeline.pipeline.config import Config
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import stored_days
-from rl_reward_pipeline.store import day_totals as by_day
-from rl_reward_pipeline.store.day_totals import Coverage, DayTotals
+from rl_reward_pipeline.store.day_totals import (
+    COVERAGE,
+    SCORED_RUNS,
+    Coverage,
+    cited_diagnoses,
+    day_versions,
+)
 from rl_reward_pipeline.store.staleness import Days
+from rl_reward_pipeline.store.sums import Measure, by_day, keep_sums
 
 VERSION = "version of these scores"
 _SHOWN = 5
@@ -25,32 +35,49 @@ _LINKED_KINDS = 3
 
 
 def describe_empty_day() -> dict[str, Any]:
-    return _figures(DayTotals())
+    return _figures(Counts())
 
 
 def shown_versions(project: Project, partitions: Days) -> dict[date, str]:
     """For each day with scored runs, a hash that changes with anything that it shows."""
     config, days = project.config, stored_days(project, partitions)
-    versions = by_day.day_versions(project.store, days, config.automation.first_day)
+    versions = day_versions(project.store, days, config.automation.first_day)
     link = viewer_link(config).value
     return {day: digest(version, link)[:12] for day, version in versions.items()}
 
 
 def describe_days(project: Project, partitions: Days) -> Iterator[tuple[date, dict[str, Any]]]:
     versions = shown_versions(project, partitions)  # first, so that it is never newer than the rest
-    scope = project.store, stored_days(project, partitions), project.config.automation.first_day
-    totals, coverage = by_day.day_totals(*scope), by_day.day_coverage(*scope)
-    diagnoses, flags = by_day.day_diagnoses(*scope), by_day.day_flags(*scope)
+    store, days = project.store, stored_days(project, partitions)
+    for measure in (SCORED_RUNS, COVERAGE):
+        keep_sums(store, measure, days)
+    with store.read() as connection:
+        runs = _by_partition(project.config, connection, SCORED_RUNS, days)
+        coverage = _by_partition(project.config, connection, COVERAGE, days)
+        surest = cited_diagnoses(
+            connection, [run for own in runs.values() for _, run in own.surest]
+        )
     for offset in range((partitions.last - partitions.first).days + 1):
         day = partitions.first + timedelta(offset)
-        metadata = _figures(totals.get(day, DayTotals()))
-        if day in totals:
-            metadata |= _failures(project.config, day, diagnoses.get(day, []), flags.get(day, {}))
-            metadata |= {"scorers": _scorers(coverage.get(day, {})), VERSION: versions.get(day, "")}
+        own = runs.get(day) or RunSums()
+        metadata = _figures(own.counts)
+        if own.counts.runs:
+            metadata |= _failures(project.config, day, own, surest)
+            metadata |= {"scorers": _scorers(coverage[day]), VERSION: versions.get(day, "")}
         yield day, metadata
 
 
-def _figures(day: DayTotals) -> dict[str, Any]:
+def _by_partition(
+    config: Config, connection: sa.Connection, measure: Measure[Sums], days: Days
+) -> dict[date, Sums]:
+    """The first partition holds all older days."""
+    parts = defaultdict(list)
+    for day, sums in by_day(connection, measure, days).items():
+        parts[max(day, config.automation.first_day)].append(sums)
+    return {day: merged(measure.shape, own) for day, own in parts.items()}
+
+
+def _figures(day: Counts) -> dict[str, Any]:
     return {"dagster/partition_row_count": day.steps} | figures(
         {
             "runs": day.runs,
@@ -62,16 +89,18 @@ def _figures(day: DayTotals) -> dict[str, Any]:
 
 
 def _failures(
-    config: Config, day: date, diagnoses: Sequence[Diagnosis], flags: Mapping[str, int]
+    config: Config, day: date, sums: RunSums, diagnoses: Mapping[str, Diagnosis]
 ) -> dict[str, Any]:
     days = {"to" if day == config.automation.first_day else "day": day}
-    link, kinds = partial(viewer_link, config, "runs", **days), rank_kinds(diagnoses)
-    flagged = [(name, title, flags[name]) for name, title in FLAGS.items() if name in flags]
-    surest = sorted(diagnoses, key=lambda one: (-one.confidence, one.trajectory_id))
+    link, kinds = partial(viewer_link, config, "runs", **days), rank_sums(sums.kinds, {})
+    flagged = [
+        (name, title, sums.flags[name]) for name, title in FLAGS.items() if name in sums.flags
+    ]
+    surest = (diagnoses[run_id] for _, run_id in sums.surest)
     return {
         "open these runs": link(),
         "commonest kinds of failure": table(
-            ({"kind": one.kind.title, "runs": len(one.diagnoses)} for one in kinds), _SHOWN
+            ({"kind": one.kind.title, "runs": one.runs} for one in kinds), _SHOWN
         ),
         **{f"open: {one.kind.title}": link(kind=one.name) for one in kinds[:_LINKED_KINDS]},
         "flags": table({"flag": title, "runs": runs} for _, title, runs in flagged),
@@ -80,9 +109,8 @@ def _failures(
             (
                 {"run": d.trajectory_id, "step": d.step, "blame": d.confidence, "why": d.cause}
                 for d in surest
-                if d.step is not None
             ),
-            _SHOWN,
+            total=sums.blamed,
         ),
     }
 
@@ -92,10 +120,10 @@ def _scorers(coverage: Mapping[str, Coverage]) -> Any:
         {
             "scorer": name,
             "steps scored": own.scored,
-            "steps left": own.left.total(),
-            "why": _commonest(own.left),
+            "steps left": sum(own.left.values()),
+            "why": _commonest(Counter(own.left)),
         }
-        for name, own in coverage.items()
+        for name, own in sorted(coverage.items())
     )
 
 

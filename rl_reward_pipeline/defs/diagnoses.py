@@ -1,19 +1,19 @@
 """The `diagnoses` asset."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import dagster as dg
 
-from rl_reward_pipeline.core.diagnosis import Diagnosis
 from rl_reward_pipeline.core.errors import SourceError, UsageError
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.defs.links import viewer_link
 from rl_reward_pipeline.defs.metadata import Cell, column_schema, table
 from rl_reward_pipeline.defs.resources import ProjectResource
-from rl_reward_pipeline.diagnosis.ranking import RankedKind, rank_kinds
+from rl_reward_pipeline.diagnosis.ranking import RankedKind
 from rl_reward_pipeline.pipeline.diagnoser import diagnose_stored
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.store.diagnoses import count_undiagnosed, load_diagnoses
+from rl_reward_pipeline.pipeline.report import stored_kinds
+from rl_reward_pipeline.store.diagnoses import count_undiagnosed
 
 _COLUMNS = {
     "trajectory_id": ("text", "The failed run."),
@@ -46,28 +46,29 @@ def diagnoses(project: ProjectResource) -> Iterator[dg.MaterializeResult[None]]:
     With a model under `[diagnosis]`, it is asked about new failures, within its budget.
     """
     try:
-        found, fault = diagnose_stored(project), None
+        unanswered, fault = diagnose_stored(project), None
     except (UsageError, SourceError) as error:  # the reports need no language model
-        found, fault = load_diagnoses(project.store), f"No language model was asked: {error}"
-    by_model = sum(one.fix is not None for one in found)
+        unanswered, fault = 0, f"No language model was asked: {error}"
+    kinds = stored_kinds(project)
+    diagnosed = sum(one.runs for one in kinds)
     yield dg.MaterializeResult(
         metadata={
-            "dagster/row_count": len(found),
-            "with a clear cause": sum(one.sure for one in found),
-            "with a fix from a language model": by_model,
+            "dagster/row_count": diagnosed,
+            "with a clear cause": diagnosed - sum(one.unclear for one in kinds),
+            "with a fix from a language model": sum(one.sums.with_fix for one in kinds),
             "open in the viewer": viewer_link(project.config, "breaks"),
-            "kinds of failure": table(map(_row, rank_kinds(found))),
+            "kinds of failure": table(map(_row, kinds)),
         },
-        check_results=[_check(project, found, fault)],
+        check_results=[_check(project, diagnosed, unanswered, fault)],
     )
 
 
 def _row(ranked: RankedKind) -> dict[str, Cell]:
     """A model's words stand beside the run that they are about, so that they are forgotten too."""
-    example = next((one for one in ranked.diagnoses if one.fix == ranked.fix), ranked.diagnoses[0])
+    example = ranked.case_for_the_fix
     return {
         "kind": ranked.kind.title,
-        "runs": len(ranked.diagnoses),
+        "runs": ranked.runs,
         "tasks": ranked.tasks,
         "what to mend": ranked.fix,
         "run": example.trajectory_id,
@@ -75,15 +76,17 @@ def _row(ranked: RankedKind) -> dict[str, Cell]:
     }
 
 
-def _check(project: Project, found: Sequence[Diagnosis], fault: str | None) -> dg.AssetCheckResult:
+def _check(
+    project: Project, diagnosed: int, unanswered: int, fault: str | None
+) -> dg.AssetCheckResult:
     problems = [fault] if fault else []
     if waiting := count_undiagnosed(project.store):
         problems.append(f"Still to be scored: {counted(waiting, 'failed run')}.")
-    if kept := sum((one.note or "").startswith("kept") for one in found):
-        runs = counted(kept, "run")
+    if unanswered:
+        runs = counted(unanswered, "run")
         problems.append(f"The language model gave no usable answer on {runs}; the log says why.")
     return dg.AssetCheckResult(
         passed=not problems,
         severity=dg.AssetCheckSeverity.WARN,
-        description=" ".join(problems) or f"Diagnosed: {counted(len(found), 'failed run')}.",
+        description=" ".join(problems) or f"Diagnosed: {counted(diagnosed, 'failed run')}.",
     )

@@ -8,7 +8,8 @@ from rl_reward_pipeline.defs.resources import ProjectResource
 from rl_reward_pipeline.pipeline.ingest import ingest, last_ingest, quiet_sources
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.store.sources import list_rejections
-from rl_reward_pipeline.store.totals import totals
+from rl_reward_pipeline.store.sums import keep_sums
+from rl_reward_pipeline.store.totals import STORED_RUNS, totals
 
 _SHOWN_REJECTIONS = 20
 _COLUMNS = {
@@ -32,6 +33,7 @@ def trajectories(project: ProjectResource) -> dg.MaterializeResult[None]:
     and stops nothing else.
     """
     result = ingest(project)
+    keep_sums(project.store, STORED_RUNS)
     counts = totals(project.store, project.config.automation.first_day)
     return dg.MaterializeResult(
         metadata={

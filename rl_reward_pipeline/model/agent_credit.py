@@ -1,7 +1,7 @@
 """Splitting an outcome among the agents that took part, and each agent's record."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import fsum, sqrt
@@ -61,6 +61,26 @@ class AgentRecord:
     credit: float
     blame: float  # how many failures it is expected to have caused
     mean_reward: float | None
+
+
+@dataclass(slots=True)
+class AgentSums:
+    """What one agent's record is made from."""
+
+    judged: int = 0
+    successes: int = 0
+    blame: float = 0.0
+    steps: int = 0
+    rewards: float = 0.0
+    credit: float = 0.0
+
+    def add(self, run: Teamwork, part: Part) -> None:
+        self.steps += part.steps
+        self.rewards += part.step_rewards
+        if run.succeeded or (run.succeeded is False and run.agent_at_fault):
+            self.judged += 1
+            self.successes += run.succeeded
+            self.blame += part.blame
 
 
 def teamwork(scored: ScoredRun) -> Teamwork:
@@ -145,36 +165,22 @@ def _shares_of(
     return [AgentShare(unit, agent, credit) for agent, credit in sorted(credits.items())]
 
 
-def agent_records(runs: Iterable[Teamwork], credited: Iterable[AgentShare]) -> list[AgentRecord]:
-    history: dict[str, list[tuple[Teamwork, Part]]] = defaultdict(list)
-    for run in runs:
-        for part in run.parts:
-            history[part.agent].append((run, part))
-    credits: dict[str, list[float]] = defaultdict(list)
-    for share in credited:
-        credits[share.agent].append(share.credit)
-    return [_record(agent, history[agent], fsum(credits[agent])) for agent in sorted(history)]
+def agent_records(agents: Mapping[str, AgentSums]) -> list[AgentRecord]:
+    return [_record(agent, agents[agent]) for agent in sorted(agents)]
 
 
-def _record(agent: str, history: Sequence[tuple[Teamwork, Part]], credit: float) -> AgentRecord:
-    judged = [
-        (run, part)
-        for run, part in history
-        if run.succeeded or (run.succeeded is False and run.agent_at_fault)
-    ]
-    successes = sum(run.succeeded is True for run, _ in judged)
-    low, high = wilson_interval(successes, len(judged)) if judged else (None, None)
-    steps = sum(part.steps for _, part in history)
+def _record(agent: str, own: AgentSums) -> AgentRecord:
+    low, high = wilson_interval(own.successes, own.judged) if own.judged else (None, None)
     return AgentRecord(
         agent,
-        runs=len(judged),
-        successes=successes,
-        success_rate=successes / len(judged) if judged else None,
+        runs=own.judged,
+        successes=own.successes,
+        success_rate=own.successes / own.judged if own.judged else None,
         low=low,
         high=high,
-        credit=credit,
-        blame=fsum(part.blame for _, part in judged),
-        mean_reward=fsum(part.step_rewards for _, part in history) / steps if steps else None,
+        credit=own.credit,
+        blame=own.blame,
+        mean_reward=own.rewards / own.steps if own.steps else None,
     )
 
 

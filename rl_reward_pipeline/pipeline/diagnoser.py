@@ -11,6 +11,7 @@ from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.core.trajectory import ScoredRun, Task, group_tasks
 from rl_reward_pipeline.diagnosis.asking.explainer import Explainer, Plan, run_of
 from rl_reward_pipeline.diagnosis.asking.failures import by_priority, failures_of
+from rl_reward_pipeline.diagnosis.settings import DiagnosisSettings
 from rl_reward_pipeline.llm.batch_files import BatchReply, read_replies
 from rl_reward_pipeline.llm.prompts import NoAnswerError
 from rl_reward_pipeline.llm.replies import quoted
@@ -33,8 +34,7 @@ class Diagnoser:
     ) -> None:
         """Without `given`, the stored runs. `model` stands for the one that is configured."""
         self._project = project
-        judge = cast(JudgeSettings, project.config.scorers.of(JudgeScorer))
-        self.settings = project.config.diagnosis.resolved(judge, model)
+        self.settings = _settings(project, model)
         self._cache = ReplyCache(project, for_stored_runs=given is None)
         self._explainer = Explainer(self.settings, self._cache, project.progress.say)
         self._stored: Mapping[str, model_diagnoses.RunState] = {}
@@ -141,8 +141,15 @@ class Diagnoser:
             progress.warn(f"{quoted(place, 200)}{more}: {reason}")
 
 
-def diagnose_stored(project: Project) -> list[Diagnosis]:
-    """Every stored failure's diagnosis, after asking the configured model, if there is one."""
+def diagnose_stored(project: Project) -> int:
+    """Ask the configured model, if there is one. Returns on how many runs it gave no answer."""
+    if not _settings(project).name:
+        return 0
     with Diagnoser(project) as diagnoser:
         diagnoser.ask()
-        return list(diagnoser.diagnoses.values())
+        return len(diagnoser.problems)
+
+
+def _settings(project: Project, model: str | None = None) -> DiagnosisSettings:
+    judge = cast(JudgeSettings, project.config.scorers.of(JudgeScorer))
+    return project.config.diagnosis.resolved(judge, model)

@@ -1,46 +1,46 @@
 """Writing the score report from the store."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from functools import partial
 from pathlib import Path
 
 from rl_reward_pipeline.core.errors import RewardPipelineError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.run_header import RunHeader
-from rl_reward_pipeline.model.agent_credit import UNNAMED_AGENT
-from rl_reward_pipeline.pipeline.agent_credit import credit_agents
+from rl_reward_pipeline.core.sums import merged
+from rl_reward_pipeline.diagnosis.ranking import RankedKind
+from rl_reward_pipeline.model.agent_credit import agent_records
+from rl_reward_pipeline.model.run_sums import RunSums
 from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
 from rl_reward_pipeline.pipeline.ingest import last_ingest
 from rl_reward_pipeline.pipeline.labels import project_labels
+from rl_reward_pipeline.pipeline.latest_errors import keep_errors, latest_errors
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.synthetic import stored_synthetic_note
 from rl_reward_pipeline.reports.changes import Snapshot
 from rl_reward_pipeline.reports.content import LISTED_REJECTIONS, Report
-from rl_reward_pipeline.reports.error_groups import gist
-from rl_reward_pipeline.reports.headers import newest_first
+from rl_reward_pipeline.reports.openable_runs import EarlierRuns, write_openable
 from rl_reward_pipeline.reports.plain_words import trust_in_causes
 from rl_reward_pipeline.reports.score_report import PAGE, look, write_score_report
+from rl_reward_pipeline.reports.selection import choose_runs, in_turn
 from rl_reward_pipeline.reports.shaping_summary import summarise_shaping
-from rl_reward_pipeline.reports.step_text import error_line
+from rl_reward_pipeline.store import run_headers as headers
+from rl_reward_pipeline.store.agent_credit import agent_sums, keep_agent_credits
 from rl_reward_pipeline.store.database import Store
+from rl_reward_pipeline.store.day_totals import SCORED_RUNS, ranked_kinds, shaping_measure
+from rl_reward_pipeline.store.days import changes_by_day
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
-from rl_reward_pipeline.store.flags import flag_counts
-from rl_reward_pipeline.store.report_runs import (
-    failed_weak_steps,
-    first_guesses,
-    run_headers,
-    run_shapings,
-)
+from rl_reward_pipeline.store.report_runs import first_guesses
 from rl_reward_pipeline.store.scored_runs import load_scored_runs
 from rl_reward_pipeline.store.sources import list_rejections
-from rl_reward_pipeline.store.totals import totals
+from rl_reward_pipeline.store.sums import by_day, keep_sums, overall
+from rl_reward_pipeline.store.totals import STORED_RUNS, totals
 
 _DOCUMENT = "score_report"
-_BATCH_STEPS = 1000  # in memory at a time, and in one of the files that the browser loads
-_EXAMINED_BATCHES = 100  # of the newest runs, whose errors are grouped
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +50,7 @@ class WrittenReport:
     previous: Snapshot | None
     shown: int
     sizes: dict[str, int]  # of its files, by name
+    days: dict[date, str] = field(default_factory=dict)  # what each one's runs were drawn from
 
 
 def update_report(project: Project, folder: Path) -> WrittenReport:
@@ -62,10 +63,7 @@ def update_report(project: Project, folder: Path) -> WrittenReport:
         current = load_document(store, _DOCUMENT, WrittenReport, key)
         if current and _sizes(folder, current.sizes) == current.sizes:
             return current
-        credit_agents(project)
-        report = gather(project)
-        sizes = _sizes(folder, _write(project, folder, report, trust))
-        written = WrittenReport(facts, report.snapshot, report.previous, len(report.shown), sizes)
+        written = _write(project, folder, facts, trust)
         save_document(store, _DOCUMENT, written, key)
         return written
 
@@ -83,73 +81,91 @@ def trust_sentence(project: Project, labels: Labels | None = None) -> str:
     return trust_in_causes(sum(step in causes[run] for run, step in guesses.items()), len(guesses))
 
 
-def gather(project: Project) -> Report:
-    """Writes nothing."""
+def stored_kinds(project: Project) -> list[RankedKind]:
+    """The kinds of failure of all scored runs."""
+    keep_sums(project.store, SCORED_RUNS)
+    with project.store.read() as connection:
+        return ranked_kinds(connection, overall(connection, SCORED_RUNS))
+
+
+def keep_report_sums(project: Project) -> None:
     config, store = project.config, project.store
-    runs, stored = newest_first(run_headers(store)), totals(store)
-    errors, errors_are_partial = _errors(store, runs)
-    previous = None
-    if last := load_document(store, _DOCUMENT, WrittenReport):
-        previous = last.previous if last.facts_key == facts_key(project) else last.snapshot
-    return Report(
-        built_at=datetime.now(UTC),
-        runs=runs,
-        unscored=max(0, stored.trajectories - len(runs)),
-        max_runs=config.report.max_runs,
-        errors=errors,
-        errors_are_partial=errors_are_partial,
-        evaluation=stored_evaluation(store),
-        lineage=project.lineage(),
-        agents=sorted(credit_agents(project, keep=False), key=lambda record: -record.runs),
-        flags=[
-            (agent or UNNAMED_AGENT, flag, steps)
-            for (agent, flag), steps in flag_counts(store).most_common()
-        ],
-        shaping=summarise_shaping(run_shapings(store), config.shaping),
-        rejections=list_rejections(store, LISTED_REJECTIONS),
-        rejected=stored.rejected,
-        unreachable=last_ingest(project).unreachable,
-        has_survey=bool(config.repositories),
-        previous=previous,
-        synthetic=stored_synthetic_note(store),
-    )
+    for measure in (STORED_RUNS, SCORED_RUNS, shaping_measure(config.shaping)):
+        keep_sums(store, measure)
+    keep_agent_credits(store, config.agent_credit)
+    keep_errors(store)
 
 
-def _write(project: Project, folder: Path, report: Report, trust: str) -> list[str]:
-    by_task = sorted(report.shown, key=lambda run: (run.task_id, run.id))
-    shown = (
-        load_scored_runs(project.store, [run.id for run in batch]) for batch in _batches(by_task)
-    )
+def gather(project: Project) -> Report:
+    """Writes nothing. It is quick after `keep_report_sums`."""
+    config, store = project.config, project.store
+    stored, previous = totals(store), _previous(project)
+    with store.read() as connection:
+        days = by_day(connection, SCORED_RUNS)
+        sums = merged(RunSums, days.values())
+        novel = headers.run_headers(connection, (run_id for *_, run_id in sums.novel))
+        agents = agent_records(agent_sums(connection, config.agent_credit))
+        shaping = overall(connection, shaping_measure(config.shaping))
+        arrived = headers.outcomes_since(connection, previous.last_sequence) if previous else None
+        return Report(
+            built_at=datetime.now(UTC),
+            sums=sums,
+            days={day: own.dated for day, own in days.items() if own.dated.runs},
+            unscored=max(0, stored.trajectories - sums.counts.runs),
+            kinds=ranked_kinds(connection, sums),
+            novel=sorted(novel, key=lambda run: -(run.novelty or 0.0)),
+            errors=latest_errors(connection),
+            source_of=headers.sources_by_file(connection),
+            evaluation=stored_evaluation(store),
+            lineage=project.lineage(),
+            agents=sorted(agents, key=lambda record: -record.runs),
+            shaping=summarise_shaping(shaping, config.shaping),
+            rejections=list_rejections(store, LISTED_REJECTIONS),
+            rejected=stored.rejected,
+            unreachable=last_ingest(project).unreachable,
+            has_survey=bool(config.repositories),
+            previous=previous,
+            arrived=arrived or Counter(),
+            synthetic=stored_synthetic_note(store),
+        )
+
+
+def _previous(project: Project) -> Snapshot | None:
+    if last := load_document(project.store, _DOCUMENT, WrittenReport):
+        return last.previous if last.facts_key == facts_key(project) else last.snapshot
+    return None
+
+
+def _write(project: Project, folder: Path, facts: str, trust: str) -> WrittenReport:
+    store, settings = project.store, project.config.report
+    keep_report_sums(project)
+    drawn_with = digest(settings.max_characters, look())
+    days = {day: digest(count, drawn_with)[:12] for day, count in changes_by_day(store).items()}
+    report = gather(project)
+    shown = _shown(store, report, settings.max_runs)
+    last = load_document(store, _DOCUMENT, WrittenReport)
+    same = {day for day in days if last and last.days.get(day) == days[day]}
+    earlier = EarlierRuns(folder, last.sizes if last else (), same)
     try:
-        return write_score_report(folder, report, shown, project.config.report, trust)
+        rows = write_openable(folder, shown, partial(load_scored_runs, store), earlier, settings)
+        names = write_score_report(folder, report, shown, rows, trust)
     except OSError as error:
         raise RewardPipelineError(
             f"{folder / PAGE} cannot be written: {error.strerror}. Any earlier report is kept."
         ) from None
+    sizes = _sizes(folder, names)
+    return WrittenReport(facts, report.snapshot, report.previous, len(shown), sizes, days)
 
 
-def _errors(store: Store, runs: Iterable[RunHeader]) -> tuple[dict[str, str], bool]:
-    """By run, the error of its likeliest cause or lowest step; and whether runs were left."""
-    batches = _batches(runs)
-    errors = {
-        run_id: gist(line)
-        for batch in islice(batches, _EXAMINED_BATCHES)
-        for run_id, step in failed_weak_steps(store, (run.id for run in batch))
-        if (line := error_line(step))
-    }
-    return errors, next(batches, None) is not None
-
-
-def _batches(runs: Iterable[RunHeader]) -> Iterator[Sequence[RunHeader]]:
-    batch, steps = [], 0
-    for run in runs:
-        batch.append(run)
-        steps += max(1, run.steps)
-        if steps >= _BATCH_STEPS:
-            yield batch
-            batch, steps = [], 0
-    if batch:
-        yield batch
+def _shown(store: Store, report: Report, cap: int) -> list[RunHeader]:
+    """The runs that a static report can open: those that it cites, then the most telling."""
+    with store.read() as connection:
+        if report.tally.runs <= cap:
+            return headers.run_headers(connection)
+        telling = in_turn(headers.most_telling(connection, cap))
+        wanted = list(dict.fromkeys([*report.cited, *telling]))[:cap]
+        chosen = choose_runs(wanted, headers.latest_successes(connection, wanted), cap)
+        return headers.run_headers(connection, chosen)
 
 
 def _sizes(folder: Path, names: Iterable[str]) -> dict[str, int]:

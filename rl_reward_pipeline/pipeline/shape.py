@@ -11,15 +11,17 @@ from rl_reward_pipeline.core.files import atomic_path, write_text
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.pipeline.project import Project
-from rl_reward_pipeline.shaping.metrics import pooled_metrics
 from rl_reward_pipeline.shaping.observations import full_result, observe, result_rows
 from rl_reward_pipeline.shaping.outcome import EFFORT
 from rl_reward_pipeline.shaping.penalties import PENALTIES
 from rl_reward_pipeline.shaping.record import record_differences, settings_record
 from rl_reward_pipeline.shaping.shape import THINK_TAG_IDS, shape
+from rl_reward_pipeline.shaping.sums import pooled_metrics
 from rl_reward_pipeline.store import shaped_outcomes
 from rl_reward_pipeline.store.database import Store
+from rl_reward_pipeline.store.day_totals import shaping_measure
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
+from rl_reward_pipeline.store.sums import keep_sums, overall
 
 _BATCH_RUNS = 2000
 _DOCUMENT = "shaping"
@@ -75,9 +77,7 @@ def _summarize(project: Project, record: dict[str, Any]) -> ShapingSummary:
     summary = load_document(store, _DOCUMENT, ShapingSummary, key)
     if summary and all(file.exists() == needed for file, needed in wanted.items()):
         return summary
-    runs = shaped_outcomes.shaped_runs(store, digest(record)) if settings.enabled else []
-    seen = [(r.shaping, observe(r.id, r.task_id, r.agent, r.shaping.final or 0.0)) for r in runs]
-    summary = ShapingSummary(record, pooled_metrics(seen, settings))
+    summary = ShapingSummary(record, _metrics(project) if settings.enabled else {})
     if wanted[metrics_file]:
         write_text(metrics_file, msgspec.json.format(msgspec.json.encode(summary)).decode())
     if wanted[results_file]:
@@ -86,6 +86,13 @@ def _summarize(project: Project, record: dict[str, Any]) -> ShapingSummary:
         file.unlink(missing_ok=True)  # it describes settings that no longer hold
     save_document(store, _DOCUMENT, summary, key)
     return summary
+
+
+def _metrics(project: Project) -> dict[str, Any]:
+    measure = shaping_measure(project.config.shaping)
+    keep_sums(project.store, measure)
+    with project.store.read() as connection:
+        return pooled_metrics(overall(connection, measure), project.config.shaping)
 
 
 def _write_full_results(project: Project, settings_key: str, path: Path) -> None:

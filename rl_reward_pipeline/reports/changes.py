@@ -1,14 +1,30 @@
 """What has changed since the last report."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from rl_reward_pipeline.core.diagnosis import FAILURE_KINDS
 from rl_reward_pipeline.core.plain_text import counted
-from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.evaluation.results import VERDICTS, Verdict
-from rl_reward_pipeline.reports.headers import Tally
+from rl_reward_pipeline.model.run_sums import Counts
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    runs: int
+    successes: int
+    failures: int
+    mean_reward: float | None
+
+    @classmethod
+    def of(cls, counts: Counts) -> "Tally":
+        return cls(counts.runs, counts.successes, counts.failures, counts.mean_reward)
+
+    @property
+    def success_rate(self) -> float | None:
+        return Counts(successes=self.successes, failures=self.failures).success_rate
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,17 +46,16 @@ class Snapshot:
         return set(self.kinds) - set(before.kinds) if comparable else set()
 
 
-def changes(before: Snapshot, now: Snapshot, runs: Sequence[RunHeader]) -> list[str]:
-    """A sentence for each change."""
-    arrived = Tally.of([run for run in runs if run.sequence > before.last_sequence])
+def changes(before: Snapshot, now: Snapshot, arrived: Counter[str]) -> list[str]:
+    """A sentence for each change. `arrived` counts the new and changed runs, by outcome."""
     return [*_of_runs(before.tally, now.tally, arrived), *_of_scoring(before, now)]
 
 
-def _of_runs(before: Tally, now: Tally, arrived: Tally) -> Iterator[str]:
-    if arrived.runs:
+def _of_runs(before: Tally, now: Tally, arrived: Counter[str]) -> Iterator[str]:
+    if arrived:
         yield (
-            f"{counted(arrived.runs, 'new or changed run')}: "
-            f"{arrived.successes:,} succeeded and {arrived.failures:,} failed."
+            f"{counted(arrived.total(), 'new or changed run')}: "
+            f"{arrived['success']:,} succeeded and {arrived['failure']:,} failed."
         )
     if now.runs < before.runs:
         yield f"The history is {counted(before.runs - now.runs, 'run')} shorter."

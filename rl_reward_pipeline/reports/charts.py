@@ -1,5 +1,6 @@
 """What each chart shows. The browser draws them with Chart.js, and each is a table too."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -8,13 +9,14 @@ import numpy as np
 
 from rl_reward_pipeline.core.plain_text import shorten
 from rl_reward_pipeline.evaluation.results import Evaluation
+from rl_reward_pipeline.model.run_sums import BINS, EDGES, Counts
 from rl_reward_pipeline.reports.content import Report
-from rl_reward_pipeline.reports.headers import Tally, Trend
+from rl_reward_pipeline.reports.tallies import Trend
+from rl_reward_pipeline.shaping.metrics import Values
 
 Colour = Literal["high", "low", "plain"]
 Unit = Literal["percent", "decimal", "count"]
 
-_BINS = 20
 _DRAWN_AGENTS = 15
 _LARGEST = 1e300  # keeps the width of a histogram finite
 
@@ -42,10 +44,10 @@ class Chart:
 def report_charts(report: Report) -> dict[str, Chart]:
     """By name, those for which there is something to draw."""
     trend, shaping = report.trend, report.shaping
-    novelties = [run.novelty for run in report.runs if run.novelty is not None]
-    outcomes: dict[tuple[str, Colour], Sequence[float]] = {("As logged", "plain"): shaping.raw}
+    novelties = {EDGES[number]: runs for number, runs in report.sums.novelty_bins.items()}
+    outcomes: dict[tuple[str, Colour], Values] = {("As logged", "plain"): shaping.outcomes.raw}
     if shaping.enabled:
-        outcomes["After shaping", "high"] = shaping.final
+        outcomes["After shaping", "high"] = shaping.outcomes.final
     charts = {
         "success": _over_time(trend, "Success rate", "percent", lambda one: one.success_rate),
         "reward": _over_time(trend, "Mean reward", "decimal", lambda one: one.mean_reward),
@@ -61,7 +63,7 @@ def report_charts(report: Report) -> dict[str, Chart]:
 
 
 def _over_time(
-    trend: Trend, name: str, unit: Unit, measure: Callable[[Tally], float | None]
+    trend: Trend, name: str, unit: Unit, measure: Callable[[Counts], float | None]
 ) -> Chart | None:
     """The second series is how many runs each point rests on."""
     known = {day: one for day, one in trend.tallies.items() if measure(one) is not None}
@@ -80,33 +82,33 @@ def _rewards_by_outcome(report: Report) -> Chart | None:
         "success": ("Succeeded", "high"),
         "": ("Other", "plain"),
     }
-    groups: dict[tuple[str, Colour], list[float]] = {name: [] for name in names.values()}
-    for run in report.runs:
-        if run.mean_reward is not None:
-            groups[names.get(run.label, names[""])].append(run.mean_reward)
+    groups = {name: Counter[float]() for name in names.values()}
+    for (label, number), runs in report.sums.reward_bins.items():
+        groups[names.get(label, names[""])][EDGES[number]] += runs
     return _histogram("Mean reward", groups, (0, 1))
 
 
 def _histogram(
     measure: str,
-    groups: Mapping[tuple[str, Colour], Sequence[float]],
+    groups: Mapping[tuple[str, Colour], Values],
     span: tuple[float, float] | None = None,
 ) -> Chart | None:
     """Without a `span`, a few distinct values each get a bar of their own."""
-    filled = {key: np.clip(values, -_LARGEST, _LARGEST) for key, values in groups.items() if values}
+    filled = {key: np.clip(list(own), -_LARGEST, _LARGEST) for key, own in groups.items() if own}
     if not filled:
         return None
     distinct = np.unique(np.concatenate(list(filled.values())))
-    if span is None and len(distinct) <= _BINS:
+    if span is None and len(distinct) <= BINS:
         labels, edges = [f"{value:.4g}" for value in distinct], np.append(distinct, np.inf)
     else:
         low, high = span or (distinct[0], distinct[-1])
-        edges = np.linspace(low, high, _BINS + 1)
+        edges = np.linspace(low, high, BINS + 1)
         labels = [f"{start:.4g}" for start in edges[:-1]]
-    series = [
-        Series(name, np.histogram(values, edges)[0].tolist(), colour)
-        for (name, colour), values in filled.items()
-    ]
+    bars = {
+        key: np.histogram(values, edges, weights=list(groups[key].values()))[0]
+        for key, values in filled.items()
+    }
+    series = [Series(name, runs.tolist(), colour) for (name, colour), runs in bars.items()]
     return Chart("bars", f"Runs by {measure.lower()}", measure, labels, series, "count")
 
 

@@ -8,10 +8,10 @@ from rl_reward_pipeline.core.files import write_text
 from rl_reward_pipeline.core.trajectory import ScoredRun
 from rl_reward_pipeline.evaluation.change import Both, Change, MovedTask
 from rl_reward_pipeline.reports.addresses import address
+from rl_reward_pipeline.reports.openable_runs import write_runs
 from rl_reward_pipeline.reports.pages import app_page
 from rl_reward_pipeline.reports.rendering import joined, render
 from rl_reward_pipeline.reports.report_files import PAGE, remove_other_parts, write_data
-from rl_reward_pipeline.reports.score_report import write_runs
 from rl_reward_pipeline.reports.settings import ReportSettings
 
 LoadRuns = Callable[[Iterable[str]], list[ScoredRun]]

@@ -2,26 +2,23 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import cached_property
 
-from rl_reward_pipeline.core.diagnosis import Diagnosis
 from rl_reward_pipeline.core.lineage import Lineage
 from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.core.trajectory import Rejection
-from rl_reward_pipeline.diagnosis.ranking import RankedKind, rank_kinds
+from rl_reward_pipeline.diagnosis.ranking import RankedKind
 from rl_reward_pipeline.evaluation.results import Evaluation
 from rl_reward_pipeline.model.agent_credit import UNNAMED_AGENT, AgentRecord
-from rl_reward_pipeline.reports.changes import Snapshot, changes
-from rl_reward_pipeline.reports.error_groups import ranked_errors
-from rl_reward_pipeline.reports.headers import LastWeek, Tally, Trend
+from rl_reward_pipeline.model.run_sums import Counts, RunSums
+from rl_reward_pipeline.reports.changes import Snapshot, Tally, changes
+from rl_reward_pipeline.reports.error_groups import Errors
 from rl_reward_pipeline.reports.plain_words import to_mend
-from rl_reward_pipeline.reports.selection import choose_runs, most_novel
 from rl_reward_pipeline.reports.shaping_summary import ShapingSummary
+from rl_reward_pipeline.reports.tallies import LastWeek, Trend
 
 LISTED_REJECTIONS = 200
-_NOVEL_RUNS = 10
-_TELLING_STEPS = 4
 _DRAWN_PERIODS = 21
 _LISTED_FILES = 50
 
@@ -38,51 +35,40 @@ class Course:
 @dataclass(frozen=True, eq=False)
 class Report:
     built_at: datetime
-    runs: list[RunHeader]  # every scored run, newest first
+    sums: RunSums  # of every scored run
+    days: dict[date, Counts]  # of those with a date
     unscored: int
-    max_runs: int
-    errors: dict[str, str]  # by run, the gist of the error that its weakest step ended in
-    errors_are_partial: bool  # only the latest runs were read for them
+    kinds: list[RankedKind]
+    novel: list[RunHeader]
+    errors: Errors
+    source_of: dict[str, str]  # by file, the configured source that holds it
     evaluation: Evaluation | None
     lineage: Lineage
     agents: list[AgentRecord]
-    flags: list[tuple[str, str, int]]  # an agent, a way of cheating and its steps; most first
     shaping: ShapingSummary
     rejections: list[Rejection]  # the first few
     rejected: int
     unreachable: tuple[str, ...]
     has_survey: bool
     previous: Snapshot | None
+    arrived: Counter[str]  # by outcome, the runs that are new or changed since then
     synthetic: str = ""  # says how much of the history is the bundled example, if any is
 
     @cached_property
-    def by_id(self) -> dict[str, RunHeader]:
-        return {run.id: run for run in self.runs}
-
-    @cached_property
-    def tally(self) -> Tally:
-        return Tally.of(self.runs)
+    def tally(self) -> Counts:
+        return self.sums.counts
 
     @cached_property
     def week(self) -> LastWeek | None:
-        return LastWeek.of(self.runs)
+        return LastWeek.of(self.days)
 
     @cached_property
     def trend(self) -> Trend:
-        return Trend.of(self.runs)
+        return Trend.of(self.days)
 
-    @cached_property
+    @property
     def undated(self) -> int:
-        return sum(not run.is_dated for run in self.runs)
-
-    @cached_property
-    def novel(self) -> list[RunHeader]:
-        return most_novel(self.runs, _NOVEL_RUNS)
-
-    @cached_property
-    def kinds(self) -> list[RankedKind]:
-        """Of every failed run, with or without a date."""
-        return rank_kinds(run.diagnosis for run in self.runs)
+        return self.sums.undated.runs
 
     @property
     def to_mend(self) -> list[RankedKind]:
@@ -95,54 +81,31 @@ class Report:
     @property
     def undiagnosed(self) -> int:
         """Failed runs that an earlier release scored."""
-        return self.tally.failures - sum(len(one.diagnoses) for one in self.kinds)
+        return self.tally.failures - sum(one.runs for one in self.kinds)
 
     @cached_property
     def courses(self) -> dict[str, Course]:
-        return {one.name: self._course(one) for one in self.kinds}
+        return {one.name: self._course(one.name) for one in self.kinds}
 
-    def _course(self, ranked: RankedKind) -> Course:
-        runs = [self.by_id[diagnosis.trajectory_id] for diagnosis in ranked.diagnoses]
+    def _course(self, kind: str) -> Course:
         return Course(
-            self.trend.shares(runs)[-_DRAWN_PERIODS:],
-            self.week.split(runs) if self.week and self.week.before.runs else None,
-            sum(not run.is_dated for run in runs),
+            self.trend.shares(kind)[-_DRAWN_PERIODS:],
+            self.week.split(kind) if self.week and self.week.before.runs else None,
+            self.sums.undated.kinds.get(kind, 0),
         )
 
     @cached_property
-    def examples(self) -> dict[str, list[Diagnosis]]:
-        """By kind. The cause of a very short run is sure and shows little, so those come last."""
-
-        def is_short(diagnosis: Diagnosis) -> bool:
-            return self.by_id[diagnosis.trajectory_id].steps < _TELLING_STEPS
-
-        return {
-            one.name: RankedKind(one.name, tuple(sorted(one.diagnoses, key=is_short))).examples()
-            for one in self.kinds
-        }
-
-    def errors_of(self, label: str) -> list[tuple[str, int]]:
-        """Each error of the runs with this outcome, with its count."""
-        return ranked_errors(
-            error for run_id, error in self.errors.items() if self.by_id[run_id].label == label
-        )
-
-    @cached_property
-    def outcomes(self) -> Counter[str]:
-        return Counter(run.label for run in self.runs)
-
-    @cached_property
-    def flagged(self) -> Counter[str]:
-        """Runs, by flag."""
-        return Counter(flag for run in self.runs for flag in run.flags)
+    def flags(self) -> list[tuple[str, str, int]]:
+        """An agent, a way of cheating and its steps; most first."""
+        found = ((agent, flag, steps) for (agent, flag), steps in self.sums.flagged_steps.items())
+        return sorted(found, key=lambda one: (-one[2], one))
 
     @cached_property
     def agent_runs(self) -> dict[str, Counter[str]]:
         """By agent, the runs that it took part in, by outcome."""
         found = {record.agent: Counter[str]() for record in self.agents}
-        for (agents, label), count in Counter((r.agents, r.label) for r in self.runs).items():
-            for agent in agents:
-                found.setdefault(agent, Counter())[label] += count
+        for (agent, label), runs in self.sums.agent_outcomes.items():
+            found[agent][label] = runs
         return found
 
     @cached_property
@@ -150,41 +113,39 @@ class Report:
         return any(record.agent != UNNAMED_AGENT for record in self.agents)
 
     @cached_property
-    def runners(self) -> list[str]:
-        """The agents and teams that whole runs belong to."""
-        return sorted({run.agent for run in self.runs if run.agent})
-
-    @cached_property
     def sources(self) -> list[str]:
         """With their files, where those are few."""
-        sources, files = {run.source for run in self.runs}, {run.file for run in self.runs}
+        files = set(self.sums.files)
+        sources = {self.source_of.get(file, file) for file in files}
         return sorted(sources | files if len(sources) < len(files) <= _LISTED_FILES else sources)
 
-    @cached_property
-    def shown(self) -> list[RunHeader]:
-        """The runs that a static report can open."""
-        examples = [
-            self.by_id[one.trajectory_id] for kind in self.examples.values() for one in kind
-        ]
-        return choose_runs(self.runs, [*examples, *self.novel], self.max_runs)
+    def places_of(self, run: RunHeader) -> tuple[str, str]:
+        """Its source and its file."""
+        return self.source_of.get(run.file, run.file), run.file
+
+    @property
+    def cited(self) -> list[str]:
+        """The runs that its pages link to."""
+        examples = (one.trajectory_id for ranked in self.kinds for one in ranked.examples)
+        return [*examples, *(run.id for run in self.novel)]
 
     @cached_property
     def snapshot(self) -> Snapshot:
         scorer = self.lineage.scorers[self.lineage.reward_scorer]
         return Snapshot(
             built_at=self.built_at,
-            tally=self.tally,
-            last_sequence=max((run.sequence for run in self.runs), default=0),
+            tally=Tally.of(self.tally),
+            last_sequence=self.sums.last_sequence,
             rejected=self.rejected,
             scorer=self.lineage.reward_scorer,
             model=f"{scorer.settings_key} {scorer.model}",
             verdict=self.evaluation.verdict if self.evaluation else None,
-            kinds=tuple(one.name for one in self.kinds if len(one.diagnoses) > 1),
+            kinds=tuple(one.name for one in self.kinds if one.runs > 1),
         )
 
     @cached_property
     def changes(self) -> list[str]:
-        return changes(self.previous, self.snapshot, self.runs) if self.previous else []
+        return changes(self.previous, self.snapshot, self.arrived) if self.previous else []
 
     def is_new(self, ranked: RankedKind) -> bool:
         return bool(self.previous and ranked.name in self.snapshot.new_kinds(self.previous))

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from dataclasses import dataclass
 
 from rl_reward_pipeline.core.plain_text import shorten
 
@@ -30,5 +30,15 @@ def gist(error: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def ranked_errors(gists: Iterable[str]) -> list[tuple[str, int]]:
-    return sorted(Counter(gists).items(), key=lambda pair: (-pair[1], pair[0]))
+@dataclass(frozen=True, slots=True)
+class Errors:
+    """Of the latest runs, the gist of the error that the weakest step of each ended in."""
+
+    by_run: dict[str, str]
+    by_outcome: dict[str, Counter[str]]
+    are_partial: bool  # there are older runs
+
+    def ranked(self, label: str) -> list[tuple[str, int]]:
+        """Each error of the runs with this outcome, with its count."""
+        counts = self.by_outcome.get(label, Counter())
+        return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))

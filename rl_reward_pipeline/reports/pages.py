@@ -1,6 +1,6 @@
 """The page that the report and the viewer share. They differ in one script, which gets the runs."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Collection, Mapping
 from importlib.resources import files
 
 import msgspec
@@ -44,10 +44,10 @@ def report_page(
     parts: Mapping[str, str],
     *,
     trust: str,
-    openable: Container[str],
+    openable: Collection[str] = (),
     served: bool = False,
 ) -> str:
-    """`parts` gives the addresses of what the page loads later."""
+    """`parts` gives the addresses of what the page loads later. Served, it opens any run."""
     charts, evaluation = report_charts(report), report.evaluation
     return app_page(
         "index.html",

@@ -24,13 +24,13 @@ def to_mend(kinds: Sequence[RankedKind]) -> list[RankedKind]:
 
 def extent(ranked: RankedKind) -> str:
     unclear = f"; the step is unclear in {ranked.unclear:,}" if ranked.unclear else ""
-    return f"{counted(len(ranked.diagnoses), 'run')} in {counted(ranked.tasks, 'task')}{unclear}"
+    return f"{counted(ranked.runs, 'run')} in {counted(ranked.tasks, 'task')}{unclear}"
 
 
 def mend_lines(kinds: Sequence[RankedKind]) -> list[str]:
     own = (f"{one.kind.title}: {extent(one)}. {shorten(one.fix, 400)}" for one in to_mend(kinds))
     harness = (
-        f"Not the agent's fault: {one.kind.title.lower()} in {counted(len(one.diagnoses), 'run')}."
+        f"Not the agent's fault: {one.kind.title.lower()} in {counted(one.runs, 'run')}."
         for one in kinds
         if one.kind.harness
     )

@@ -1,44 +1,38 @@
 """Which runs a reader can open, where there are too many for all."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from heapq import nlargest, nsmallest
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, zip_longest
+from typing import Protocol, TypeVar
 
-from rl_reward_pipeline.core.run_header import RunHeader
-
-
-def most_novel(runs: Iterable[RunHeader], count: int) -> list[RunHeader]:
-    measured = (run for run in runs if run.novelty is not None)
-    return nlargest(count, measured, key=lambda run: run.novelty or 0.0)
+_BATCH_STEPS = 1000  # in memory at a time, and in one of the files that the browser loads
 
 
-def choose_runs(runs: Sequence[RunHeader], cited: Iterable[RunHeader], cap: int) -> list[RunHeader]:
-    """Of `runs`, newest first: the `cited`, then the most telling, up to `cap`.
-
-    Each failure brings along the latest success at its task, to be compared with.
-    """
-    if len(runs) <= cap:
-        return list(runs)
-    successes = {run.task_id: run.id for run in reversed(runs) if run.label == "success"}
-    chosen: dict[str, None] = {}
-    for run in chain(cited, _most_telling(runs, cap)):
-        chosen[run.id] = None
-        if run.label == "failure" and run.task_id in successes:
-            chosen[successes[run.task_id]] = None
-        if len(chosen) >= cap:
-            break
-    kept = set(islice(chosen, cap))
-    return [run for run in runs if run.id in kept]
+class _HasSteps(Protocol):
+    @property
+    def steps(self) -> int: ...
 
 
-def _most_telling(runs: Sequence[RunHeader], count: int) -> Iterator[RunHeader]:
-    """In turn: the latest failures, the surest blame, the lowest rewards, the latest runs."""
-    failed = [run for run in runs if run.label == "failure"]
-    rewarded = (run for run in runs if run.mean_reward is not None)
-    rankings = zip_longest(
-        failed[:count],
-        nlargest(count, failed, key=lambda run: run.diagnosis.confidence if run.diagnosis else 0.0),
-        nsmallest(count, rewarded, key=lambda run: run.mean_reward or 0.0),
-        runs[:count],
-    )
-    return (run for run in chain.from_iterable(rankings) if run is not None)
+Run = TypeVar("Run", bound=_HasSteps)
+
+
+def in_turn(rankings: Iterable[Sequence[str]]) -> list[str]:
+    """The first run of each ranking, then the second of each, and so on."""
+    return [run for run in chain.from_iterable(zip_longest(*rankings)) if run is not None]
+
+
+def choose_runs(wanted: Iterable[str], successes: Mapping[str, str], cap: int) -> list[str]:
+    """Up to `cap` runs. Each failure brings along its entry of `successes`, to be compared with."""
+    pairs = ((run, successes.get(run, run)) for run in wanted)
+    return list(islice(dict.fromkeys(chain.from_iterable(pairs)), cap))
+
+
+def in_batches(runs: Iterable[Run]) -> Iterator[list[Run]]:
+    batch, steps = [], 0
+    for run in runs:
+        batch.append(run)
+        steps += max(1, run.steps)
+        if steps >= _BATCH_STEPS:
+            yield batch
+            batch, steps = [], 0
+    if batch:
+        yield batch

@@ -1,13 +1,14 @@
 """What shaping did to the outcomes: how often each rule fired, overall and by agent."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rl_reward_pipeline.core.sums import merged
 from rl_reward_pipeline.model.agent_credit import UNNAMED_AGENT
-from rl_reward_pipeline.shaping.outcome import EFFORT, Shaping
+from rl_reward_pipeline.shaping.metrics import Values, mean
+from rl_reward_pipeline.shaping.outcome import EFFORT
 from rl_reward_pipeline.shaping.penalties import enabled_penalties
 from rl_reward_pipeline.shaping.settings import ShapingSettings
+from rl_reward_pipeline.shaping.sums import Outcomes, ShapingSums
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,55 +31,35 @@ class AgentOutcomes:
 @dataclass(frozen=True, slots=True)
 class ShapingSummary:
     enabled: bool
-    raw: list[float]
-    final: list[float]
-    lengths: list[int]
+    outcomes: Outcomes
+    lengths: Values
     rules: list[RuleRate]
     agents: list[AgentOutcomes]
 
-    @property
-    def changed(self) -> int:
-        return sum(raw != final for raw, final in zip(self.raw, self.final, strict=True))
 
-
-def summarise_shaping(
-    runs: Sequence[tuple[str | None, Shaping]], settings: ShapingSettings
-) -> ShapingSummary:
-    """`runs` gives the agent and the shaping of each run with an outcome."""
-    shapings = [shaping for _, shaping in runs]
-    by_agent = defaultdict(list)
-    for agent, shaping in runs:
-        by_agent[agent or UNNAMED_AGENT].append(shaping)
-    agents = [_agent_outcomes(agent, own) for agent, own in sorted(by_agent.items())]
+def summarise_shaping(sums: ShapingSums, settings: ShapingSettings) -> ShapingSummary:
+    agents = (
+        AgentOutcomes(
+            agent or UNNAMED_AGENT, one.runs, one.penalized, mean(one.raw), mean(one.final)
+        )
+        for agent, one in sums.agents.items()
+    )
     return ShapingSummary(
         enabled=settings.enabled,
-        raw=[one.raw or 0.0 for one in shapings],
-        final=[one.final or 0.0 for one in shapings],
-        lengths=[one.length for one in shapings if one.length is not None],
-        rules=_rule_rates(shapings, settings),
-        agents=sorted(agents, key=lambda one: -one.runs),
+        outcomes=merged(Outcomes, sums.agents.values()),
+        lengths=sums.lengths,
+        rules=_rule_rates(sums, settings),
+        agents=sorted(agents, key=lambda one: (-one.runs, one.agent)),
     )
 
 
-def _rule_rates(shapings: Sequence[Shaping], settings: ShapingSettings) -> list[RuleRate]:
-    applied = Counter(rule for one in shapings for rule in one.fired)
-    unchecked = Counter(rule for one in shapings for rule in one.not_evaluated)
-    rules = [penalty.name for penalty in enabled_penalties(settings.reward_penalties)]
+def _rule_rates(sums: ShapingSums, settings: ShapingSettings) -> list[RuleRate]:
+    penalties = enabled_penalties(settings.reward_penalties)
+    applied = {penalty.name: sums.fired.get(penalty.name, 0) for penalty in penalties}
     if settings.effort_levels.enabled:
-        rules.append(EFFORT)
-        applied[EFFORT] = sum(one.length_reward is not None for one in shapings)
+        applied[EFFORT] = sums.low_effort
+    unchecked = {rule: sums.not_evaluated.get(rule, 0) for rule in applied}
     return [
-        RuleRate(rule, applied[rule], len(shapings) - unchecked[rule], unchecked[rule])
-        for rule in rules
+        RuleRate(rule, runs, sums.runs - unchecked[rule], unchecked[rule])
+        for rule, runs in applied.items()
     ]
-
-
-def _agent_outcomes(agent: str, shapings: Sequence[Shaping]) -> AgentOutcomes:
-    count = len(shapings)
-    return AgentOutcomes(
-        agent,
-        runs=count,
-        penalized=sum(bool(one.fired) for one in shapings),
-        mean_raw=sum((one.raw or 0.0) / count for one in shapings),
-        mean_final=sum((one.final or 0.0) / count for one in shapings),
-    )

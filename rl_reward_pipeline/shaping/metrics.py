@@ -1,21 +1,23 @@
 """Metrics pooled over runs, overall and per agent, under NeMo-RL's names."""
 
-import statistics
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from math import isfinite, nan
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Mapping
+from itertools import accumulate
+from math import fsum, hypot, isfinite, nan, sqrt
 from typing import Any
 
 import numpy as np
 
 from rl_reward_pipeline.core.errors import DataError
-from rl_reward_pipeline.shaping.observations import Observation
 from rl_reward_pipeline.shaping.outcome import Shaping
-from rl_reward_pipeline.shaping.penalties import PENALTIES, enabled_penalties
-from rl_reward_pipeline.shaping.settings import ShapingSettings
+from rl_reward_pipeline.shaping.penalties import PENALTIES
 
 BINS = 64
-_COUNT, _EFFORT = "finalize/penalty_count/", "finalize/effort/"
+PENALTY_COUNT, _EFFORT = "finalize/penalty_count/", "finalize/effort/"
+
+Values = Mapping[float, int]
+"""By value, how many runs have it."""
 
 
 def effort_metrics(shaping: Shaping, *, careful: bool) -> dict[str, float]:
@@ -31,87 +33,93 @@ def effort_metrics(shaping: Shaping, *, careful: bool) -> dict[str, float]:
     }
 
 
-def pooled_metrics(
-    runs: Sequence[tuple[Shaping, Observation]], settings: ShapingSettings
-) -> dict[str, Any]:
-    """NeMo-RL's metrics, and how many runs each rule could not judge or only took note of."""
-    shares: dict[str, list[float]] = defaultdict(list)
-    tallies: dict[str, int] = defaultdict(int)
-    penalties = enabled_penalties(settings.reward_penalties)
-    for shaping, _ in runs:
-        for penalty in penalties:
-            if penalty.name not in shaping.not_evaluated:
-                shares[_COUNT + penalty.name].append(float(penalty.name in shaping.fired))
-        for key, value in effort_metrics(shaping, careful=settings.careful).items():
-            shares[key].append(value)
-        for rule in shaping.not_evaluated:
-            tallies[f"not_evaluated/{rule}"] += 1
-        for note in shaping.notes:
-            tallies[f"noted/{note}"] += 1
-        if "ends_on_tool_result" in shaping.notes and (shaping.final or 0) > settings.penalty_floor:
-            tallies["noted/answer_required_would_lower"] += 1
-    pooled = aggregate(shares, [seen for _, seen in runs], careful=settings.careful)
-    return pooled | dict(sorted(tallies.items()))
-
-
 def aggregate(
-    shares: Mapping[str, Sequence[float]], observations: Sequence[Observation], *, careful: bool
+    shares: Mapping[str, Values], rewards: Mapping[str, Values], *, careful: bool
 ) -> dict[str, Any]:
-    """Pool the runs' shares of each metric. Careful rates are over the runs that were judged."""
-    if not observations:
+    """Pool the runs' shares of each metric. Careful rates are over the runs that were judged.
+
+    `rewards` are by agent. Those under the empty name count in the total alone.
+    """
+    everyones = Counter[float]()
+    for own in rewards.values():
+        everyones.update(own)
+    if not (total := everyones.total()):
         return {}
-    total = len(observations)
     pooled: dict[str, Any] = {"finalize/reward_count": float(total)}
-    rewards: dict[str, list[float]] = defaultdict(list)
-    for seen in observations:
-        rewards["total_reward"].append(seen.reward)
-        if seen.log_context:
-            rewards[f"{seen.log_context.agent_name}/reward"].append(seen.reward)
-    for key, values in rewards.items():
-        pooled |= describe(values, len(values), key, careful=careful)
+    pooled |= describe(everyones, total, "total_reward", careful=careful)
+    for agent in filter(None, rewards):
+        pooled |= describe(
+            rewards[agent], _runs(rewards[agent]), f"{agent}/reward", careful=careful
+        )
     for penalty in PENALTIES:
-        if (counts := shares.get(_COUNT + penalty.name)) is not None:
-            pooled[_COUNT + penalty.name] = sum(counts)
-            pooled[penalty.metric] = sum(counts) / (len(counts) if careful else total)
+        if (counts := shares.get(PENALTY_COUNT + penalty.name)) is not None:
+            pooled[PENALTY_COUNT + penalty.name] = _sum(counts)
+            pooled[penalty.metric] = _sum(counts) / (_runs(counts) if careful else total)
     return pooled | _pooled_effort(shares)
 
 
-def describe(
-    values: Sequence[float], batch_size: int, key: str, *, careful: bool
-) -> dict[str, Any]:
+def describe(values: Values, batch_size: int, key: str, *, careful: bool) -> dict[str, Any]:
     """Six statistics. The mean is over `batch_size`; the histogram is bin edges and counts."""
     if not values or not batch_size or not all(map(isfinite, values)):
         raise DataError(f"{key} needs at least one value, and finite ones only")
     low, high = min(values), max(values)
     margin = 0.5 if low == high else 0.0
     edges = np.linspace(low - margin, high + margin, BINS + 1)
-    counts, _ = np.histogram(values, edges)
+    counts, _ = np.histogram(list(values), edges, weights=list(values.values()))
     alone = None if careful else nan
     return {
-        f"{key}/mean": sum(values) / batch_size,
+        f"{key}/mean": _sum(values) / batch_size,
         f"{key}/max": high,
         f"{key}/min": low,
-        f"{key}/median": statistics.median(values),
-        f"{key}/stddev": statistics.stdev(values) if len(values) > 1 else alone,
+        f"{key}/median": _median(values),
+        f"{key}/stddev": _deviation(values) if _runs(values) > 1 else alone,
         f"{key}/histogram": {"edges": edges.tolist(), "counts": counts.tolist()},
     }
 
 
-def _pooled_effort(shares: Mapping[str, Sequence[float]]) -> dict[str, float]:
+def mean(values: Values) -> float:
+    """Finite even where their sum is not."""
+    total = _runs(values)
+    return fsum(value * (runs / total) for value, runs in values.items())
+
+
+def _runs(values: Values) -> int:
+    return sum(values.values())
+
+
+def _sum(values: Values) -> float:
+    return sum(value * runs for value, runs in values.items())
+
+
+def _median(values: Values) -> float:
+    ordered = sorted(values)
+    ends = list(accumulate(values[value] for value in ordered))
+    lower, upper = (ordered[bisect_right(ends, at // 2)] for at in (ends[-1] - 1, ends[-1]))
+    return lower / 2 + upper / 2
+
+
+def _deviation(values: Values) -> float:
+    centre, freedom = mean(values), _runs(values) - 1
+    return hypot(*((value - centre) * sqrt(runs / freedom) for value, runs in values.items()))
+
+
+def _pooled_effort(shares: Mapping[str, Values]) -> dict[str, float]:
     pooled = {}
     for bucket in ("low", "high"):
-        if not (lengths := list(_lengths(shares, f"{_EFFORT}{bucket}/"))):
+        if not (lengths := _lengths(shares, f"{_EFFORT}{bucket}/")):
             continue
-        pooled[f"mean_length_{bucket}"] = statistics.fmean(lengths)
-        pooled[f"median_length_{bucket}"] = float(statistics.median(lengths))
+        pooled[f"mean_length_{bucket}"] = _sum(lengths) / _runs(lengths)
+        pooled[f"median_length_{bucket}"] = _median(lengths)
         for name in ("length_reward", "reward") if bucket == "low" else ():
             if (sums := shares.get(f"{_EFFORT}{name}_sum")) is None:
                 raise DataError(f"low-effort runs were counted without {name}_sum")
-            pooled[f"mean_{name}_low"] = sum(sums) / len(lengths)
+            pooled[f"mean_{name}_low"] = _sum(sums) / _runs(lengths)
     return pooled
 
 
-def _lengths(shares: Mapping[str, Sequence[float]], prefix: str) -> Iterable[int]:
-    for key, values in shares.items():
-        if key.startswith(prefix):
-            yield from [int(key.removeprefix(prefix))] * int(sum(values))
+def _lengths(shares: Mapping[str, Values], prefix: str) -> Values:
+    return {
+        int(key.removeprefix(prefix)): runs
+        for key, values in shares.items()
+        if key.startswith(prefix) and (runs := int(_sum(values)))
+    }

@@ -12,7 +12,7 @@ from rl_reward_pipeline.shaping.items import rollout_of
 from rl_reward_pipeline.shaping.outcome import Shaping
 
 _Name = Annotated[str, Field(min_length=1)]
-_UNNAMED_AGENT = "unnamed"
+UNNAMED_AGENT = "unnamed"
 
 
 class _Strict(BaseModel):
@@ -41,7 +41,7 @@ class Observation(_Strict):
 def observe(
     run_id: str, task_id: str, agent: str | None, final: float, result: str | None = None
 ) -> Observation:
-    context = LogContext(agent_name=agent or _UNNAMED_AGENT, full_result_json=result)
+    context = LogContext(agent_name=agent or UNNAMED_AGENT, full_result_json=result)
     return Observation(sample_id=task_id, rollout_id=run_id, reward=final, log_context=context)
 
 

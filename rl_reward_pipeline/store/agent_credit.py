@@ -1,48 +1,93 @@
 """What each agent did in each run, and the credit that it was given."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping
+from datetime import date
+from functools import partial
+from itertools import groupby, islice
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 
 from rl_reward_pipeline.core.trajectory import SUCCEEDED
-from rl_reward_pipeline.model.agent_credit import AgentShare, Part, Teamwork
+from rl_reward_pipeline.model.agent_credit import AgentSums, Part, Teamwork, agent_shares
+from rl_reward_pipeline.model.settings import AgentCreditSettings
 from rl_reward_pipeline.store.database import Store, insert_all
 from rl_reward_pipeline.store.schema import agent_credits, scored_runs, trajectories
+from rl_reward_pipeline.store.sums import Measure, keep_sums, on_days, overall, streamed
 
+_Agents = dict[str, AgentSums]
+_Unit = list[tuple[date, Teamwork]]  # a logged run, or a queue family's runs, oldest first
+
+_ROWS_AT_A_TIME = 5000
 _decode_parts = msgspec.json.Decoder(tuple[Part, ...]).decode
+_RUNS = sa.select(
+    *trajectories.c["day", "id", "task_id", "family_id", "scripted", "agent_at_fault"],
+    *scored_runs.c["final_outcome", "label", "parts"],
+).join_from(trajectories, scored_runs, scored_runs.c.trajectory_id == trajectories.c.id)
 
 
-def load_teamwork(store: Store) -> list[Teamwork]:
-    """Every scored run, in order of last change."""
-    query = (
-        sa.select(
-            *trajectories.c["id", "task_id", "family_id", "scripted", "agent_at_fault"],
-            *scored_runs.c["final_outcome", "label", "parts"],
-        )
-        .join_from(trajectories, scored_runs, scored_runs.c.trajectory_id == trajectories.c.id)
-        .order_by(trajectories.c.sequence)
-    )
-    with store.read() as connection:
-        return [
-            Teamwork(
-                run_id,
-                task_id,
-                family_id,
-                scripted,
-                outcome,
-                SUCCEEDED.get(label),
-                at_fault,
-                _decode_parts(parts),
-            )
-            for run_id, task_id, family_id, scripted, at_fault, outcome, label, parts in (
-                connection.execute(query)
-            )
-        ]
+def agent_sums(connection: sa.Connection, blend: AgentCreditSettings) -> _Agents:
+    return overall(connection, _measure(blend, with_rows=False))
 
 
-def replace_agent_credits(store: Store, credited: Sequence[AgentShare]) -> None:
-    rows = [{"unit": one.unit, "agent": one.agent, "credit": one.credit} for one in credited]
-    with store.write() as connection:
-        connection.execute(agent_credits.delete())
-        insert_all(connection, agent_credits, rows)
+def keep_agent_credits(store: Store, blend: AgentCreditSettings) -> None:
+    """The rows of `agent_credits` are replaced for the same days as the sums, and with them."""
+    keep_sums(store, _measure(blend, with_rows=True))
+
+
+def _measure(blend: AgentCreditSettings, *, with_rows: bool) -> Measure[_Agents]:
+    add_up = partial(_add_up, blend=blend, with_rows=with_rows)
+    return Measure("agents", _Agents, add_up, blend.fingerprint())
+
+
+def _add_up(
+    connection: sa.Connection,
+    days: Mapping[date, _Agents],
+    blend: AgentCreditSettings,
+    with_rows: bool,
+) -> None:
+    if with_rows:
+        earlier = agent_credits.c.day.is_(None)  # rows of an earlier release
+        connection.execute(agent_credits.delete().where(on_days(days, agent_credits) | earlier))
+    credited = _credited(connection, days, blend)
+    while rows := list(islice(credited, _ROWS_AT_A_TIME)):
+        if with_rows:
+            insert_all(connection, agent_credits, rows)
+
+
+def _credited(
+    connection: sa.Connection, days: Mapping[date, _Agents], blend: AgentCreditSettings
+) -> Iterator[dict[str, Any]]:
+    """Adds to the sums as it goes. A family's credit counts on the day of its oldest run."""
+    for unit in _units(connection, days):
+        for day, run in unit:
+            for part in run.parts if day in days else ():
+                _own(days[day], part.agent).add(run, part)
+        day = unit[0][0]
+        for share in agent_shares((run for _, run in unit), blend) if day in days else ():
+            _own(days[day], share.agent).credit += share.credit
+            yield {"unit": share.unit, "agent": share.agent, "credit": share.credit, "day": day}
+
+
+def _own(agents: _Agents, agent: str) -> AgentSums:
+    return agents.get(agent) or agents.setdefault(agent, AgentSums())
+
+
+def _units(connection: sa.Connection, days: Collection[date]) -> Iterator[_Unit]:
+    """Those with a run on these days."""
+    runs, others = trajectories.c, trajectories.alias()
+    logged = _RUNS.where(on_days(days), ~runs.scripted)
+    for row in streamed(connection, logged.order_by(runs.day, runs.sequence)):
+        yield [_dated_teamwork(*row)]
+    families = sa.select(others.c.family_id).where(on_days(days, others), others.c.scripted)
+    queued = _RUNS.where(runs.scripted, runs.family_id.in_(families))
+    rows = streamed(connection, queued.order_by(runs.family_id, runs.sequence))
+    for _, family in groupby(rows, key=lambda row: row.family_id):
+        yield [_dated_teamwork(*row) for row in family]
+
+
+def _dated_teamwork(day: date, *row: Any) -> tuple[date, Teamwork]:
+    run_id, task_id, family_id, scripted, at_fault, outcome, label, parts = row
+    ending = outcome, SUCCEEDED.get(label), at_fault
+    return day, Teamwork(run_id, task_id, family_id, scripted, *ending, _decode_parts(parts))

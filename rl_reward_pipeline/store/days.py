@@ -11,9 +11,21 @@ from rl_reward_pipeline.store.schema import changes, days, trajectories
 
 
 def days_of(connection: sa.Connection, column: sa.Column[str], keys: Iterable[str]) -> set[date]:
-    """The days of the runs whose `column`, of `trajectories`, holds one of the keys."""
-    query = sa.select(trajectories.c.day).distinct()
-    return {row.day for row in select_in(connection, query, column, keys)}
+    """The days of the runs whose `column`, of `trajectories`, holds one of the keys.
+
+    A queue row brings those of its whole family, which shares one outcome among its agents.
+    """
+    runs = trajectories.c
+    query = sa.select(runs.day, sa.case((runs.scripted, runs.family_id))).distinct()
+    found = list(select_in(connection, query, column, keys))
+    families = (family for _, family in found if family is not None)
+    found += select_in(connection, query.where(runs.scripted), runs.family_id, families)
+    return {day for day, _ in found}
+
+
+def changes_by_day(store: Store) -> dict[date, int]:
+    with store.read() as connection:
+        return dict(connection.execute(sa.select(days)).all())
 
 
 def note_changed(store: Store, connection: sa.Connection, changed: Iterable[date]) -> None:

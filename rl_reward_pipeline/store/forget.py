@@ -87,6 +87,7 @@ def forget_runs(store: Store, selection: Selection, kept_documents: Collection[s
             # Models and summaries mix all runs, so they are made anew.
             connection.execute(schema.models.delete())
             connection.execute(schema.agent_credits.delete())
+            connection.execute(schema.day_sums.delete())
             connection.execute(
                 schema.documents.delete().where(schema.documents.c.name.not_in(kept_documents))
             )

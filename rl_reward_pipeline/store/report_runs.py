@@ -1,23 +1,18 @@
-"""What the report and the viewer read: every run's header and shaping, and the text of some."""
+"""What the report and the viewer read of single runs, and the search of their text."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-import msgspec
 import sqlalchemy as sa
 
-from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.core.trajectory import Step, Trajectory
-from rl_reward_pipeline.shaping.outcome import Shaping
 from rl_reward_pipeline.store.database import Store, select_in
-from rl_reward_pipeline.store.diagnoses import as_overridden, decode_diagnosis
+from rl_reward_pipeline.store.diagnoses import as_overridden
 from rl_reward_pipeline.store.encoded_runs import decode_text, decode_trajectory
 from rl_reward_pipeline.store.packing import unpacked
 from rl_reward_pipeline.store.schema import (
     bodies,
     scored_runs,
-    shaped_outcomes,
-    source_files,
     step_rows,
     trajectories,
 )
@@ -28,64 +23,9 @@ from rl_reward_pipeline.store.schema import (
 _SPELLED_OTHERWISE = re.compile(r"(?:[^a-zA-Z0-9 .,;=()@#*+-] *)+")
 
 
-class _Part(msgspec.Struct, gc=False):
-    agent: str
-
-
-_decode_shaping = msgspec.json.Decoder(Shaping).decode
-_decode_parts = msgspec.json.Decoder(list[_Part]).decode
-_decode_flags = msgspec.json.Decoder(list[str]).decode
-
-
-def run_headers(store: Store) -> list[RunHeader]:
-    """Of every scored run."""
-    runs, scored = trajectories.c, scored_runs.c
-    query = (
-        sa.select(
-            *runs["id", "task_id", "day", "day_basis", "sequence", "agent", "agent_at_fault"],
-            runs.source,
-            sa.func.coalesce(source_files.c.source, runs.source),
-            scored.label,
-            runs.step_count,
-            *scored["rewarded_steps", "mean_reward", "min_reward", "novelty", "parts", "flags"],
-            as_overridden("diagnosis"),
-        )
-        .join_from(trajectories, scored_runs, scored.trajectory_id == runs.id)
-        .outerjoin(source_files, source_files.c.name == runs.source)
-    )
-    with store.read() as connection:
-        return [
-            RunHeader._make(
-                (
-                    *plain,
-                    tuple(part.agent for part in _decode_parts(parts)),
-                    _decode_flags(flags) if flags else (),
-                    decode_diagnosis(diagnosis) if diagnosis else None,
-                )
-            )
-            for *plain, parts, flags, diagnosis in connection.execute(query)
-        ]
-
-
-def run_shapings(store: Store) -> list[tuple[str | None, Shaping]]:
-    """The agent and the shaping of each run with an outcome."""
-    alike = (trajectories.c.agent, shaped_outcomes.c.shaping)
-    query = (
-        sa.select(*alike, sa.func.count())
-        .join_from(
-            trajectories, shaped_outcomes, shaped_outcomes.c.trajectory_id == trajectories.c.id
-        )
-        .where(shaped_outcomes.c.raw.is_not(None))
-        .group_by(*alike)
-    )
-    found = []
-    with store.read() as connection:
-        for agent, shaping, count in connection.execute(query):
-            found += [(agent, _decode_shaping(shaping))] * count
-    return found
-
-
-def failed_weak_steps(store: Store, run_ids: Iterable[str]) -> Iterator[tuple[str, Step]]:
+def failed_weak_steps(
+    connection: sa.Connection, run_ids: Iterable[str]
+) -> Iterator[tuple[str, Step]]:
     """Each run's breaking step if that ended in an error; with none, its lowest-scored that did."""
     scored, steps = scored_runs.c, step_rows.c
     is_weakest = scored.breaking_step.is_(None) | (
@@ -97,10 +37,9 @@ def failed_weak_steps(store: Store, run_ids: Iterable[str]) -> Iterator[tuple[st
         .where(is_weakest, steps.status == "failed")
         .order_by(steps.reward.desc().nulls_first(), steps.step_index.desc())  # the last is kept
     )
-    with store.read() as connection:
-        found = dict(select_in(connection, weakest, scored.trajectory_id, run_ids))
-        for run_id, body in select_in(connection, sa.select(bodies), bodies.c.trajectory_id, found):
-            yield run_id, decode_trajectory(body).steps[found[run_id]]
+    found = dict(select_in(connection, weakest, scored.trajectory_id, run_ids))
+    for run_id, body in select_in(connection, sa.select(bodies), bodies.c.trajectory_id, found):
+        yield run_id, decode_trajectory(body).steps[found[run_id]]
 
 
 def runs_that_may_hold(

@@ -74,6 +74,8 @@ trajectories = sa.Table(
     sa.Column("step_count", sa.Integer, nullable=False),
     sa.Column("scripted", sa.Boolean, nullable=False, server_default=sa.false()),  # a queue row's
 )
+_QUEUED = trajectories.c.scripted == sa.true()
+sa.Index("ix_families", trajectories.c.family_id, sqlite_where=_QUEUED, postgresql_where=_QUEUED)
 
 # Apart from `trajectories`, so that counting and listing runs never reads their text.
 bodies = sa.Table(
@@ -210,6 +212,7 @@ agent_credits = sa.Table(
     sa.Column("unit", sa.Text, nullable=False),
     sa.Column("agent", sa.Text, nullable=False),
     sa.Column("credit", sa.Double, nullable=False),
+    sa.Column("day", sa.Date),  # of the unit's oldest run; a day's rows are replaced together
 )
 
 cache = sa.Table(
@@ -237,6 +240,16 @@ days = sa.Table(
     metadata,
     sa.Column("day", sa.Date, primary_key=True),
     sa.Column("changes", sa.BigInteger, nullable=False),
+)
+
+day_sums = sa.Table(
+    "day_sums",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("day", sa.Date, primary_key=True),
+    sa.Column("changes", sa.BigInteger, nullable=False),  # that of `days` when they were made
+    sa.Column("key", sa.Text, nullable=False),  # what else they were made under
+    sa.Column("body", sa.LargeBinary, nullable=False),
 )
 
 # What `rl-reward forget` must keep out: a hash of a run's or task's id, or a date.

@@ -1,7 +1,6 @@
 """Each run's outcome before and after shaping."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -16,18 +15,11 @@ from rl_reward_pipeline.store.schema import bodies, shaped_outcomes, trajectorie
 
 _decode_shaping = msgspec.json.Decoder(Shaping).decode
 _WITH_OUTCOME = (
-    sa.select(*trajectories.c["id", "task_id", "agent"], shaped_outcomes.c.shaping)
-    .join(shaped_outcomes, shaped_outcomes.c.trajectory_id == trajectories.c.id)
+    sa.select(shaped_outcomes.c.shaping)
+    .join_from(trajectories, shaped_outcomes, shaped_outcomes.c.trajectory_id == trajectories.c.id)
     .where(shaped_outcomes.c.final.is_not(None))
     .order_by(trajectories.c.id)
 )
-
-
-class ShapedRun(NamedTuple):
-    id: str
-    task_id: str
-    agent: str | None
-    shaping: Shaping
 
 
 def unshaped_runs(store: Store, settings_key: str) -> list[str]:
@@ -62,16 +54,8 @@ def save_shapings(
         note_changed(store, connection, days_of(connection, trajectories.c.id, run_ids))
 
 
-def shaped_runs(store: Store, settings_key: str) -> list[ShapedRun]:
-    """The runs that have an outcome and were shaped under these settings. No text is read."""
-    query = _WITH_OUTCOME.where(shaped_outcomes.c.settings_key == settings_key)
-    with store.read() as connection:
-        rows = connection.execute(query)
-        return [ShapedRun(r.id, r.task_id, r.agent, _decode_shaping(r.shaping)) for r in rows]
-
-
 def shaped_trajectories(store: Store, settings_key: str) -> Iterator[tuple[Trajectory, Shaping]]:
-    """The same runs with their text, a few in memory at a time."""
+    """The runs with an outcome that were shaped under these settings, a few at a time."""
     query = (
         _WITH_OUTCOME.where(shaped_outcomes.c.settings_key == settings_key)
         .join(bodies, bodies.c.trajectory_id == trajectories.c.id)

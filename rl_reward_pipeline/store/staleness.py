@@ -17,6 +17,9 @@ class Days:
     first: date = date.min
     last: date = date.max
 
+    def __contains__(self, day: object) -> bool:
+        return isinstance(day, date) and self.first <= day <= self.last
+
 
 def stale_days(store: Store, lineage_key: str) -> dict[date, int]:
     """How many runs of each day wait to be scored."""

@@ -1,12 +1,16 @@
 """Counts over the whole store, for summaries, metadata and checks."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import date
+from typing import Annotated
 
 import sqlalchemy as sa
 
+from rl_reward_pipeline.core.sums import count_in, merged
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.schema import rejections, scored_runs, step_rows, tasks, trajectories
+from rl_reward_pipeline.store.sums import Measure, by_day, keep_sums, on_days, overall
 
 _TOLERANCE = 1e-6
 
@@ -25,61 +29,88 @@ class Totals:
     last_change: float | None  # Unix time
 
 
-def _count(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[int]:
-    return sa.func.count().filter(condition)
+@dataclass(slots=True)
+class StoredRuns:
+    runs: int = 0
+    steps: int = 0
+    labels: dict[str, int] = field(default_factory=dict)
+    day_bases: dict[str, int] = field(default_factory=dict)
+    last_change: Annotated[float, max] = 0.0
+
+
+@dataclass(slots=True)
+class WrongRows:
+    rewards_out_of_range: int = 0
+    # Runs with an outcome and a step that ran, whose credits do not add up to that outcome.
+    runs_whose_credits_miss: int = 0
 
 
 def totals(store: Store, first_day: date = date.min) -> Totals:
-    runs = trajectories.c
-    waiting = runs.task_id.in_(sa.select(tasks.c.task_id).where(tasks.c.incomplete))
+    waiting = trajectories.c.task_id.in_(sa.select(tasks.c.task_id).where(tasks.c.incomplete))
+    count = sa.select(sa.func.count())
     with store.read() as connection:
-        steps, undated, future, early, incomplete, last_change = connection.execute(
-            sa.select(
-                sa.func.coalesce(sa.func.sum(runs.step_count), 0),
-                _count(runs.day_basis == "undated"),
-                _count(runs.day_basis == "future"),
-                _count(runs.day < first_day),
-                _count(waiting),
-                sa.func.max(runs.changed_at),
+        days = by_day(connection, STORED_RUNS)
+        task_count, rejected, incomplete = (
+            connection.execute(query).scalar_one()
+            for query in (
+                count.select_from(tasks),
+                count.select_from(rejections),
+                count.where(waiting),
             )
-        ).one()
-        by_label = connection.execute(sa.select(runs.label, sa.func.count()).group_by(runs.label))
-        labels = dict(sorted(by_label))
-        task_count, rejected = (
-            connection.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
-            for table in (tasks, rejections)
         )
+    stored = merged(StoredRuns, days.values())
     return Totals(
-        sum(labels.values()),
-        int(steps),
+        stored.runs,
+        stored.steps,
         task_count,
         rejected,
-        labels,
-        undated,
-        future,
-        early,
+        dict(sorted(stored.labels.items())),
+        stored.day_bases.get("undated", 0),
+        stored.day_bases.get("future", 0),
+        sum(own.runs for day, own in days.items() if day < first_day),
         incomplete,
-        last_change,
+        stored.last_change or None,
     )
 
 
-def rewards_out_of_range(store: Store) -> int:
-    query = sa.select(_count(~step_rows.c.reward.between(0, 1)))
+def wrong_rows(store: Store) -> WrongRows:
+    """A day's step rows are read once after each change to it."""
+    keep_sums(store, _WRONG_ROWS)
     with store.read() as connection:
-        return connection.execute(query).scalar_one()
+        return overall(connection, _WRONG_ROWS)
 
 
-def runs_whose_credits_miss(store: Store) -> int:
-    """Runs with an outcome and a step that ran, whose credits do not add up to that outcome."""
-    outcome = scored_runs.c.final_outcome
-    gap = sa.func.abs(sa.func.coalesce(sa.func.sum(step_rows.c.credit), 0.0) - outcome)
-    missing = (
-        sa.select(scored_runs.c.trajectory_id)
-        .join_from(scored_runs, step_rows, step_rows.c.trajectory_id == scored_runs.c.trajectory_id)
-        .where(outcome.is_not(None), step_rows.c.status != "not_reached")
-        .group_by(scored_runs.c.trajectory_id, outcome)
-        .having(gap > _TOLERANCE * (1 + sa.func.abs(outcome)))
+def _add_up_stored(connection: sa.Connection, days: Mapping[date, StoredRuns]) -> None:
+    runs = trajectories.c
+    alike = runs.day, runs.label, runs.day_basis
+    sums = sa.func.count(), sa.func.sum(runs.step_count), sa.func.max(runs.changed_at)
+    query = sa.select(*alike, *sums).where(on_days(days)).group_by(*alike)
+    for day, label, basis, count, steps, last_change in connection.execute(query):
+        own = days[day]
+        own.runs += count
+        own.steps += int(steps)
+        own.last_change = max(own.last_change, last_change)
+        count_in(own.labels, label, count)
+        count_in(own.day_bases, basis, count)
+
+
+def _add_up_wrong(connection: sa.Connection, days: Mapping[date, WrongRows]) -> None:
+    runs, steps, outcome = trajectories.c, step_rows.c, scored_runs.c.final_outcome
+    outside = sa.func.count().filter(~steps.reward.between(0, 1))
+    credit = sa.func.sum(sa.func.coalesce(steps.credit, 0.0)).filter(steps.status != "not_reached")
+    misses = sa.func.abs(credit - outcome) > _TOLERANCE * (1 + sa.func.abs(outcome))
+    query = (
+        sa.select(runs.day, outside, misses)
+        .join_from(trajectories, scored_runs, scored_runs.c.trajectory_id == runs.id)
+        .join(step_rows, steps.trajectory_id == runs.id)
+        .where(on_days(days))
+        .group_by(runs.id, outcome)
+        .having(sa.or_(outside > 0, misses))
     )
-    with store.read() as connection:
-        query = sa.select(sa.func.count()).select_from(missing.subquery())
-        return connection.execute(query).scalar_one()
+    for day, rewards, missed in connection.execute(query):
+        days[day].rewards_out_of_range += rewards
+        days[day].runs_whose_credits_miss += bool(missed)
+
+
+STORED_RUNS = Measure("stored runs", StoredRuns, _add_up_stored)
+_WRONG_ROWS = Measure("wrong rows", WrongRows, _add_up_wrong)

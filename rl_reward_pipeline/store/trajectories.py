@@ -12,7 +12,7 @@ from rl_reward_pipeline.core.sampling import TaskHeader
 from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
 from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.database import Store, delete_in, insert_all, select_in
-from rl_reward_pipeline.store.days import note_changed
+from rl_reward_pipeline.store.days import days_of, note_changed
 from rl_reward_pipeline.store.encoded_runs import EncodedRun, decode_trajectory
 from rl_reward_pipeline.store.forgotten import barred_ids
 from rl_reward_pipeline.store.log_tasks import queue_tasks, set_apart
@@ -41,7 +41,7 @@ def save_runs(
     if not changed:
         return 0, 0
     replaced = [stored[entry.id] for entry in changed if entry.id in stored]
-    _delete_rows(connection, [row.id for row in replaced])
+    left = _delete_rows(connection, [row.id for row in replaced])
     review_labels(connection, [latest[row.id].decoded() for row in replaced])
     days = {row.id: (row.day, row.day_basis) for row in replaced}
     last = connection.scalar(sa.select(sa.func.max(trajectories.c.sequence))) or 0
@@ -52,7 +52,7 @@ def save_runs(
     insert_all(connection, trajectories, rows)
     insert_all(connection, bodies, [{"trajectory_id": e.id, "body": e.body} for e in changed])
     touched = {entry.task_id for entry in changed} | {row.task_id for row in replaced}
-    _refresh_tasks(store, connection, touched, {row.day for row in replaced})
+    _refresh_tasks(store, connection, touched, left)
     return len(changed) - len(replaced), len(replaced)
 
 
@@ -72,11 +72,11 @@ def part_logs_from_queue(store: Store) -> None:
 
 def delete_runs(store: Store, connection: sa.Connection, run_ids: Collection[str]) -> None:
     """Remove runs with their scores. The other attempts at their tasks become stale."""
-    query = sa.select(*trajectories.c["task_id", "day"])
+    query = sa.select(trajectories.c.task_id)
     if found := list(select_in(connection, query, trajectories.c.id, run_ids)):
-        _delete_rows(connection, run_ids)
+        left = _delete_rows(connection, run_ids)
         delete_in(connection, schema.step_labels.c.trajectory_id, run_ids)
-        _refresh_tasks(store, connection, {r.task_id for r in found}, {r.day for r in found})
+        _refresh_tasks(store, connection, {row.task_id for row in found}, left)
 
 
 def load_tasks(connection: sa.Connection, task_ids: Iterable[str]) -> list[Task]:
@@ -139,11 +139,14 @@ def _row(run: EncodedRun, sequence: int, day: tuple[date, str], now: datetime) -
     }
 
 
-def _delete_rows(connection: sa.Connection, run_ids: Collection[str]) -> None:
+def _delete_rows(connection: sa.Connection, run_ids: Collection[str]) -> set[date]:
+    """Returns the days that they leave."""
+    left = days_of(connection, trajectories.c.id, run_ids)
     delete_in(connection, trajectories.c.id, run_ids)
     scores = (schema.scored_runs, schema.step_rows, schema.model_diagnoses)
     for table in (bodies, schema.shaped_outcomes, *scores):
         delete_in(connection, table.c.trajectory_id, run_ids)
+    return left
 
 
 def _refresh_tasks(

@@ -24,7 +24,7 @@ from rl_reward_pipeline.store.report_runs import other_attempts
 from rl_reward_pipeline.store.run_sets import RunSet
 from rl_reward_pipeline.store.scored_runs import load_scored_runs
 from rl_reward_pipeline.viewer.labelling import Labelling
-from rl_reward_pipeline.viewer.latest import LatestReport
+from rl_reward_pipeline.viewer.latest import Gathered, Latest
 from rl_reward_pipeline.viewer.listing import Listing, days_between
 
 CHARTS = "charts.js"
@@ -67,21 +67,21 @@ class Answers:
         self._project = project
         self.labelling = Labelling(project, labels_file)
         self._page = lru_cache(2)(_page)
-        self._latest = LatestReport(project, self._prepare)
+        self._latest = Latest(project, self._prepare)
         self._listing = lru_cache(_KEPT_LISTINGS)(lambda r, asked: Listing(r, dict(asked)))
 
     def page(self) -> str:
         if not self._project.has_store:
             return render_page("waiting.html")
-        return self._page(self._latest.get()).replace(_TRUST, escape(self._trust()))
+        return self._page(self._latest.get().report).replace(_TRUST, escape(self._trust()))
 
     def runs(self, asked: Mapping[str, str]) -> Card:
-        store, report = self._project.store, self._latest.get()
+        store, gathered = self._project.store, self._latest.get()
         wanted = msgspec.convert(asked, RunsWanted, strict=False)
         count = min(max(1, wanted.count), _MOST_ROWS)
         filters = frozenset(pair for pair in asked.items() if pair[0] not in _PAGING)
-        listing = self._listing(report, filters)
-        listing.find(store, len(report.runs) if wanted.finish else count)
+        listing = self._listing(gathered, filters)
+        listing.find(store, len(gathered.runs()) if wanted.finish else count)
         headers = listing.found[:count]
         loaded = {r.trajectory.id: r for r in load_scored_runs(store, (one.id for one in headers))}
         return {
@@ -91,7 +91,7 @@ class Answers:
                 if (run := loaded.get(header.id))
             ],
             "found": len(listing.found),
-            "total": len(report.runs),
+            "total": len(gathered.runs()),
             "searched": listing.searched,
             "phrases": listing.query.phrases,
             "outcome": listing.query.outcome,
@@ -139,7 +139,7 @@ class Answers:
 
     def next_to_label(self, body: bytes) -> str | None:
         passed = set(msgspec.json.decode(body, type=Passed).passed)
-        diagnoses = (run.diagnosis for run in self._latest.get().runs if run.diagnosis)
+        diagnoses = (run.diagnosis for run in self._latest.get().runs() if run.diagnosis)
         ranked = worth_labelling(diagnoses, self.labelling.current(), len(passed) + 1)
         return next((one.trajectory_id for one in ranked if one.trajectory_id not in passed), None)
 
@@ -153,9 +153,9 @@ class Answers:
         file = msgspec.json.decode(body, type=LabelFile)
         return self.labelling.add_file(file.name, file.content)
 
-    def _prepare(self, report: Report) -> None:
-        self._page(report)
-        self._listing.cache_clear()  # or each would keep its report in memory
+    def _prepare(self, gathered: Gathered) -> None:
+        self._page(gathered.report)
+        self._listing.cache_clear()  # or each would keep its runs in memory
 
     def _trust(self) -> str:
         return trust_sentence(self._project, self.labelling.current())
@@ -164,4 +164,4 @@ class Answers:
 def _page(report: Report) -> str:
     backend = (files(__package__) / "backend.js").read_text(encoding="utf-8")
     parts = {"charts": CHARTS}
-    return report_page(report, backend, parts, trust=_TRUST, openable=report.by_id, served=True)
+    return report_page(report, backend, parts, trust=_TRUST, served=True)

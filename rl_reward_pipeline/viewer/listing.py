@@ -12,12 +12,12 @@ from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.plain_text import printable
 from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.core.trajectory import Step, Trajectory
-from rl_reward_pipeline.reports.content import Report
 from rl_reward_pipeline.reports.queries import Query
 from rl_reward_pipeline.reports.step_text import passages_of
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.report_runs import ids_that_may_hold, runs_that_may_hold
 from rl_reward_pipeline.store.staleness import Days
+from rl_reward_pipeline.viewer.latest import Gathered
 
 _STEPS_AT_A_TIME = 10_000
 _SEARCH_SECONDS = 1.5  # then the page is given what there is, and asks for more
@@ -48,17 +48,17 @@ def days_between(first: str | None, last: str | None) -> Days:
 class Listing:
     """The runs that a query asks for. Their text is searched only as far as is needed."""
 
-    def __init__(self, report: Report, asked: Mapping[str, str]) -> None:
+    def __init__(self, gathered: Gathered, asked: Mapping[str, str]) -> None:
         if len(text := asked.get("q", "")) > _LONGEST_QUERY:
             raise UsageError(f"A search has at most {_LONGEST_QUERY} characters.")
         self.query = Query.of(text)
-        self._runs = _filtered(report, asked, self.query.outcome)
+        self._runs = _filtered(gathered, asked, self.query.outcome)
         if order := _SORTS.get(asked.get("sort", "")):
             self._runs = sorted(self._runs, key=order)
         self.found = [] if self.query.phrases else self._runs
         self._read = len(self.found)
         self._lock = Lock()
-        self._may_narrow = len(self._runs) > len(report.runs) / 2
+        self._may_narrow = len(self._runs) > len(gathered.runs()) / 2
 
     @property
     def searched(self) -> float:
@@ -100,17 +100,17 @@ class Listing:
         return None
 
 
-def _filtered(report: Report, asked: Mapping[str, str], outcome: str | None) -> list[RunHeader]:
+def _filtered(gathered: Gathered, asked: Mapping[str, str], outcome: str | None) -> list[RunHeader]:
+    report, runs = gathered.report, gathered.runs()
     days = days_between(*(asked.get("day") or asked.get(end) for end in ("from", "to")))
     tests: dict[str, Callable[[RunHeader, str], bool]] = {
         "label": lambda run, value: run.label == value,
         "kind": lambda run, value: run.diagnosis is not None and run.diagnosis.kind == value,
         "flag": lambda run, value: value in run.flags,
         "agent": lambda run, value: value in run.agents or value == run.agent,
-        "source": lambda run, value: value in (run.source, run.file),
-        "error": lambda run, value: report.errors.get(run.id) == value,
+        "source": lambda run, value: value in report.places_of(run),
+        "error": lambda run, value: report.errors.by_run.get(run.id) == value,
     }
-    runs = report.runs
     for name, value in (*asked.items(), ("label", outcome)):
         if value and (test := tests.get(name)):
             runs = [run for run in runs if test(run, value)]

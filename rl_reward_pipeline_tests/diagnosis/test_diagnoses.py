@@ -113,7 +113,7 @@ def test_kinds_are_ranked_by_number_with_the_harnesss_last():
     one = diagnose(failed(*LOOKS))
     kinds = ["environment"] * 3 + ["loop", "gave_up", "gave_up", "made_up"]
     ranked = rank_kinds([None, *(replace(one, kind=kind) for kind in kinds)])
-    counts = [(kind.name, len(kind.diagnoses)) for kind in ranked]
+    counts = [(kind.name, kind.runs) for kind in ranked]
     assert counts == [("gave_up", 2), ("loop", 1), ("other", 1), ("environment", 3)]
 
 

@@ -7,6 +7,7 @@ from scipy.stats import binomtest
 
 from rl_reward_pipeline.core.trajectory import QueueAttempt, ScoredRun, StepRow
 from rl_reward_pipeline.model.agent_credit import (
+    AgentSums,
     agent_records,
     agent_shares,
     teamwork,
@@ -74,8 +75,11 @@ def test_a_record_leaves_out_missing_outcomes_and_failures_that_were_no_fault():
     steps = [("a", 0.5)]
     runs = [worked(str(n), outcome, steps) for n, outcome in enumerate([1, 1, 0, None])]
     runs.append(worked("down", 0, steps, agent_at_fault=False))
-    (record,) = agent_records(runs, agent_shares(runs, BLEND))
-    assert (record.runs, record.successes, record.credit) == (3, 2, pytest.approx(2))
+    sums = AgentSums()
+    for run in runs:
+        sums.add(run, *run.parts)
+    (record,) = agent_records({"a": sums})
+    assert (record.runs, record.successes, record.mean_reward) == (3, 2, 0.5)
     assert record.low < record.success_rate < record.high
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from rl_reward_pipeline.api import RewardModel, Rewards
-from rl_reward_pipeline.pipeline.diagnoser import Diagnoser, diagnose_stored
+from rl_reward_pipeline.pipeline.diagnoser import Diagnoser
 from rl_reward_pipeline.pipeline.forget import forget
 from rl_reward_pipeline.pipeline.reply_cache import ReplyCache
 from rl_reward_pipeline.store.diagnoses import load_diagnoses
@@ -56,8 +56,9 @@ def configure(folder, server, more="", store_url=None):
 
 
 def diagnosed(folder):
-    with open_project(folder) as project:
-        return {one.trajectory_id: one for one in diagnose_stored(project)}
+    with open_project(folder) as project, Diagnoser(project) as diagnoser:
+        diagnoser.ask()
+        return diagnoser.diagnoses
 
 
 def authors(rows):

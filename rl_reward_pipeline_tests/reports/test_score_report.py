@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from rl_reward_pipeline.core.errors import RewardPipelineError
-from rl_reward_pipeline.reports import report_files
+from rl_reward_pipeline.reports import openable_runs, report_files
 from rl_reward_pipeline_tests.reports.history import (
     attempts,
     build_report,
@@ -198,3 +198,19 @@ def test_score_overwrites_nothing_of_the_users(tmp_path, cli, folder):
     output = cli("score", "runs.jsonl", "--report", folder, cwd=tmp_path, expect=2)
     assert folder in output.stderr
     assert page.read_text() == "<h1>My site</h1>\n"
+
+
+def test_only_the_runs_of_changed_days_are_drawn_again(tmp_path, monkeypatch):
+    build_report(tmp_path, history())
+    build_report(tmp_path, history(), "[report]\nmax_characters = 300")
+    drawn, list_row = [], openable_runs.list_row
+    monkeypatch.setattr(openable_runs, "list_row", lambda run: drawn.append(run) or list_row(run))
+    build_report(tmp_path, history())
+    assert len(drawn) == len(history())
+    build_report(tmp_path, history(range(7)))
+    assert [run.trajectory.id for run in drawn[len(history()) :]] == ["bad-6", "good-6"]
+    kept = {path: text for path, text in files(tmp_path).items() if path.suffix == ".js"}
+    for path in kept:
+        path.unlink()
+    build_report(tmp_path, history(range(7)))
+    assert kept.items() <= files(tmp_path).items()

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from rl_reward_pipeline.core.trajectory import Step
-from rl_reward_pipeline.shaping.metrics import pooled_metrics
 from rl_reward_pipeline.shaping.observations import full_result, observe, result_rows
 from rl_reward_pipeline.shaping.record import settings_record
 from rl_reward_pipeline.shaping.settings import ShapingSettings
 from rl_reward_pipeline.shaping.shape import constant_advantage, shape, with_shaping
+from rl_reward_pipeline.shaping.sums import ShapingSums, pooled_metrics
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 
 EMPTY = {"reward_penalties": {"penalize_empty_final_answer": True}}
@@ -66,8 +66,10 @@ def finals(run, rules):
 
 def pooled(runs, rules, **more):
     config = ShapingSettings(**rules, **more)
-    shapings = [(shape(run, config), run) for run in runs]
-    return pooled_metrics([(s, observe("r", "t", r.agent, s.final)) for s, r in shapings], config)
+    sums = ShapingSums()
+    for run in runs:
+        sums.add(run.agent, shape(run, config), config)
+    return pooled_metrics(sums, config)
 
 
 def test_a_penalty_does_not_lift_a_negative_outcome():

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from pathlib import Path
 
@@ -103,8 +103,11 @@ def validated(kind, value):
 
 
 def aggregate(observations, **given):
-    seen = [Observation.model_validate(observation) for observation in observations]
-    return metrics.aggregate(given["metrics"], seen, careful=False)
+    rewards = defaultdict(Counter)
+    for seen in map(Observation.model_validate, observations):
+        rewards[seen.log_context.agent_name if seen.log_context else ""][seen.reward] += 1
+    shares = {key: Counter(values) for key, values in given["metrics"].items()}
+    return metrics.aggregate(shares, rewards, careful=False)
 
 
 def result_tables(observations):
@@ -145,7 +148,7 @@ FUNCTIONS = {
     "parse_reward_log_context": lambda value: validated(LogContext | None, value),
     "finalized_reward_from_state": lambda value: validated(Observation, value),
     "calculate_single_metric": lambda values, batch_size, key_name: metrics.describe(
-        values, batch_size, key_name, careful=False
+        Counter(values), batch_size, key_name, careful=False
     ),
     "aggregate_capture_reward_metrics": aggregate,
     "capture_reward_result_tables": result_tables,

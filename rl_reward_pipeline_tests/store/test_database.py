@@ -1,7 +1,6 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from datetime import date
 
 import pytest
 import sqlalchemy as sa
@@ -9,11 +8,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from rl_reward_pipeline.core.errors import StoreError, UsageError
-from rl_reward_pipeline.pipeline.agent_credit import credit_agents
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.scorers.process import ProcessScorer
-from rl_reward_pipeline.store import day_totals, schema, totals
-from rl_reward_pipeline.store.staleness import Days
+from rl_reward_pipeline.store import schema
 from rl_reward_pipeline_tests.projects import (
     history,
     open_project,
@@ -143,28 +140,3 @@ def test_other_databases_are_refused(tmp_path, url):
     write_config(tmp_path, store_url=url)
     with pytest.raises(UsageError, match=r"store\.url"):
         open_project(tmp_path)
-
-
-def test_totals_by_day_and_by_agent(folder):
-    run_stages(folder)
-    runs, first_day = list(history()), date(2025, 12, 2)
-    with open_project(folder) as project:
-        by_day = day_totals.day_totals(project.store, Days(), first_day)
-        breaks = day_totals.day_diagnoses(project.store, Days(), first_day)
-        records = credit_agents(project)
-    assert {day.day: one.runs for day, one in by_day.items()} == {2: 12, 3: 6}
-    assert sum(one.successes for one in by_day.values()) == sum(run["outcome"] for run in runs)
-    assert {row.step for rows in breaks.values() for row in rows} == {1}
-    assert [(one.agent, one.runs) for one in records] == [("agent-0", 12), ("agent-1", 6)]
-    assert sum(one.credit for one in records) == pytest.approx(sum(run["outcome"] for run in runs))
-
-
-def test_the_checks_notice_wrong_rows(folder):
-    run_stages(folder)
-    with open_project(folder) as project:
-        store, rows = project.store, schema.step_rows
-        assert (totals.rewards_out_of_range(store), totals.runs_whose_credits_miss(store)) == (0, 0)
-        with store.write() as connection:
-            wrong = rows.update().where(rows.c.trajectory_id == "t0-0")
-            connection.execute(wrong.values(reward=1.5, credit=0.9))
-        assert (totals.rewards_out_of_range(store), totals.runs_whose_credits_miss(store)) == (3, 1)

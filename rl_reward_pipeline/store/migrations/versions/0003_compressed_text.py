@@ -21,6 +21,7 @@ def upgrade() -> None:
     op.add_column("scorer_scores", sa.Column("gaps", sa.Boolean()))
     _kinds_of_failure()
     _days()
+    _sums()
 
 
 def _compress(name: str, keys: list[str], others: list[str], text: str, doing: str) -> None:
@@ -67,3 +68,19 @@ def _days() -> None:
         sa.Column("changes", sa.BigInteger(), nullable=False),
     )
     op.execute("INSERT INTO days (day, changes) SELECT DISTINCT day, 0 FROM trajectories")
+
+
+def _sums() -> None:
+    op.create_table(
+        "day_sums",
+        sa.Column("name", sa.Text(), primary_key=True),
+        sa.Column("day", sa.Date(), primary_key=True),
+        sa.Column("changes", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+    )
+    op.add_column("agent_credits", sa.Column("day", sa.Date()))
+    queued = sa.column("scripted") == sa.true()
+    op.create_index(
+        "ix_families", "trajectories", ["family_id"], sqlite_where=queued, postgresql_where=queued
+    )
