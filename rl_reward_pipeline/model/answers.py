@@ -8,13 +8,16 @@ from itertools import pairwise
 import msgspec
 
 from rl_reward_pipeline.core.facts.steps import StepFacts, facts_of
+from rl_reward_pipeline.core.patterns import Hinted
 from rl_reward_pipeline.core.trajectory import Trajectory
 
 _EDGE = 150  # characters at each end of an answer; the middle is compared only by its length
 _OFTEN = 10
-# A word of hex digits with a decimal one. To open with a class of characters triples the speed.
+# A word of hex digits with a decimal one. A pattern that opens with a class is found sooner.
 _NUMBER = re.compile(r"([\da-f](?<!\w.)(?:(?<=\d)|[a-f]*+\d)[\da-f]*+)\b")
-_STATED_ACTION = re.compile(r"(?:<action>|^action:)\s*([^\n<]+)", re.IGNORECASE | re.MULTILINE)
+_STATED_ACTION = Hinted(
+    r"(?:<action>|^action:)\s*([^\n<]+)", re.IGNORECASE | re.MULTILINE, hints="<action>|action:"
+)
 _MOVE = re.compile(
     r"(?:go(?:to)?|walk|cd|navigate|(?:move[ _])?(?:to|north|south|east|west|up|down|left|right))"
     r"(?![a-z])",

@@ -1,6 +1,7 @@
 """A task's attempts, each with what is known about its steps before any weighing."""
 
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from itertools import islice, tee
 
 import msgspec
 
@@ -23,13 +24,12 @@ class Attempt(msgspec.Struct, frozen=True):
     rechecks: list[bool]  # an earlier call again, after a change, with a new result
 
 
-def attempts_of(task: Task) -> list[Attempt]:
-    runs = [(run, steps) for run in task if (steps := facts_of(run))]
-    if not runs:
-        return []
-    won = [bool(run.succeeded) for run, _ in runs]
-    alike = iter(likenesses([steps for _, steps in runs], won))
-    return [_attempt(run, steps, list(islice(alike, len(steps)))) for run, steps in runs]
+def attempts_at(tasks: Sequence[Task]) -> Iterator[list[Attempt]]:
+    """A list for each task."""
+    ahead, reached = tee([(run, own) for run in task if (own := facts_of(run))] for task in tasks)
+    alike = likenesses(ahead)
+    for runs in reached:
+        yield [_attempt(run, steps, list(islice(alike, len(steps)))) for run, steps in runs]
 
 
 def _attempt(run: Trajectory, steps: list[StepFacts], likeness: list[Likeness]) -> Attempt:

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterator
 from itertools import chain
 
-from rl_reward_pipeline.core.trajectory import Task
 from rl_reward_pipeline.scorers.hindsight import kinds_of_run, own_run
-from rl_reward_pipeline.scorers.hindsight.attempts import Attempt, attempts_of
+from rl_reward_pipeline.scorers.hindsight.attempts import Attempt
 from rl_reward_pipeline.scorers.hindsight.other_attempts import OtherAttempts
 from rl_reward_pipeline.scorers.hindsight.settings import SignalGroup
 from rl_reward_pipeline.scorers.hindsight.signals import SIGNAL_GROUPS, Finding
@@ -20,10 +19,9 @@ _FROM_THE_RUN = (
 
 
 def findings_of(
-    task: Task, ignore: Collection[SignalGroup] = ()
+    attempts: list[Attempt], ignore: Collection[SignalGroup] = ()
 ) -> Iterator[tuple[Attempt, list[Finding]]]:
     ignored = {name for group in ignore for name in SIGNAL_GROUPS.get(group, ())}
-    attempts = attempts_of(task)
     others = OtherAttempts(attempts)
     for attempt in attempts:
         found = list(chain(*[find(attempt) for find in _FROM_THE_RUN], others.findings(attempt)))

@@ -5,11 +5,12 @@ attempts minus those of its failed ones. A contrast within a task cancels the ta
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from rl_reward_pipeline.core.trajectory import Task
+from rl_reward_pipeline.scorers.hindsight.attempts import Attempt, attempts_at
 from rl_reward_pipeline.scorers.hindsight.findings import findings_of
 from rl_reward_pipeline.scorers.hindsight.settings import SignalGroup
 from rl_reward_pipeline.scorers.hindsight.signals import PRIOR
@@ -23,14 +24,23 @@ _PRIOR_TASKS = 100  # with this many contrasts, the pull to the prior is twice i
 _GOOD_ENOUGH = 0.95
 
 
-def contrast(task: Task, ignore: Collection[SignalGroup]) -> Floats | None:
-    """Read with the task's outcomes hidden, or the signals that use them would give it away."""
+def contrasts_of(
+    tasks: Iterable[Task], ignore: Collection[SignalGroup]
+) -> Iterator[tuple[Task, Floats]]:
+    """Read with the tasks' outcomes hidden, or the signals that use them would give it away."""
+    mixed = [task for task in tasks if {True, False} <= {run.succeeded for run in task}]
+    hidden = [tuple(run.without_outcome() for run in task) for task in mixed]
+    for task, attempts in zip(mixed, attempts_at(hidden), strict=True):
+        if (difference := _contrast(task, attempts, ignore)) is not None:
+            yield task, difference
+
+
+def _contrast(
+    task: Task, attempts: list[Attempt], ignore: Collection[SignalGroup]
+) -> Floats | None:
     outcomes = {run.id: run.succeeded for run in task}
-    if not {True, False} <= set(outcomes.values()):
-        return None
     means: dict[bool | None, list[Floats]] = {True: [], False: [], None: []}
-    hidden = tuple(run.without_outcome() for run in task)
-    for attempt, findings in findings_of(hidden, ignore):
+    for attempt, findings in findings_of(attempts, ignore):
         totals = [0.0] * len(_COLUMN)
         for _, name, strength, _ in findings:
             totals[_COLUMN[name]] += strength

@@ -43,28 +43,29 @@ class HindsightScorer(Scorer):
     settings: HindsightSettings
 
     def score(self, tasks: Sequence[Task], model: ScorerModel) -> Scores:
+        from rl_reward_pipeline.scorers.hindsight.attempts import attempts_at
         from rl_reward_pipeline.scorers.hindsight.findings import findings_of
         from rl_reward_pipeline.scorers.hindsight.weighing import UNREACHED, step_scores
 
         folds = fold_weights(model)
         scores = {run.id: [UNREACHED] * len(run.steps) for task in tasks for run in task}
-        for task in tasks:
+        for task, attempts in zip(tasks, attempts_at(tasks), strict=True):
             weights = folds[_fold(task)]
-            for attempt, findings in findings_of(task, self.settings.ignore):
+            for attempt, findings in findings_of(attempts, self.settings.ignore):
                 scores[attempt.run.id] = step_scores(attempt, findings, weights)
         return scores
 
     def train(self, tasks: Sequence[Task]) -> ScorerModel:
-        from rl_reward_pipeline.scorers.hindsight.fit import contrast
+        from rl_reward_pipeline.scorers.hindsight.fit import contrasts_of
 
-        sample = [(_fold(task), task) for task in _training_sample(tasks, self.settings.min_tasks)]
-        found = ((fold, contrast(task, self.settings.ignore)) for fold, task in sample)
-        contrasts = [(fold, difference) for fold, difference in found if difference is not None]
+        sample = list(_training_sample(tasks, self.settings.min_tasks))
+        found = contrasts_of(sample, self.settings.ignore)
+        contrasts = [(_fold(task), difference) for task, difference in found]
         folds = [
             self._weights([difference for fold, difference in contrasts if fold != held_out])
             for held_out in range(FOLDS)
         ]
-        runs = sum(run.succeeded is not None for _, task in sample for run in task)
+        runs = sum(run.succeeded is not None for task in sample for run in task)
         return ScorerModel(
             msgspec.json.encode(list(map(_FoldModel, folds)), order="deterministic"),
             self._summary(folds, len(contrasts)),
@@ -72,14 +73,11 @@ class HindsightScorer(Scorer):
         )
 
     def held_out_losses(self, tasks: Sequence[Task], model: ScorerModel) -> list[float]:
-        from rl_reward_pipeline.scorers.hindsight.fit import contrast, loss
+        from rl_reward_pipeline.scorers.hindsight.fit import contrasts_of, loss
 
         folds = fold_weights(model)
-        losses = []
-        for task in _training_sample(tasks, self.settings.min_tasks):
-            if (difference := contrast(task, self.settings.ignore)) is not None:
-                losses.append(loss(difference, folds[_fold(task)]))
-        return losses
+        found = contrasts_of(_training_sample(tasks, self.settings.min_tasks), self.settings.ignore)
+        return [loss(difference, folds[_fold(task)]) for task, difference in found]
 
     def _weights(self, contrasts: Sequence["Floats"]) -> Weights:
         from rl_reward_pipeline.scorers.hindsight.fit import fit_weights, prior_suffices

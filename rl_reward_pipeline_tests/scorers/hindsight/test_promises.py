@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from rl_reward_pipeline.core.trajectory import Message, Step, ToolCall, group_tasks
 from rl_reward_pipeline.model.credit import step_credits
 from rl_reward_pipeline.scorers.base import ScorerModel
-from rl_reward_pipeline.scorers.hindsight import likeness
+from rl_reward_pipeline.scorers.hindsight import likeness, words
 from rl_reward_pipeline.scorers.hindsight.weighing import scaled
-from rl_reward_pipeline.scorers.hindsight.words import WordSets
 from rl_reward_pipeline_tests.builders import make_run, shell_step
 from rl_reward_pipeline_tests.scorers.hindsight.runs import (
     hindsight,
@@ -79,13 +78,13 @@ def test_the_blocks_that_a_long_task_is_cut_into_change_no_score(monkeypatch):
 
 @pytest.mark.parametrize(("attempts", "steps"), [(1, 5000), (2000, 2)])
 def test_a_huge_task_is_scored_with_a_bounded_number_of_comparisons(attempts, steps, monkeypatch):
-    sizes, products = [], WordSets._products
+    sizes, products = [], words._products
 
-    def counting(self, texts):
-        sizes.append(len(texts) ** 2)
-        return products(self, texts)
+    def counting(height, *entries):
+        sizes.append(height**2)
+        return products(height, *entries)
 
-    monkeypatch.setattr(WordSets, "_products", counting)
+    monkeypatch.setattr(words, "_products", counting)
     scores = score_all(*many_runs(1, attempts, steps))
     assert sum(0 < one.scaled < 1 for own in scores.values() for one in own) == attempts * steps
     assert 0 < sum(sizes) < 2000 * attempts * steps
@@ -108,7 +107,8 @@ def test_a_near_repeat_is_noticed_in_any_script(first, near, far):
 
 def test_cosines_weigh_a_word_by_how_few_texts_hold_it():
     common, rare = 1 + math.log(4 / 3), 1 + math.log(4 / 2)
-    table = WordSets(["a b", "a c", ""], str.split).cosines(*np.indices((3, 3)))
+    texts = words.WordSets([["a b", "a c", ""], ["another task", "with b"]], str.split)
+    table = texts.cosines(np.arange(3), np.zeros(3, int), *np.indices((3, 3)))
     shared = common**2 / (common**2 + rare**2)
     assert table == pytest.approx(np.array([[1, shared, 0], [shared, 1, 0], [0, 0, 0]]))
 
