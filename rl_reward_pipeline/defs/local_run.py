@@ -10,6 +10,7 @@ import dagster as dg
 from rl_reward_pipeline.core.interrupts import raising_interrupts
 from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.defs import jobs
+from rl_reward_pipeline.defs.connections import keeping_connections
 from rl_reward_pipeline.defs.event_log import erase_mentions
 from rl_reward_pipeline.defs.graph import build_definitions
 from rl_reward_pipeline.defs.history import sources_are_fresh
@@ -100,4 +101,5 @@ def local_run(project: Project) -> Iterator[LocalRun]:
     os.environ.update(dagster_environment(project.config))
     with dg.DagsterInstance.from_config(os.environ["DAGSTER_HOME"]) as instance:
         end_lost_runs(instance, by_command=True)
-        yield LocalRun(project, definitions, instance)
+        with keeping_connections(instance):
+            yield LocalRun(project, definitions, instance)
