@@ -91,6 +91,7 @@ def test_a_breach_is_found(file, code):
         ("cli.main", {"torch", "dagster", "sqlalchemy", "numpy"}),
         ("pipeline.lookup", {"torch", "dagster", "numpy"}),
         ("pipeline.night", {"torch", "dagster", "numpy", "jinja2"}),
+        ("defs.local_run", {"torch", "httpx", "git", "pandas", "pyarrow"}),
         ("definitions", {"torch", "transformers"}),
     ],
 )

@@ -1,6 +1,9 @@
 """`rl-reward run`."""
 
+import gc
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,12 +33,13 @@ def run(
     config: ConfigOption = None,
 ) -> None:
     """Read the sources, score what is stale, and write the reports."""
-    from rl_reward_pipeline.model.engine import RewardEngine
-    from rl_reward_pipeline.pipeline.config import load_config
-    from rl_reward_pipeline.pipeline.ingest import check_log_paths
-    from rl_reward_pipeline.pipeline.night import Night
-    from rl_reward_pipeline.pipeline.project import Project
-    from rl_reward_pipeline.pipeline.status import RUN_LOCK, note_run, noting_failure
+    with _importing():
+        from rl_reward_pipeline.model.engine import RewardEngine
+        from rl_reward_pipeline.pipeline.config import load_config
+        from rl_reward_pipeline.pipeline.ingest import check_log_paths
+        from rl_reward_pipeline.pipeline.night import Night
+        from rl_reward_pipeline.pipeline.project import Project
+        from rl_reward_pipeline.pipeline.status import RUN_LOCK, note_run, noting_failure
 
     started = time.monotonic()
     with Project(load_config(config), TerminalProgress()) as project:
@@ -66,6 +70,17 @@ def run(
     raise typer.Exit(1 if failures else 0)
 
 
+@contextmanager
+def _importing() -> Iterator[None]:
+    """What an import makes lasts to the end, so the collector need never search it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _quiet(project: "Project", night: "Night") -> "Summary | None":
     """If there is nothing to do, it warns of all that a full run would."""
     from rl_reward_pipeline.pipeline.given_labels import warn_of_unused
@@ -89,13 +104,13 @@ def _tell_of_sources(project: "Project", sources: "list[Account]", rejected: int
 
 
 def _materialize(project: "Project", night: "Night", retrain: bool) -> "Summary":
-    from rl_reward_pipeline.defs.local_run import local_run
+    with _importing():
+        from rl_reward_pipeline.defs.local_run import local_run
     from rl_reward_pipeline.pipeline.accounts import accounts
     from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
     from rl_reward_pipeline.pipeline.ingest import last_ingest, list_logs
     from rl_reward_pipeline.pipeline.report import stored_kinds, trust_sentence
     from rl_reward_pipeline.pipeline.summary import Summary
-    from rl_reward_pipeline.pipeline.survey import unreached
     from rl_reward_pipeline.reports.plain_words import mend_lines, trust_in_rewards
     from rl_reward_pipeline.store.totals import totals
 
@@ -106,7 +121,7 @@ def _materialize(project: "Project", night: "Night", retrain: bool) -> "Summary"
         _tell_of_sources(project, sources, totals(project.store).rejected)
         scored = graph.score()
         night.note_scores()
-        graph.survey()
+        unreached = graph.survey()
         project.progress.say("Writing the reports.")
         graph.report()
     counts = totals(project.store)
@@ -123,7 +138,7 @@ def _materialize(project: "Project", night: "Night", retrain: bool) -> "Summary"
         changed=ingested.changed,
         incomplete=counts.incomplete,
         unreachable_sources=list(ingested.unreachable),
-        unreachable_repositories=unreached(project.config),
+        unreachable_repositories=unreached,
         failed_checks=graph.failed_checks,
         to_mend=mend_lines(kinds),
         plain_trust=" ".join([*trust_in_causes, trust_in_rewards(evaluation)]),

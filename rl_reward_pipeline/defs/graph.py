@@ -23,7 +23,6 @@ from rl_reward_pipeline.defs.resources import project_resource
 from rl_reward_pipeline.defs.schedules import schedules
 from rl_reward_pipeline.defs.scoring_sensors import scoring_sensors
 from rl_reward_pipeline.defs.step_scores import step_scores_asset
-from rl_reward_pipeline.defs.survey_automation import survey_definitions
 from rl_reward_pipeline.pipeline.config import Config
 
 _MODULES = [
@@ -51,4 +50,8 @@ def build_definitions(config: Config) -> dg.Definitions:
         resources={"project": project_resource(config.file)},
         executor=executor(config),
     )
+    if not config.repositories:
+        return scoring
+    from rl_reward_pipeline.defs.survey_automation import survey_definitions
+
     return dg.Definitions.merge(scoring, survey_definitions(config))

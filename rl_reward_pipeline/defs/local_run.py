@@ -17,8 +17,6 @@ from rl_reward_pipeline.defs.history import sources_are_fresh
 from rl_reward_pipeline.defs.instance import dagster_environment
 from rl_reward_pipeline.defs.lost_runs import COMMAND_TAG, end_lost_runs
 from rl_reward_pipeline.defs.step_scores import range_tags
-from rl_reward_pipeline.defs.survey import REACHED
-from rl_reward_pipeline.defs.survey_automation import survey_runs
 from rl_reward_pipeline.pipeline.forget import forget
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.score import day_ranges, stale_days
@@ -27,6 +25,7 @@ from rl_reward_pipeline.pipeline.summary import FailedCheck
 from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.store.forget import Selection
 
+_RANGE_DAYS = 366  # a command executes one run at a time, so shorter ranges would gain nothing
 # The event log still gets everything; the terminal gets our own progress instead.
 _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
@@ -59,8 +58,7 @@ class LocalRun:
                 and check.check_name != sources_are_fresh.check_key.name,
             )
             for check in result.get_asset_check_evaluations()
-            # The summary has a line of its own for repositories that were not reached.
-            if not check.passed and check.check_name != REACHED.name
+            if not check.passed
         ]
 
     def ingest(self, *, retrain: bool) -> None:
@@ -71,13 +69,22 @@ class LocalRun:
         waiting = stale_days(self.project)
         if waiting:
             self.project.progress.say(f"Scoring {counted(sum(waiting.values()), 'run')}.")
-        for days in day_ranges(list(waiting)):
+        for days in day_ranges(list(waiting), _RANGE_DAYS):
             self.execute(jobs.scoring_job.name, tags=range_tags(days))
         return sum(waiting.values())
 
-    def survey(self) -> None:
+    def survey(self) -> list[str]:
+        """Returns the repositories that were not reached, in place of their failed check."""
+        if not self.project.config.repositories:
+            return []
+        from rl_reward_pipeline.defs.survey import REACHED
+        from rl_reward_pipeline.defs.survey_automation import survey_runs
+        from rl_reward_pipeline.pipeline.survey import unreached
+
         for job_name, partition_key in survey_runs(self.project.config):
             self.execute(job_name, partition_key)
+        self.failed_checks = [one for one in self.failed_checks if one.name != REACHED.name]
+        return unreached(self.project.config)
 
     def report(self) -> None:
         self.execute(jobs.results_job.name)

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.defs import day_metadata
+from rl_reward_pipeline.defs.lost_runs import COMMAND_TAG
 from rl_reward_pipeline.defs.metadata import column_schema
 from rl_reward_pipeline.defs.models import checked_scorers
 from rl_reward_pipeline.defs.resources import ProjectResource
@@ -81,11 +82,12 @@ def plan_shards(
             ready_scorers(project, added)
         except UsageError as error:  # such as a judge with no server
             raise dg.Failure(str(error)) from None
-    waiting = tasks_to_score(project, _days(context), added)
-    steps = sum(task.size for task in waiting)
-    count = min(ceil(steps / project.config.automation.shard_steps), _MAX_SHARDS)
-    for index in range(max(1, count)):
-        yield dg.DynamicOutput(None, mapping_key=f"{index + 1}_of_{max(1, count)}")
+    count = 1  # a command would only take them one after another
+    if COMMAND_TAG not in context.run.tags:
+        steps = sum(task.size for task in tasks_to_score(project, _days(context), added))
+        count = max(1, min(ceil(steps / project.config.automation.shard_steps), _MAX_SHARDS))
+    for index in range(count):
+        yield dg.DynamicOutput(None, mapping_key=f"{index + 1}_of_{count}")
 
 
 @dg.op(ins={"planned": dg.In(dg.Nothing)}, out=dg.Out(dg.Nothing))

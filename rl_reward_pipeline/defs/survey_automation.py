@@ -85,8 +85,6 @@ def _nightly(config: Config) -> dg.ScheduleDefinition:
 
 
 def survey_definitions(config: Config) -> dg.Definitions:
-    if not config.repositories:
-        return dg.Definitions()
     automation = dg.Definitions(
         jobs=[repository_job, comparison_job, documents_job],
         schedules=[_nightly(config)],
@@ -98,4 +96,4 @@ def survey_definitions(config: Config) -> dg.Definitions:
 def survey_runs(config: Config) -> list[tuple[str, str | None]]:
     """The jobs and partitions that bring the lane up to date, short of `research_report`."""
     each_repository = [(repository_job.name, each.name) for each in config.repositories]
-    return [*each_repository, (comparison_job.name, None)] if each_repository else []
+    return [*each_repository, (comparison_job.name, None)]

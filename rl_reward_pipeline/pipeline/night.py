@@ -4,6 +4,7 @@ A run that leaves no work behind notes its summary, under a key of all that it r
 of the key is taken before the work that reads it, so a change in the meantime is never missed.
 """
 
+import hashlib
 import os
 import sys
 import time
@@ -138,12 +139,13 @@ def _inputs_key(project: Project, logs: Sequence[ListedSource]) -> str:
 
 def _release_key() -> str:
     """Our own files, which in a checkout change under one version, and each library's version."""
-    own = []
+    own = hashlib.sha256()
     for folder, inner, names in os.walk(_PACKAGE):
         inner[:] = sorted(name for name in inner if name != "__pycache__")
-        own += [Path(folder, name).read_bytes() for name in sorted(names)]
+        for name in sorted(names):
+            own.update(Path(folder, name).read_bytes())
     installed = {found.name for entry in sys.path for found in Path(entry).glob("*.dist-info")}
-    return digest(own, sorted(installed))
+    return digest(own.hexdigest(), sorted(installed))
 
 
 def _findings_key(project: Project) -> str:

@@ -38,13 +38,13 @@ def stale_days(project: Project) -> dict[date, int]:
     return waiting
 
 
-def day_ranges(days: Sequence[date]) -> list[Days]:
+def day_ranges(days: Sequence[date], longest: int = MAX_RANGE_DAYS) -> list[Days]:
     """Ranges that cover the sorted `days`, one for each Dagster run."""
     ranges: list[Days] = []
     for day in days:
         if (
             ranges
-            and day - ranges[-1].first < timedelta(MAX_RANGE_DAYS)
+            and day - ranges[-1].first < timedelta(longest)
             and day - ranges[-1].last <= timedelta(_MAX_GAP_DAYS)
         ):
             ranges[-1] = Days(ranges[-1].first, day)

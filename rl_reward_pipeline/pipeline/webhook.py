@@ -1,13 +1,13 @@
 """Posting a failure to a webhook, in a form that chat services take as it is."""
 
-import httpx
-
 from rl_reward_pipeline.core.errors import SourceError
 
 _TIMEOUT_SECONDS = 10
 
 
 def post_failure(url: str, job: str, run_id: str, cause: str) -> None:
+    import httpx
+
     message = {
         "text": f"rl-reward: {job} failed: {cause} (run {run_id}).",
         "job": job,
