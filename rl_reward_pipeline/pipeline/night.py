@@ -13,7 +13,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import rl_reward_pipeline
 from rl_reward_pipeline.core.errors import RewardPipelineError
 from rl_reward_pipeline.core.hashing import digest
 from rl_reward_pipeline.core.progress import Progress
@@ -28,7 +27,7 @@ from rl_reward_pipeline.store.documents import load_document, save_document
 from rl_reward_pipeline.store.step_labels import labels_key
 
 _DOCUMENT = "settled_night"
-_PACKAGE = Path(rl_reward_pipeline.__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True, slots=True)
