@@ -46,7 +46,7 @@ def find_files(path: Path, root: Path) -> tuple[Path | None, list[Path], Skipped
     except OSError as error:
         place = error.filename or path
         raise MissingPathError(f"{place} cannot be listed: {error.strerror}") from None
-    files = sorted(set(found))
+    files = sorted(set(found), key=lambda file: file.parts)
     if logs := [file for file in files if not is_instruction_file(file)]:
         skipped |= dict.fromkeys(filter(is_instruction_file, files), _MARKDOWN)
     return folder, logs or files, skipped
@@ -103,7 +103,7 @@ def _walk(folder: Path, root: Path, skipped: Skipped) -> Iterator[Path]:
             for name in folders
             if name not in (".rl_reward", *ours) and _may_hold_logs(here / name, skipped)
         ]
-        yield from (here / name for name in names if _may_be_log(here / name, skipped))
+        yield from (path for name in names if _may_be_log(path := here / name, skipped))
 
 
 def _is_harbor_result(path: Path) -> bool:

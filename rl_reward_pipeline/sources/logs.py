@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -62,12 +63,12 @@ def list_source(source: LogSource, root: Path, formats: Formats = ()) -> Listing
     settings = source.model_dump(mode="json", exclude={"path", "outcomes"})
     settings["has_pass_mark"] = source.has_pass_mark
     shared = digest(READER_VERSION, readers.versions, settings, table and stamp_of(table))
-    read_with = companions(paths)
+    read_with, stamp = companions(paths), cache(stamp_of)  # many files share a companion
     files = [
         LogFile(
             path,
             _name(path, root),
-            digest(shared, [stamp_of(part) for part in (path, *read_with.get(path, ()))]),
+            digest(shared, [stamp(part) for part in (path, *read_with.get(path, ()))]),
             folder,
         )
         for path in paths
@@ -137,6 +138,4 @@ def _normal(path: Path) -> Path:
 
 
 def _name(path: Path, root: Path) -> str:
-    return mask_identifier(
-        (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
-    )
+    return mask_identifier(path.as_posix().removeprefix(root.as_posix().rstrip("/") + "/"))

@@ -65,15 +65,18 @@ def read(document: Fields, origin: Origin) -> Iterator[Draft]:
 
 def companions(paths: list[Path]) -> dict[Path, list[Path]]:
     """By name alone, the files that may be read with each: results, and `NAME.PART.json`."""
-    parts: dict[tuple[Path, str], list[Path]] = defaultdict(list)
-    documents = [path for path in paths if ".json" in path.suffixes]
-    for folder in {path.parent for path in documents}:
+    by_folder: dict[Path, list[Path]] = defaultdict(list)
+    for path in paths:
+        if ".json" in path.suffixes:
+            by_folder[path.parent].append(path)
+    found = {}
+    for folder, documents in by_folder.items():
+        parts: dict[str, list[Path]] = defaultdict(list)
         for sibling in sorted(folder.glob("*.*.json")):
-            parts[folder, sibling.name.partition(".")[0]].append(sibling)
-    return {
-        path: [harbor.result_path(path), *parts.get((path.parent, path.name.partition(".")[0]), ())]
-        for path in documents
-    }
+            parts[sibling.name.partition(".")[0]].append(sibling)
+        result = harbor.result_path(documents[0])
+        found |= {path: [result, *parts.get(path.name.partition(".")[0], ())] for path in documents}
+    return found
 
 
 def _is_part_of_another(path: Path) -> bool:

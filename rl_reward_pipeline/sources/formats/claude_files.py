@@ -27,8 +27,10 @@ class _Folder:
     files_of: dict[str, list[Path]] = field(default_factory=lambda: defaultdict(list))
 
 
-def companions(path: Path) -> list[Path]:
-    return [*subagents_of(path), *sessions_of(path)]
+def companions(paths: list[Path]) -> dict[Path, list[Path]]:
+    folders = set(filter(_has_subagents, {path.parent for path in paths}))
+    own = (path for path in paths if folders and path.parent in folders)
+    return {path: [*subagents_of(path), *sessions_of(path)] for path in own}
 
 
 def subagents_of(path: Path) -> list[Path]:
@@ -54,6 +56,13 @@ def sessions_of(path: Path) -> list[Path]:
     return sorted(one for one in files if not one.match(_SUBAGENT) and one.is_file())
 
 
+def _has_subagents(folder: Path) -> bool:
+    try:
+        return any(folder.glob(_SUBAGENT)) or any(folder.glob("*/subagents"))
+    except OSError:
+        return False
+
+
 def _look_in(folder: Path) -> _Folder:
     try:
         return _index(folder, folder.stat().st_mtime_ns)
@@ -65,7 +74,7 @@ def _look_in(folder: Path) -> _Folder:
 def _index(folder: Path, modified: int) -> _Folder:
     """No file is opened unless the folder has sub-agents."""
     index = _Folder()
-    if any(folder.glob(_SUBAGENT)) or any(folder.glob("*/subagents")):
+    if _has_subagents(folder):
         for path in filter(Path.is_file, folder.glob("[!.]*.json*")):
             with suppress(DataError, OSError, EOFError, zlib.error), open_unpacked(path) as file:
                 if named := _SESSION_FIELD.search(file.read(_HEAD_BYTES)):

@@ -61,7 +61,7 @@ def _draft(key: str | None, messages: list[Fields]) -> Draft:
 
 
 def _event_files(path: Path) -> tuple[Path, ...]:
-    if path.parent.name != "events" or not _EVENT_FILE.fullmatch(path.name):
+    if not _EVENT_FILE.fullmatch(path.name) or path.parent.name != "events":
         return ()
     return _numbered(path.parent, path.parent.stat().st_mtime_ns)
 

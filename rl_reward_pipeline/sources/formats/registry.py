@@ -110,11 +110,11 @@ def _magic(path: Path) -> bytes:
 
 def companions(paths: list[Path]) -> dict[Path, list[Path]]:
     """The files that may be read with each."""
-    found = atif.companions(paths)
+    documents, sessions = atif.companions(paths), claude_files.companions(paths)
     return {
         path: [
-            *found.get(path, ()),
-            *claude_files.companions(path),
+            *documents.get(path, ()),
+            *sessions.get(path, ()),
             *message_lines.companions(path),
         ]
         for path in paths
