@@ -7,10 +7,12 @@ import gc
 import json
 import random
 import resource
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -95,7 +97,7 @@ def _time_run(folder: Path, title: str) -> None:
     summary = json.loads(done.stdout)
     print(
         f"{title}: {summary['trajectories']:,} tasks, {summary['steps']:,} steps, "
-        f"{summary['scored']:,} tasks scored, in {seconds:.0f} s ({cpu:.0f} s of CPU)"
+        f"{summary['scored']:,} tasks scored, in {seconds:.1f} s ({cpu:.1f} s of CPU)"
     )
 
 
@@ -108,6 +110,9 @@ def main(tasks: int = 10_000) -> None:
         (folder / "rl_reward.toml").write_text(_CONFIG)
         _time_run(folder, "First run")
         _time_run(folder, "Nothing changed")
+        with closing(sqlite3.connect(folder / "queue.db")) as queue, queue:
+            queue.execute("UPDATE jr_work_queue SET title = 'Edited' WHERE id % 100 = 0")
+        _time_run(folder, "1% of the rows changed")
 
 
 if __name__ == "__main__":

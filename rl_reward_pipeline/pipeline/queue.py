@@ -1,6 +1,7 @@
 """Reading queue rows in the light of the attempts that are already stored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, islice
 
 from rl_reward_pipeline.core.errors import SourceError
@@ -13,17 +14,21 @@ from rl_reward_pipeline.sources.queue.conversion import records_of
 from rl_reward_pipeline.sources.queue.inputs import RowInputs
 from rl_reward_pipeline.sources.queue.reader import open_queue, read_families, read_queue_task
 from rl_reward_pipeline.sources.queue.settings import QueueSource
+from rl_reward_pipeline.store.encoded_runs import EncodedRun
 from rl_reward_pipeline.store.sources import SourceFile
 from rl_reward_pipeline.store.trajectories import load_tasks
 
-_BATCH_ROWS = 500
+_BATCH_ROWS = 100
+_WORTH_SPREADING = 1000  # rows; fewer are converted before a worker has started
+
+_Record = tuple[EncodedRun, None] | Rejection
 
 
 def store_queue(project: Project, source: QueueSource, writer: RunWriter) -> None:
     """Stores each changed row as the attempt that it now stands for."""
     changes = QueueChanges(project.store, source, other_queues(project, source))
     with open_queue(source) as (problems, rows):
-        records = chain(problems, _placed(project, source, changes.among(rows)))
+        records = chain(problems, _converted(project, source, changes.among(rows)))
         writer.read(SourceFile(source.name, source=source.name), records)
     writer.flush()
     changes.remember()
@@ -40,19 +45,39 @@ def queue_has_news(project: Project, source: QueueSource) -> bool:
     return reported != changes.rejections
 
 
-def _placed(
+def _converted(
     project: Project, source: QueueSource, items: Iterator[RowInputs | Rejection]
-) -> Iterator[Trajectory | Rejection]:
+) -> Iterator[_Record]:
+    """On several cores, if many rows have changed."""
     others = other_queues(project, source)
-    records = chain.from_iterable(
-        records_of(item, source) if isinstance(item, RowInputs) else [item] for item in items
-    )
-    while batch := list(islice(records, _BATCH_ROWS)):
-        stored = _stored(project, [one.task_id for one in batch if isinstance(one, Trajectory)])
-        for record in batch:
+
+    def job(batch: list[RowInputs | Rejection]) -> tuple[None, Callable[[], list[_Record]]]:
+        stored = _stored(project, [str(one.id) for one in batch if isinstance(one, RowInputs)])
+        return None, partial(_convert, batch, stored, source, others)
+
+    first = list(islice(items, _WORTH_SPREADING))
+    spread = len(first) == _WORTH_SPREADING
+    items = chain(first, items)
+    jobs = map(job, iter(lambda: list(islice(items, _BATCH_ROWS)), []))
+    for _, records in project.workers.map(jobs, spread=spread):
+        yield from records
+
+
+def _convert(
+    batch: Sequence[RowInputs | Rejection],
+    stored: Mapping[str, Task],
+    source: QueueSource,
+    others: Collection[str],
+) -> list[_Record]:
+    records: list[_Record] = []
+    for item in batch:
+        for record in records_of(item, source) if isinstance(item, RowInputs) else [item]:
             if isinstance(record, Trajectory):
-                record = place_attempt(record, stored.get(record.task_id, ()), others)
-            yield record
+                placed = place_attempt(record, stored.get(record.task_id, ()), others)
+                records.append((EncodedRun.of(placed, source.name), None))
+            else:
+                records.append(record)
+    return records
 
 
 def live_attempt(project: Project, task_id: str) -> Trajectory | None:

@@ -54,11 +54,11 @@ class RunWriter:
     def read(
         self,
         file: SourceFile,
-        records: Iterable[tuple[EncodedRun, Proposal] | Trajectory | Rejection],
+        records: Iterable[tuple[EncodedRun, Proposal | None] | Trajectory | Rejection],
         *,
         keep_both: bool = False,
     ) -> None:
-        """A Trajectory is stored under its id. A run with a Proposal may be one that we know."""
+        """A run with a Proposal may be one that we know. Any other is stored under its id."""
         rejected, versions = [], Counter[str]()
         for record in records:
             if isinstance(record, Rejection):

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from rl_reward_pipeline.pipeline import queue, queue_changes
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.pipeline.queue_changes import QueueChanges
+from rl_reward_pipeline.pipeline.workers import Workers
 from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.forget import Selection, forget_runs
 from rl_reward_pipeline.store.sources import list_rejections
@@ -46,13 +47,13 @@ class Queue:
     """A project, and a twin of it that converts every row every time."""
 
     def __init__(self, folder, url, monkeypatch):
-        self.folder, self._converted, convert = folder, [], queue.records_of
+        self.folder, self.converted, convert = folder, [], queue.records_of
         (folder / "there.md").write_text(SHELL)
         self.source = fill(url, ROWS, instruction_root=folder)
         self.project, self.twin = (open_project(folder / name, self.source) for name in "ab")
 
         def noted(inputs, source):
-            self._converted.append(inputs.id)
+            self.converted.append(inputs.id)
             return convert(inputs, source)
 
         monkeypatch.setattr(queue, "records_of", noted)
@@ -65,11 +66,11 @@ class Queue:
             connection.execute(sa.delete(schema.documents))
         ingest(self.twin)
         before, has_news = contents(self.project), queue.queue_has_news(self.project, self.source)
-        self._converted.clear()
+        self.converted.clear()
         ingest(self.project)
         assert contents(self.project) == contents(self.twin)
-        assert has_news == (bool(self._converted) or contents(self.project) != before)
-        return self._converted
+        assert has_news == (bool(self.converted) or contents(self.project) != before)
+        return self.converted
 
     def close(self):
         self.project.store.close()
@@ -157,3 +158,18 @@ def test_any_history_leaves_what_converting_every_row_leaves(tmp_path, monkeypat
         assert opened.read(update(rng.randint(1, 3), f"title = '{night}', {rng.choice(changes)}"))
     assert max(map(len, contents(opened.project)[0])) > 1
     opened.close()
+
+
+def test_workers_convert_rows_as_the_stage_itself_does(read_once, monkeypatch):
+    monkeypatch.setattr(queue, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(queue, "_WORTH_SPREADING", 3)
+    deep = '{"a":' * 600 + "1" + "}" * 600
+    execute(read_once.source.url, f"UPDATE jr_work_queue SET {REQUEUE}, result = '{deep}'")
+    read_once.project.workers, read_once.twin.workers = Workers(2), Workers(1)
+    try:
+        ingest(read_once.project)
+    finally:
+        read_once.project.workers.close()
+    assert read_once.converted == [1, 2, 3, 4, 5, 6, 7]  # by the first reading alone
+    assert read_once.read() == []
+    assert max(map(len, contents(read_once.project)[0])) == 2

@@ -1,5 +1,6 @@
 """The queries that read the queue."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -44,7 +45,7 @@ class QueueTables:
         for start in range(0, len(ids), _PAGE_ROWS):
             wanted = self._queue.c.id.in_(ids[start : start + _PAGE_ROWS])
             page = self._select(self._queue, self._queue.c.keys(), wanted)
-            rows = ((whole_number(values["id"]) or 0, values) for values in page)
+            rows = ((whole_number(values["id"]) or 0, _portable(values)) for values in page)
             yield from sorted(rows, key=lambda row: row[0])
 
     def dead_letters(self) -> dict[int | None, DeadLetter]:
@@ -76,3 +77,13 @@ class QueueTables:
         rows = [dict(zip(names, row, strict=True)) for row in found]
         self._connection.rollback()
         return rows
+
+
+def _portable(values: dict[str, Any]) -> dict[str, Any]:
+    """Fit to be hashed and sent to a worker, which a buffer and deeply nested JSON are not."""
+    for name, value in values.items():
+        if isinstance(value, memoryview):
+            values[name] = bytes(value)
+        elif isinstance(value, dict | list):
+            values[name] = json.dumps(value, ensure_ascii=False, default=str)
+    return values
