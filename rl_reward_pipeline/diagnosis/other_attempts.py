@@ -90,8 +90,11 @@ class OtherAttempts:
     def advice(self, step: int) -> str | None:
         if not self._passing:
             return None
-        passed = shorten(self._passing[0].id, 80)
-        return f"Compare step {step} with the attempt {passed}, which passed."
+        return f"Compare step {step} with the attempt {self._first_passing}, which passed."
+
+    @cached_property
+    def _first_passing(self) -> str:
+        return shorten(self._passing[0].id, 80)
 
     @cached_property
     def _passing_steps(self) -> list[StepFacts]:
