@@ -86,7 +86,8 @@ def _numbered(tasks: Iterable[Iterable[str]]) -> Integers:
 
 
 def _starts(lengths: Integers) -> Integers:
-    return lengths.cumsum() - lengths
+    starts: Integers = lengths.cumsum() - lengths
+    return starts
 
 
 def _ramps(lengths: Integers) -> Integers:
