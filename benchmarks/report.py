@@ -4,11 +4,11 @@ python -m benchmarks.report [STEPS] [--keep FOLDER]
 """
 
 import argparse
+import json
 import shutil
 import sqlite3
 import time
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,7 +24,7 @@ from rl_reward_pipeline.pipeline.score import score_stale
 from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.store import schema
-from rl_reward_pipeline.store.encoded_runs import EncodedRun, decode_trajectory
+from rl_reward_pipeline.store.packing import packed, unpacked
 from rl_reward_pipeline.viewer.server import serving
 from rl_reward_pipeline_tests.reports.browser import launch_chromium
 
@@ -43,22 +43,22 @@ _SCREENS = (
 
 def _in_copy(column: str) -> str:
     """A column's value in the copy `n`: its ids begin with that number, and it is n days older."""
-
-    def renamed(field: str) -> str:
-        return f"'$.{field}', name || json_extract({column}, '$.{field}')"
-
     return {
         **dict.fromkeys(("id", "trajectory_id", "task_id", "family_id"), f"name || {column}"),
-        "body": "renamed_body(body, name)",
-        "diagnosis": f"json_set(diagnosis, {renamed('trajectory_id')}, {renamed('task_id')})",
+        "body": "renamed(body, name)",
+        "diagnosis": "renamed(diagnosis, name)",
         "day": "date(day, -(n % 300) || ' days')",
         "sequence": "sequence + 1000 * n",
     }.get(column, f'"{column}"')
 
 
-def _renamed_body(body: bytes, prefix: str) -> bytes:
-    run = decode_trajectory(body)
-    return EncodedRun.of(replace(run, id=prefix + run.id, task_id=prefix + run.task_id), "").body
+def _renamed(stored: bytes | None, prefix: str) -> bytes | None:
+    if stored is None:
+        return None
+    fields = json.loads(unpacked(stored))
+    for name in fields.keys() & {"id", "trajectory_id", "task_id"}:
+        fields[name] = prefix + fields[name]
+    return packed(json.dumps(fields).encode())
 
 
 def _fill(folder: Path, steps: int) -> None:
@@ -68,7 +68,7 @@ def _fill(folder: Path, steps: int) -> None:
         for stage in (ingest, shape_outcomes, train, score_stale):
             stage(project)
         with closing(sqlite3.connect(project.store.name)) as database, database:
-            database.create_function("renamed_body", 2, _renamed_body)
+            database.create_function("renamed", 2, _renamed)
             [(own,)] = database.execute("SELECT count(*) FROM step_rows")
             database.execute("CREATE TEMP TABLE copies (n, name)")
             numbers = ((n, f"{n:03}/") for n in range(1, steps // own + 1))

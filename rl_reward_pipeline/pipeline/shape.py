@@ -15,7 +15,7 @@ from rl_reward_pipeline.shaping.observations import full_result, observe, result
 from rl_reward_pipeline.shaping.outcome import EFFORT
 from rl_reward_pipeline.shaping.penalties import PENALTIES
 from rl_reward_pipeline.shaping.record import record_differences, settings_record
-from rl_reward_pipeline.shaping.shape import THINK_TAG_IDS, shape
+from rl_reward_pipeline.shaping.shape import THINK_TAG_IDS
 from rl_reward_pipeline.shaping.sums import pooled_metrics
 from rl_reward_pipeline.store import shaped_outcomes
 from rl_reward_pipeline.store.database import Store
@@ -23,7 +23,6 @@ from rl_reward_pipeline.store.day_totals import shaping_measure
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
 from rl_reward_pipeline.store.sums import keep_sums, overall
 
-_BATCH_RUNS = 2000
 _DOCUMENT = "shaping"
 
 
@@ -53,16 +52,15 @@ def shape_outcomes(project: Project) -> ShapingResult:
         changed = record_differences(before.settings, record) if before else []
         if changed:
             project.progress.say(f"Shaping changed ({', '.join(changed)}), so all is rescored.")
-        waiting = shaped_outcomes.unshaped_runs(store, digest(record))
-        batches = [waiting[at : at + _BATCH_RUNS] for at in range(0, len(waiting), _BATCH_RUNS)]
-        for batch in project.progress.track(batches, "Shaping", len(batches)):
-            shaped_outcomes.save_shapings(
-                store, batch, digest(record), lambda run: shape(run, settings)
-            )
+        batches = shaped_outcomes.unshaped_batches(store, digest(record))
+        shaped = sum(
+            shaped_outcomes.save_shapings(store, batch, settings, digest(record))
+            for batch in project.progress.track(batches, "Shaping", len(batches))
+        )
         summary = _summarize(project, record)
-    if waiting:
+    if shaped:
         _warn_of_unjudged(project, summary)
-    return ShapingResult(summary, len(waiting), changed)
+    return ShapingResult(summary, shaped, changed)
 
 
 def _summarize(project: Project, record: dict[str, Any]) -> ShapingSummary:

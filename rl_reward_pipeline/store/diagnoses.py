@@ -7,9 +7,18 @@ import sqlalchemy as sa
 
 from rl_reward_pipeline.core.diagnosis import Diagnosis
 from rl_reward_pipeline.store.database import Store
+from rl_reward_pipeline.store.packing import packed, unpacked
 from rl_reward_pipeline.store.schema import model_diagnoses, scored_runs, trajectories
 
-decode_diagnosis = msgspec.json.Decoder(Diagnosis).decode
+_decode = msgspec.json.Decoder(Diagnosis).decode
+
+
+def encode_diagnosis(diagnosis: Diagnosis) -> bytes:
+    return packed(msgspec.json.encode(diagnosis))
+
+
+def decode_diagnosis(stored: bytes) -> Diagnosis:
+    return _decode(unpacked(stored))
 
 
 def as_overridden(name: str) -> sa.ColumnElement[Any]:

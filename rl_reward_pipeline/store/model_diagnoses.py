@@ -10,8 +10,7 @@ from rl_reward_pipeline.core.trajectory import ScoredRun
 from rl_reward_pipeline.model.overriding import blame_reason, overridden
 from rl_reward_pipeline.store.database import Store, select_in
 from rl_reward_pipeline.store.days import days_of, note_changed
-from rl_reward_pipeline.store.diagnoses import decode_diagnosis
-from rl_reward_pipeline.store.documents import to_json
+from rl_reward_pipeline.store.diagnoses import decode_diagnosis, encode_diagnosis
 from rl_reward_pipeline.store.schema import model_diagnoses, scored_runs, trajectories
 from rl_reward_pipeline.store.step_labels import save_model_causes
 
@@ -67,7 +66,7 @@ def _row(diagnosis: Diagnosis, asker: str) -> dict[str, object]:
     return {
         "trajectory_id": diagnosis.trajectory_id,
         "asker": asker,
-        "diagnosis": to_json(diagnosis),
+        "diagnosis": encode_diagnosis(diagnosis),
         "breaking_step": diagnosis.step,
         "blame": diagnosis.confidence,
         "blame_reason": blame_reason(diagnosis),

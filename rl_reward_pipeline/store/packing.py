@@ -1,4 +1,4 @@
-"""Compressing the two bulky columns: a run's body, and a scorer's scores of a task."""
+"""Compressing the bulky columns: runs' bodies, scorers' scores and diagnoses. All are JSON."""
 
 import sys
 
@@ -9,22 +9,41 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-# Level 3 saves a further 1% and takes half as long again. With no checksum, damage could be read
-# as other text.
-_OPTIONS: dict[int, int] = {
-    zstd.CompressionParameter.compression_level: 1,
-    zstd.CompressionParameter.checksum_flag: 1,
-}
+# The keys that every value has, as a dictionary: they would be a third of a short run's frame.
+# It is part of the store's format, so it never changes. A trained one could keep a forgotten
+# run's words.
+_SKELETON = (
+    b'{"value":null,"scaled":0.5,"reason":"","blame":null,"blame_reason":"","try_again":false},'
+    b'{"trajectory_id":"","task_id":"","step":0,"confidence":0.1,"candidates":[{"step":0,'
+    b'"chance":0.1},{"step":1,"chance":0.1}],"sure":false,"kind":"wrong_result","cause":"Step 0 ",'
+    b'"evidence":"","fix":"Compare step 0 with the attempt , which passed.","by":"signals",'
+    b'"agent":null,"target":null,"mistake":null,"note":null}'
+    b'{"id":"","task_id":"","steps":[{"text":"","reasoning":"","calls":[],"replies":[{"role":'
+    b'"user","content":"","name":null}],"kind":"message","target":null,"agent":null,"status":'
+    b'"unknown","refusal":false,"warnings":[],"landed_earlier":"no","prompt_ids":[],'
+    b'"generation_ids":null,"generated_tokens":null},{"text":"","reasoning":"","calls":[{"name":'
+    b'"bash","arguments":"{\\"command\\": \\"\\"}","result":"","failed":null}],"replies":[],"kind":'
+    b'"tool_call","target":"","agent":"","status":"ok","refusal":false,"warnings":[],'
+    b'"landed_earlier":"no","prompt_ids":[],"generation_ids":null,"generated_tokens":null}],'
+    b'"context":[{"role":"system","content":"","name":null},{"role":"user","content":"","name":'
+    b'null}],"outcome":0.0,"shaped_outcome":null,"label":"failure","label_reason":"the outcome is '
+    b'below 1","error":null,"agent_at_fault":true,"names_task":true,"parent_family":null,"agent":'
+    b'null,"finished_at":null,"format":"native","tools":[],"findings":[],"rollout":null,'
+    b'"queue_attempt":null}'
+)
+_DICTIONARY = zstd.ZstdDict(_SKELETON, is_raw=True).as_digested_dict
+# With no checksum, damage could be read as other text.
+_OPTIONS: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
 
 
 def packed(text: bytes) -> bytes:
-    """One Zstandard frame. It needs no dictionary, which could keep a forgotten run's words."""
-    return zstd.compress(text, options=_OPTIONS)
+    """One Zstandard frame."""
+    return zstd.compress(text, options=_OPTIONS, zstd_dict=_DICTIONARY)
 
 
 def unpacked(frame: bytes) -> bytes:
     try:
-        return zstd.decompress(frame)
+        return zstd.decompress(frame, _DICTIONARY)
     except zstd.ZstdError as error:
         raise StoreError(
             f"The store is damaged ({error}). Restore it from a backup, or delete it and run again."

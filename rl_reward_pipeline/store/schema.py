@@ -155,7 +155,7 @@ scored_runs = sa.Table(
     sa.Column("blame_reason", sa.Text, nullable=False),
     sa.Column("advantage_reason", sa.Text, nullable=False),
     sa.Column("parts", sa.Text, nullable=False),  # what each agent did
-    sa.Column("diagnosis", sa.Text),  # null unless the run failed
+    sa.Column("diagnosis", sa.LargeBinary),  # JSON, compressed; null unless the run failed
     sa.Column("flags", sa.Text),  # those of all its steps
     sa.Column("kind", sa.Text),  # of failure
 )
@@ -166,7 +166,7 @@ model_diagnoses = sa.Table(
     metadata,
     sa.Column("trajectory_id", sa.Text, primary_key=True),
     sa.Column("asker", sa.Text, nullable=False),  # a hash of the model's name and the prompt
-    sa.Column("diagnosis", sa.Text, nullable=False),
+    sa.Column("diagnosis", sa.LargeBinary),
     sa.Column("breaking_step", sa.Integer, nullable=False),
     sa.Column("blame", sa.Double, nullable=False),
     sa.Column("blame_reason", sa.Text, nullable=False),

@@ -22,6 +22,7 @@ from rl_reward_pipeline.store.database import (
     select_in,
 )
 from rl_reward_pipeline.store.days import days_of, note_changed
+from rl_reward_pipeline.store.diagnoses import encode_diagnosis
 from rl_reward_pipeline.store.documents import to_json
 from rl_reward_pipeline.store.encoded_runs import decode_trajectory
 from rl_reward_pipeline.store.packing import packed, unpacked
@@ -190,7 +191,7 @@ def _run_row(scored: ScoredRun, lineage_key: str) -> tuple[Any, ...]:
         "advantage_reason": scored.advantage_reason,
         "parts": to_json(teamwork(scored).parts),
         "flags": to_json(flags) if (flags := scored.flags) else None,
-        "diagnosis": to_json(diagnosis) if diagnosis else None,
+        "diagnosis": encode_diagnosis(diagnosis) if diagnosis else None,
         "kind": diagnosis.kind if diagnosis else None,
     }
     return tuple(map(row.__getitem__, _RUN_COLUMNS))

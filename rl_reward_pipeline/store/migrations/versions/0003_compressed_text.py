@@ -1,5 +1,6 @@
-"""Compressed bodies and scores, and what sums by day need."""
+"""Compressed bodies, scores and diagnoses, and what sums by day need."""
 
+import json
 from collections.abc import Iterator, Sequence
 from math import ceil
 from typing import Any
@@ -19,7 +20,8 @@ def upgrade() -> None:
     _compress("trajectory_bodies", ["trajectory_id"], [], "body", "Compressing runs")
     _compress("scorer_scores", ["task_id", "scorer"], ["key"], "scores", "Compressing scores")
     op.add_column("scorer_scores", sa.Column("gaps", sa.Boolean()))
-    _kinds_of_failure()
+    _compress_diagnoses("scored_runs")
+    _compress_diagnoses("model_diagnoses")
     _days()
     _sums()
 
@@ -34,31 +36,38 @@ def _compress(name: str, keys: list[str], others: list[str], text: str, doing: s
         *(sa.Column(other, sa.Text(), nullable=False) for other in others),
         sa.Column(text, sa.LargeBinary(), nullable=False),
     )
-    for rows in _batches(old, doing):
-        op.bulk_insert(new, [{**row, text: packed(row[text].encode())} for row in rows])
+    for rows in _batches(sa.select(old), doing):
+        op.bulk_insert(new, [row._asdict() | {text: packed(row[-1].encode())} for row in rows])
     op.drop_table(old.name)
 
 
-def _batches(table: sa.TableClause, doing: str) -> Iterator[Sequence[Any]]:
+def _batches(query: sa.Select[*tuple[Any, ...]], doing: str) -> Iterator[Sequence[Any]]:
     connection, progress = op.get_bind(), context.config.attributes["progress"]
-    count = connection.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
-    with connection.execute(sa.select(table).execution_options(yield_per=_ROWS_AT_ONCE)) as rows:
+    count = connection.execute(
+        sa.select(sa.func.count()).select_from(query.subquery())
+    ).scalar_one()
+    with connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)) as rows:
         if count:
-            batches = rows.mappings().partitions(_ROWS_AT_ONCE)
+            batches = rows.partitions(_ROWS_AT_ONCE)
             yield from progress.track(batches, doing, ceil(count / _ROWS_AT_ONCE))
 
 
-def _kinds_of_failure() -> None:
-    on_sqlite = op.get_bind().dialect.name == "sqlite"
-    # PostgreSQL reads no field of JSON that has a NUL anywhere in it.
-    kind = (
-        "json_extract(diagnosis, '$.kind')"
-        if on_sqlite
-        else """substring(diagnosis FROM '"kind":"([^"]*)"')"""
-    )
-    for table in ("scored_runs", "model_diagnoses"):
-        op.add_column(table, sa.Column("kind", sa.Text()))
-        op.execute(f"UPDATE {table} SET kind = {kind} WHERE diagnosis IS NOT NULL")
+def _compress_diagnoses(name: str) -> None:
+    """Each one's kind gets a column, since SQL can no longer read it."""
+    op.alter_column(name, "diagnosis", new_column_name="plain")
+    op.add_column(name, sa.Column("diagnosis", sa.LargeBinary()))
+    op.add_column(name, sa.Column("kind", sa.Text()))
+    binary = sa.column("diagnosis", sa.LargeBinary())
+    table = sa.table(name, binary, *map(sa.column, ["trajectory_id", "plain", "kind"]))
+    diagnosed = sa.select(*table.c["trajectory_id", "plain"]).where(table.c.plain.is_not(None))
+    update = table.update().where(table.c.trajectory_id == sa.bindparam("run"))
+    for rows in _batches(diagnosed, "Compressing diagnoses"):
+        values = [
+            {"run": run, "diagnosis": packed(text.encode()), "kind": json.loads(text)["kind"]}
+            for run, text in rows
+        ]
+        op.get_bind().execute(update, values)
+    op.drop_column(name, "plain")
 
 
 def _days() -> None:
