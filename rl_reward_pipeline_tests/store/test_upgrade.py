@@ -18,9 +18,8 @@ from hypothesis import strategies as st
 from rl_reward_pipeline.core.errors import StoreError
 from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.pipeline.config import load_config
-from rl_reward_pipeline.store import migrate, schema
+from rl_reward_pipeline.store import database, migrate, schema
 from rl_reward_pipeline.store.database import Store, sqlite_url
-from rl_reward_pipeline.store.database import store_url as resolve
 from rl_reward_pipeline.store.packing import packed, unpacked
 from rl_reward_pipeline_tests.projects import stored_rows, write_config
 
@@ -65,8 +64,8 @@ def tables(url):
 
 
 def restore(revision, path):
-    with closing(sqlite3.connect(path)) as database:
-        database.executescript((RELEASED / f"{revision}.sql").read_text(encoding="utf-8"))
+    with closing(sqlite3.connect(path)) as file:
+        file.executescript((RELEASED / f"{revision}.sql").read_text(encoding="utf-8"))
     return sqlite_url(path)
 
 
@@ -80,7 +79,7 @@ def url(revision, tmp_path, store_url):
     """Of the project's store, which holds that format's rows."""
     config = load_config(write_config(tmp_path, store_url=store_url))
     config.state_dir.mkdir()
-    url = resolve(config.store.url, config.root, config.state_dir)
+    url = database.store_url(config.store.url, config.root, config.state_dir)
     engine, made, alembic = sa.create_engine(url), sa.MetaData(), migrate._alembic_config()
     with engine.begin() as connection:
         alembic.attributes["connection"] = connection
@@ -124,8 +123,8 @@ def test_a_killed_upgrade_changes_nothing_and_the_next_keeps_every_value(url, re
 def test_an_upgraded_file_shrinks(tmp_path):
     path = tmp_path / "store.db"
     url = restore("0001", path)
-    with closing(sqlite3.connect(path)) as database, database:
-        database.execute("UPDATE trajectory_bodies SET body = body || printf('%100000s', '')")
+    with closing(sqlite3.connect(path)) as file, file:
+        file.execute("UPDATE trajectory_bodies SET body = body || printf('%100000s', '')")
     before = path.stat().st_size
     Store(url).close()
     assert path.stat().st_size < before / 2
