@@ -69,7 +69,7 @@ def companions(paths: list[Path]) -> dict[Path, list[Path]]:
     for path in paths:
         if ".json" in path.suffixes:
             by_folder[path.parent].append(path)
-    found = {}
+    found: dict[Path, list[Path]] = {}
     for folder, documents in by_folder.items():
         parts: dict[str, list[Path]] = defaultdict(list)
         for sibling in sorted(folder.glob("*.*.json")):
