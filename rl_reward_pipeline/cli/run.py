@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
@@ -18,12 +19,14 @@ from rl_reward_pipeline.cli.terminal import (
 from rl_reward_pipeline.core.plain_text import counted, printable
 
 if TYPE_CHECKING:
+    from rl_reward_pipeline.defs.local_run import LocalRun
     from rl_reward_pipeline.pipeline.night import Night
     from rl_reward_pipeline.pipeline.project import Project
     from rl_reward_pipeline.pipeline.summary import Summary
     from rl_reward_pipeline.sources.account import Account
 
 _JOB = "rl-reward run"
+_FEW = 0.1  # of the stored runs
 
 
 def run(
@@ -106,9 +109,8 @@ def _tell_of_sources(project: "Project", sources: "list[Account]", rejected: int
 def _materialize(project: "Project", night: "Night", retrain: bool) -> "Summary":
     with _importing():
         from rl_reward_pipeline.defs.local_run import local_run
-    from rl_reward_pipeline.pipeline.accounts import accounts
     from rl_reward_pipeline.pipeline.evaluate import stored_evaluation
-    from rl_reward_pipeline.pipeline.ingest import last_ingest, list_logs
+    from rl_reward_pipeline.pipeline.ingest import last_ingest
     from rl_reward_pipeline.pipeline.report import stored_kinds, trust_sentence
     from rl_reward_pipeline.pipeline.summary import Summary
     from rl_reward_pipeline.reports.plain_words import mend_lines, trust_in_rewards
@@ -117,9 +119,8 @@ def _materialize(project: "Project", night: "Night", retrain: bool) -> "Summary"
     with local_run(project) as graph:
         project.progress.say("Reading the sources.")
         graph.ingest(retrain=retrain)
-        ingested, sources = last_ingest(project), accounts(project, list_logs(project))
-        _tell_of_sources(project, sources, totals(project.store).rejected)
-        scored = graph.score()
+        ingested = last_ingest(project)
+        sources, scored = _account_and_score(project, graph, ingested.added)
         night.note_scores()
         unreached = graph.survey()
         project.progress.say("Writing the reports.")
@@ -147,6 +148,25 @@ def _materialize(project: "Project", night: "Night", retrain: bool) -> "Summary"
         seconds=0,
         sources=sources,
     )
+
+
+def _account_and_score(
+    project: "Project", graph: "LocalRun", added: int
+) -> "tuple[list[Account], int]":
+    """The database counts every run for the accounts, so a few new ones are scored meanwhile."""
+    from rl_reward_pipeline.pipeline.accounts import accounts
+    from rl_reward_pipeline.pipeline.ingest import list_logs
+    from rl_reward_pipeline.store.totals import totals
+
+    counts = totals(project.store)
+    with ThreadPoolExecutor(1) as pool:
+        counting = pool.submit(accounts, project, list_logs(project))
+        if added > _FEW * counts.trajectories:  # a warning should not wait for a long scoring
+            _tell_of_sources(project, counting.result(), counts.rejected)
+            return counting.result(), graph.score()
+        scored = graph.score()
+    _tell_of_sources(project, counting.result(), counts.rejected)
+    return counting.result(), scored
 
 
 def _failures(summary: "Summary", strict: bool) -> list[str]:

@@ -23,10 +23,11 @@ class Days:
 
 def stale_days(store: Store, lineage_key: str) -> dict[date, int]:
     """How many runs of each day wait to be scored."""
+    # As a join, SQLite would walk every run by its day.
+    stale = sa.select(tasks.c.task_id).where(tasks.c.scored_with.is_distinct_from(lineage_key))
     query = (
         sa.select(trajectories.c.day, sa.func.count())
-        .join_from(tasks, trajectories, trajectories.c.task_id == tasks.c.task_id)
-        .where(tasks.c.scored_with.is_distinct_from(lineage_key))
+        .where(trajectories.c.task_id.in_(stale))
         .group_by(trajectories.c.day)
     )
     with store.read() as connection:
