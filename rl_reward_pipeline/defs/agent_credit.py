@@ -14,6 +14,7 @@ _COLUMNS = {
     "unit": ("text", "A queue family's root task, or a logged run."),
     "agent": ("text", "One of the agents that took part."),
     "credit": ("float", "Its part of the unit's outcome. A unit's credits sum to it."),
+    "day": ("date", "That of the unit's oldest run."),
 }
 
 

@@ -7,6 +7,8 @@ from itertools import groupby
 from math import fsum, sqrt
 from statistics import NormalDist, fmean
 
+import msgspec
+
 from rl_reward_pipeline.core.trajectory import ScoredRun
 from rl_reward_pipeline.model.credit import shares
 from rl_reward_pipeline.model.settings import AgentCreditSettings
@@ -15,8 +17,7 @@ UNNAMED_AGENT = "(unnamed)"
 _Z = NormalDist().inv_cdf(0.975)
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class Part(msgspec.Struct, frozen=True, gc=False):
     """What one agent did in one run. A turn is an unbroken stretch of its steps."""
 
     agent: str
@@ -27,8 +28,7 @@ class Part:
     blame: float
 
 
-@dataclass(frozen=True, slots=True)
-class Teamwork:
+class Teamwork(msgspec.Struct, frozen=True, gc=False):
     """A run, reduced to what agent credit needs."""
 
     trajectory_id: str
@@ -41,8 +41,7 @@ class Teamwork:
     parts: tuple[Part, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class AgentShare:
+class AgentShare(msgspec.Struct, frozen=True, gc=False):
     """An agent's part of the outcome of `unit`: a queue family, or one logged run."""
 
     unit: str
@@ -117,9 +116,11 @@ def teamwork(scored: ScoredRun) -> Teamwork:
 
 
 def split_outcome(
-    outcome: float, parts: Iterable[Part], blend: AgentCreditSettings
+    outcome: float, parts: Sequence[Part], blend: AgentCreditSettings
 ) -> dict[str, float]:
     """Credits that sum to `outcome`. A loss goes to the poor steps, as a gain to the good."""
+    if len(parts) == 1:
+        return {parts[0].agent: outcome}
     by_steps: dict[str, float] = defaultdict(float)
     by_turns: dict[str, float] = defaultdict(float)
     for part in parts:
@@ -161,7 +162,7 @@ def _shares_of(
 ) -> list[AgentShare]:
     if outcome is None:
         return []
-    credits = split_outcome(outcome, (part for run in runs for part in run.parts), blend)
+    credits = split_outcome(outcome, [part for run in runs for part in run.parts], blend)
     return [AgentShare(unit, agent, credit) for agent, credit in sorted(credits.items())]
 
 

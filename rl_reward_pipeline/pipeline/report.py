@@ -1,9 +1,9 @@
 """Writing the score report from the store."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -32,7 +32,6 @@ from rl_reward_pipeline.store import run_headers as headers
 from rl_reward_pipeline.store.agent_credit import agent_sums, keep_agent_credits
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.day_totals import SCORED_RUNS, ranked_kinds, shaping_measure
-from rl_reward_pipeline.store.days import changes_by_day
 from rl_reward_pipeline.store.documents import change_count, load_document, save_document
 from rl_reward_pipeline.store.report_runs import first_guesses
 from rl_reward_pipeline.store.scored_runs import load_scored_runs
@@ -50,7 +49,7 @@ class WrittenReport:
     previous: Snapshot | None
     shown: int
     sizes: dict[str, int]  # of its files, by name
-    days: dict[date, str] = field(default_factory=dict)  # what each one's runs were drawn from
+    versions: dict[str, str] = field(default_factory=dict)  # what each shown run was drawn from
 
 
 def update_report(project: Project, folder: Path) -> WrittenReport:
@@ -139,12 +138,10 @@ def _previous(project: Project) -> Snapshot | None:
 def _write(project: Project, folder: Path, facts: str, trust: str) -> WrittenReport:
     store, settings = project.store, project.config.report
     keep_report_sums(project)
-    drawn_with = digest(settings.max_characters, look())
-    days = {day: digest(count, drawn_with)[:12] for day, count in changes_by_day(store).items()}
     report = gather(project)
     shown = _shown(store, report, settings.max_runs)
-    last = load_document(store, _DOCUMENT, WrittenReport)
-    same = {day for day in days if last and last.days.get(day) == days[day]}
+    versions, last = _versions(project, shown), load_document(store, _DOCUMENT, WrittenReport)
+    same = {run for run, version in versions.items() if last and last.versions.get(run) == version}
     earlier = EarlierRuns(folder, last.sizes if last else (), same)
     try:
         rows = write_openable(folder, shown, partial(load_scored_runs, store), earlier, settings)
@@ -154,7 +151,7 @@ def _write(project: Project, folder: Path, facts: str, trust: str) -> WrittenRep
             f"{folder / PAGE} cannot be written: {error.strerror}. Any earlier report is kept."
         ) from None
     sizes = _sizes(folder, names)
-    return WrittenReport(facts, report.snapshot, report.previous, len(shown), sizes, days)
+    return WrittenReport(facts, report.snapshot, report.previous, len(shown), sizes, versions)
 
 
 def _shown(store: Store, report: Report, cap: int) -> list[RunHeader]:
@@ -166,6 +163,18 @@ def _shown(store: Store, report: Report, cap: int) -> list[RunHeader]:
         wanted = list(dict.fromkeys([*report.cited, *telling]))[:cap]
         chosen = choose_runs(wanted, headers.latest_successes(connection, wanted), cap)
         return headers.run_headers(connection, chosen)
+
+
+def _versions(project: Project, runs: Sequence[RunHeader]) -> dict[str, str]:
+    """The diagnosis is in it because a language model's replaces it with no new scoring."""
+    with project.store.read() as connection:
+        scores = headers.score_versions(connection, (run.id for run in runs))
+    drawn_with = digest(project.config.report.max_characters, look())
+    return {
+        run.id: digest(scores[run.id], run.diagnosis, drawn_with)[:12]
+        for run in runs
+        if run.id in scores
+    }
 
 
 def _sizes(folder: Path, names: Iterable[str]) -> dict[str, int]:

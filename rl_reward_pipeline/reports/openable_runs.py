@@ -1,7 +1,6 @@
 """The files that hold the steps of the runs that a static page can open."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
-from datetime import date
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -18,16 +17,16 @@ _Drawn = tuple[Card, Card | msgspec.Raw]  # a run's row, and its steps
 
 
 class EarlierRuns:
-    """Those in the last report's `files`. A run of an `unchanged` day need not be drawn again."""
+    """Those in the last report's `files`. The `unchanged` need not be drawn again."""
 
-    def __init__(self, folder: Path, files: Iterable[str], unchanged: Container[date]) -> None:
+    def __init__(self, folder: Path, files: Iterable[str], unchanged: Container[str]) -> None:
         lists = (name for name in files if kind_of_part(name) == "runs")
         self._rows = {row["id"]: row for name in lists for row in read_data(folder, name, Card)}
         self._steps = lru_cache(2)(partial(read_data, folder, entry=msgspec.Raw))
         self._unchanged = unchanged
 
-    def get(self, run: RunHeader) -> _Drawn | None:
-        row = self._rows.get(run.id) if run.day in self._unchanged else None
+    def get(self, run_id: str) -> _Drawn | None:
+        row = self._rows.get(run_id) if run_id in self._unchanged else None
         steps = self._steps(row["part"]) if row else None
         return (row, steps[row["place"]]) if row and steps else None
 
@@ -42,7 +41,7 @@ def write_openable(
     """Returns their rows, by id. A run that is gone by now is left out."""
     rows: dict[str, Card] = {}
     for batch in in_batches(sorted(runs, key=lambda run: (run.task_id, run.id))):
-        drawn = {run.id: earlier.get(run) for run in batch}
+        drawn = {run.id: earlier.get(run.id) for run in batch}
         for run in load(run_id for run_id, kept in drawn.items() if not kept):
             drawn[run.trajectory.id] = _draw(run, settings)
         rows |= {row["id"]: row for row in _write(folder, list(filter(None, drawn.values())))}

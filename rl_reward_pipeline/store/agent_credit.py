@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from rl_reward_pipeline.core.trajectory import SUCCEEDED
 from rl_reward_pipeline.model.agent_credit import AgentSums, Part, Teamwork, agent_shares
 from rl_reward_pipeline.model.settings import AgentCreditSettings
-from rl_reward_pipeline.store.database import Store, insert_all
+from rl_reward_pipeline.store.database import Store, insert_tuples
 from rl_reward_pipeline.store.schema import agent_credits, scored_runs, trajectories
 from rl_reward_pipeline.store.sums import Measure, keep_sums, on_days, overall, streamed
 
@@ -53,21 +53,24 @@ def _add_up(
     credited = _credited(connection, days, blend)
     while rows := list(islice(credited, _ROWS_AT_A_TIME)):
         if with_rows:
-            insert_all(connection, agent_credits, rows)
+            insert_tuples(connection, agent_credits, rows)
 
 
 def _credited(
     connection: sa.Connection, days: Mapping[date, _Agents], blend: AgentCreditSettings
-) -> Iterator[dict[str, Any]]:
-    """Adds to the sums as it goes. A family's credit counts on the day of its oldest run."""
+) -> Iterator[tuple[str, str, float, str]]:
+    """The table's rows, as either database takes them. It adds to the sums as it goes.
+
+    A family's credit counts on the day of its oldest run.
+    """
     for unit in _units(connection, days):
         for day, run in unit:
             for part in run.parts if day in days else ():
                 _own(days[day], part.agent).add(run, part)
         day = unit[0][0]
-        for share in agent_shares((run for _, run in unit), blend) if day in days else ():
+        for share in agent_shares([run for _, run in unit], blend) if day in days else ():
             _own(days[day], share.agent).credit += share.credit
-            yield {"unit": share.unit, "agent": share.agent, "credit": share.credit, "day": day}
+            yield share.unit, share.agent, share.credit, day.isoformat()
 
 
 def _own(agents: _Agents, agent: str) -> AgentSums:

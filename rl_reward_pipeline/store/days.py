@@ -23,11 +23,6 @@ def days_of(connection: sa.Connection, column: sa.Column[str], keys: Iterable[st
     return {day for day, _ in found}
 
 
-def changes_by_day(store: Store) -> dict[date, int]:
-    with store.read() as connection:
-        return dict(connection.execute(sa.select(days)).all())
-
-
 def note_changed(store: Store, connection: sa.Connection, changed: Iterable[date]) -> None:
     """Call it last in a transaction: writers beside each other take turns from here on."""
     count_change(connection)

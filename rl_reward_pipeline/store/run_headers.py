@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from rl_reward_pipeline.core.run_header import RunHeader
 from rl_reward_pipeline.store.database import select_in
 from rl_reward_pipeline.store.diagnoses import as_overridden, decode_diagnosis
-from rl_reward_pipeline.store.schema import scored_runs, source_files, trajectories
+from rl_reward_pipeline.store.schema import scored_runs, source_files, tasks, trajectories
 from rl_reward_pipeline.store.sums import streamed
 
 
@@ -105,15 +105,26 @@ def most_telling(connection: sa.Connection, count: int) -> list[list[str]]:
 
 def latest_successes(connection: sa.Connection, run_ids: Iterable[str]) -> dict[str, str]:
     """For each of the runs that failed, the newest success at its task, where there is one."""
-    tasks = sa.select(_runs.id, _runs.task_id).select_from(_SCORED)
+    attempts = sa.select(_runs.id, _runs.task_id).select_from(_SCORED)
     failures = list(
-        select_in(connection, tasks.where(_scored.label == "failure"), _runs.id, run_ids)
+        select_in(connection, attempts.where(_scored.label == "failure"), _runs.id, run_ids)
     )
-    won = tasks.where(_scored.label == "success").order_by(*_NEWEST_FIRST)
+    won = attempts.where(_scored.label == "success").order_by(*_NEWEST_FIRST)
     newest: dict[str, str] = {}
     for run_id, task_id in select_in(connection, won, _runs.task_id, (t for _, t in failures)):
         newest.setdefault(task_id, run_id)
     return {run_id: newest[task_id] for run_id, task_id in failures if task_id in newest}
+
+
+def score_versions(connection: sa.Connection, run_ids: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """What each run's rows were made from. None is given of one that is to be scored again."""
+    query = (
+        sa.select(_runs.id, tasks.c.inputs_key, _scored.lineage_key)
+        .select_from(_SCORED.join(tasks, tasks.c.task_id == _runs.task_id))
+        .where(tasks.c.scored_with.is_not(None), ~tasks.c.incomplete)
+    )
+    rows = select_in(connection, query, _runs.id, run_ids)
+    return {run_id: (inputs, lineage) for run_id, inputs, lineage in rows}
 
 
 def outcomes_since(connection: sa.Connection, sequence: int) -> Counter[str]:

@@ -95,16 +95,19 @@ def _add_up_stored(connection: sa.Connection, days: Mapping[date, StoredRuns]) -
 
 
 def _add_up_wrong(connection: sa.Connection, days: Mapping[date, WrongRows]) -> None:
-    runs, steps, outcome = trajectories.c, step_rows.c, scored_runs.c.final_outcome
+    """Grouped in the order of the rows' key, so that nothing is sorted."""
+    runs, steps, run_id = trajectories.c, step_rows.c, step_rows.c.trajectory_id
+    own_day = sa.select(runs.day).where(runs.id == run_id).scalar_subquery()
+    outcomes = sa.select(scored_runs.c.final_outcome).where(scored_runs.c.trajectory_id == run_id)
+    outcome = outcomes.scalar_subquery()
     outside = sa.func.count().filter(~steps.reward.between(0, 1))
     credit = sa.func.sum(sa.func.coalesce(steps.credit, 0.0)).filter(steps.status != "not_reached")
     misses = sa.func.abs(credit - outcome) > _TOLERANCE * (1 + sa.func.abs(outcome))
     query = (
-        sa.select(runs.day, outside, misses)
-        .join_from(trajectories, scored_runs, scored_runs.c.trajectory_id == runs.id)
-        .join(step_rows, steps.trajectory_id == runs.id)
-        .where(on_days(days))
-        .group_by(runs.id, outcome)
+        sa.select(own_day, outside, misses)
+        .select_from(step_rows)
+        .where(run_id.in_(sa.select(runs.id).where(on_days(days))))
+        .group_by(run_id)
         .having(sa.or_(outside > 0, misses))
     )
     for day, rewards, missed in connection.execute(query):

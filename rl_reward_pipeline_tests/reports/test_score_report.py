@@ -200,17 +200,18 @@ def test_score_overwrites_nothing_of_the_users(tmp_path, cli, folder):
     assert page.read_text() == "<h1>My site</h1>\n"
 
 
-def test_only_the_runs_of_changed_days_are_drawn_again(tmp_path, monkeypatch):
+def test_only_the_runs_of_changed_tasks_are_drawn_again(tmp_path, monkeypatch):
     build_report(tmp_path, history())
     build_report(tmp_path, history(), "[report]\nmax_characters = 300")
     drawn, list_row = [], openable_runs.list_row
     monkeypatch.setattr(openable_runs, "list_row", lambda run: drawn.append(run) or list_row(run))
     build_report(tmp_path, history())
     assert len(drawn) == len(history())
-    build_report(tmp_path, history(range(7)))
-    assert [run.trajectory.id for run in drawn[len(history()) :]] == ["bad-6", "good-6"]
+    grown = [*history(), attempts(2)[0] | {"id": "late"}]
+    build_report(tmp_path, grown)
+    assert [run.trajectory.id for run in drawn[len(history()) :]] == ["bad-2", "good-2", "late"]
     kept = {path: text for path, text in files(tmp_path).items() if path.suffix == ".js"}
     for path in kept:
         path.unlink()
-    build_report(tmp_path, history(range(7)))
+    build_report(tmp_path, grown)
     assert kept.items() <= files(tmp_path).items()
