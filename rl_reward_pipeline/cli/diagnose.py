@@ -86,7 +86,7 @@ def _diagnoser(
     from rl_reward_pipeline.pipeline.diagnoser import Diagnoser
     from rl_reward_pipeline.pipeline.given_files import read_given
     from rl_reward_pipeline.pipeline.given_labels import fit_given, labels_on, rows_in
-    from rl_reward_pipeline.store.diagnoses import count_undiagnosed
+    from rl_reward_pipeline.store.day_totals import count_undiagnosed
 
     if paths:
         rows, given = rows_in(label_files), read_given(paths, project.config, project.progress)

@@ -13,7 +13,7 @@ from rl_reward_pipeline.diagnosis.ranking import RankedKind
 from rl_reward_pipeline.pipeline.diagnoser import diagnose_stored
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.report import stored_kinds
-from rl_reward_pipeline.store.diagnoses import count_undiagnosed
+from rl_reward_pipeline.store.day_totals import count_undiagnosed
 
 _COLUMNS = {
     "trajectory_id": ("text", "The failed run."),

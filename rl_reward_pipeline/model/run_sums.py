@@ -45,6 +45,11 @@ class Counts:
         """Over runs."""
         return self.novelties / self.runs_with_novelty if self.runs_with_novelty else None
 
+    @property
+    def undiagnosed(self) -> int:
+        """Failed runs that an earlier release scored."""
+        return self.failures - sum(self.kinds.values())
+
     def add(self, run: RunHeader) -> None:
         self.runs += 1
         self.steps += run.steps

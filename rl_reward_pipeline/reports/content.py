@@ -78,11 +78,6 @@ class Report:
     def harness_kinds(self) -> list[RankedKind]:
         return [one for one in self.kinds if one.kind.harness]
 
-    @property
-    def undiagnosed(self) -> int:
-        """Failed runs that an earlier release scored."""
-        return self.tally.failures - sum(one.runs for one in self.kinds)
-
     @cached_property
     def courses(self) -> dict[str, Course]:
         return {one.name: self._course(one.name) for one in self.kinds}

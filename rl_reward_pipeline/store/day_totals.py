@@ -28,11 +28,12 @@ from rl_reward_pipeline.store.schema import (
     scorer_scores,
     shaped_outcomes,
     step_rows,
+    tasks,
     trajectories,
 )
 from rl_reward_pipeline.store.scores import stored_lineages, stored_scores
 from rl_reward_pipeline.store.staleness import Days
-from rl_reward_pipeline.store.sums import Measure, on_days, streamed
+from rl_reward_pipeline.store.sums import Measure, on_days, overall, streamed
 
 SCORER_FAILED = "the scorer failed on this task, and is asked again at the next reading"
 _BATCH_RUNS = 1000
@@ -59,6 +60,16 @@ def cited_diagnoses(connection: sa.Connection, run_ids: Collection[str]) -> dict
 def ranked_kinds(connection: sa.Connection, sums: RunSums) -> list[RankedKind]:
     cited = {run_id for kind in sums.kinds.values() for run_id in kind.cited()}
     return rank_sums(sums.kinds, cited_diagnoses(connection, cited))
+
+
+def count_undiagnosed(store: Store) -> int:
+    """The failed runs that wait to be scored, or were scored before diagnoses were stored."""
+    changed = sa.select(tasks.c.task_id).where(tasks.c.scored_with.is_(None))
+    is_scored = sa.exists().where(_scored.trajectory_id == _runs.id)
+    waiting = _runs.task_id.in_(changed), _runs.label == "failure", ~is_scored
+    with store.read() as connection:
+        unscored = connection.execute(sa.select(sa.func.count()).where(*waiting)).scalar_one()
+        return unscored + overall(connection, SCORED_RUNS).counts.undiagnosed
 
 
 def day_versions(store: Store, days: Days, first_day: date) -> dict[date, str]:
@@ -102,8 +113,8 @@ def shaping_measure(settings: ShapingSettings) -> Measure[ShapingSums]:
 def _add_up_runs(connection: sa.Connection, days: Mapping[date, RunSums]) -> None:
     """Whole tasks are read: a task counts for a kind on the day of its first such failure."""
     others = trajectories.alias()
-    tasks = sa.select(others.c.task_id).where(on_days(days, others))
-    query = HEADERS.where(_runs.task_id.in_(tasks)).order_by(_runs.task_id, _runs.sequence)
+    touched = sa.select(others.c.task_id).where(on_days(days, others))
+    query = HEADERS.where(_runs.task_id.in_(touched)).order_by(_runs.task_id, _runs.sequence)
     task_id, kinds, flagged = None, set[str | None](), {}
     for run in map(header_of, streamed(connection, query)):
         if run.task_id != task_id:

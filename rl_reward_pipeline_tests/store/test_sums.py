@@ -17,7 +17,7 @@ from rl_reward_pipeline.pipeline.report import gather, keep_report_sums
 from rl_reward_pipeline.pipeline.score import score_stale
 from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.store import schema
-from rl_reward_pipeline.store.day_totals import COVERAGE, SCORED_RUNS
+from rl_reward_pipeline.store.day_totals import COVERAGE, SCORED_RUNS, count_undiagnosed
 from rl_reward_pipeline.store.diagnoses import load_diagnoses
 from rl_reward_pipeline.store.encoded_runs import EncodedRun
 from rl_reward_pipeline.store.forget import Selection, forget_runs
@@ -119,6 +119,9 @@ def assert_the_report_says_what_the_runs_do(project):
     runs = sorted(scored, key=lambda run: sequence[run.trajectory.id])
     assert report.sums.outcomes == Counter(run.trajectory.label for run in runs)
     assert totals(store).trajectories == len(sequence) == len(runs) + report.unscored
+    stored = rows_of(store, sa.select(*schema.trajectories.c["id", "label"]))
+    diagnosed = {run.trajectory.id for run in runs if run.diagnosis}
+    assert count_undiagnosed(store) == sum(a not in diagnosed and b == "failure" for a, b in stored)
     for summed, listed in zip(report.kinds, rank_kinds(load_diagnoses(store)), strict=True):
         assert summed.summary() | {"examples": None} == listed.summary() | {"examples": None}
     shares = list(agent_shares(map(teamwork, runs), project.config.agent_credit))
