@@ -74,20 +74,16 @@ def random_run(chance):
 def change_something(project, chance):
     store = project.store
     ids = [run_id for (run_id,) in rows_of(store, sa.select(schema.trajectories.c.id))]
-    match chance.choice(["store", "store", "score", "score", "diagnose", "drop", "forget"]):
+    match chance.choice([*["store", "score", "diagnose"] * 2, "drop", "forget"]):
         case "store":
             store_runs(store, [random_run(chance) for _ in range(chance.randrange(1, 4))])
         case "score":
             shape_outcomes(project)
             score_stale(project, Days(date(2025, chance.randrange(1, 13), 1)))
         case "diagnose":
-            found = (one for one in load_diagnoses(store) if one.step is not None)
-            answers = [
-                replace(one, kind=chance.choice(["loop", "gave_up"]), by="model", fix="Look first.")
-                for one in found
-                if chance.random() < 0.2
-            ]
-            save_model_diagnoses(store, answers, failed_run_states(store), "asker")
+            one = chance.choice([one for one in load_diagnoses(store) if one.step is not None])
+            answer = replace(one, kind=chance.choice(["loop", "gave_up"]), by="model", fix="Look.")
+            save_model_diagnoses(store, [answer], failed_run_states(store), "asker")
         case "drop":
             with store.write() as connection:
                 delete_runs(store, connection, [chance.choice(ids)])
