@@ -13,7 +13,7 @@ from rl_reward_pipeline.core.trajectory import QueueAttempt
 from rl_reward_pipeline.diagnosis.ranking import rank_kinds
 from rl_reward_pipeline.model.agent_credit import agent_shares, teamwork
 from rl_reward_pipeline.pipeline.agent_credit import credit_agents
-from rl_reward_pipeline.pipeline.report import gather, keep_report_sums
+from rl_reward_pipeline.pipeline.report import gather, keep_report_sums, stored_kinds
 from rl_reward_pipeline.pipeline.score import score_stale
 from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.store import schema
@@ -140,6 +140,20 @@ def test_sums_brought_up_to_date_equal_sums_made_from_nothing(folder, store_url)
                 connection.execute(schema.day_sums.delete())
             assert all_that_is_kept(project) == updated
             assert [row[:3] for row in updated[1]] == shares != []
+
+
+def test_a_task_counts_once_for_each_kind_though_its_attempts_are_on_several_days(tmp_path):
+    slip = [("cat x", "cat: x: No such file or directory")]
+    failed = {"task_id": "task", "outcome": 0}
+    days = (f"2025-12-0{day}T10:00:00Z" for day in (1, 2, 3))
+    write_config(tmp_path)
+    write_log(tmp_path, [record(day, slip, finished_at=day, **failed) for day in days])
+    run_stages(tmp_path)
+    with open_project(tmp_path) as project:
+        assert [(one.runs, one.tasks) for one in stored_kinds(project)] == [(3, 1)]
+        answer = replace(load_diagnoses(project.store)[0], kind="invented_fact", by="model")
+        save_model_diagnoses(project.store, [answer], failed_run_states(project.store), "asker")
+        assert [(one.runs, one.tasks) for one in stored_kinds(project)] == [(2, 1), (1, 1)]
 
 
 def test_only_a_changed_day_is_added_up_again_and_reading_writes_nothing(folder):
