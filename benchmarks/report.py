@@ -93,8 +93,10 @@ def _timed(name: str):
 
 def _time_the_server(url: str) -> None:
     with httpx.Client(base_url=url, timeout=None, trust_env=False) as client:
-        with _timed("reading the store, once at the start"):
+        with _timed("reading the sums, once at the start"):
             client.get("").raise_for_status()
+        with _timed("reading the runs' headers, once after that"):
+            client.get("api/runs").raise_for_status()
         for name, _, _, request in _SCREENS:
             with _timed(f"{name}, served"):
                 answer = client.get(request).raise_for_status()
