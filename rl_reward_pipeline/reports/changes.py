@@ -14,13 +14,14 @@ from rl_reward_pipeline.model.run_sums import Counts
 @dataclass(frozen=True, slots=True)
 class Tally:
     runs: int
+    steps: int
     successes: int
     failures: int
     mean_reward: float | None
 
     @classmethod
     def of(cls, counts: Counts) -> "Tally":
-        return cls(counts.runs, counts.successes, counts.failures, counts.mean_reward)
+        return cls(counts.runs, counts.steps, counts.successes, counts.failures, counts.mean_reward)
 
     @property
     def success_rate(self) -> float | None:
