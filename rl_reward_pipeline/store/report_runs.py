@@ -49,26 +49,15 @@ def runs_that_may_hold(
     pieces = _pieces(phrases)
     with store.read() as connection:
         for _, body in select_in(connection, sa.select(bodies), bodies.c.trajectory_id, run_ids):
-            if _holds(text := unpacked(body), pieces):
+            text = unpacked(body)
+            if all(map(text.lower().__contains__, pieces)):
                 yield decode_text(text)
-
-
-def ids_that_may_hold(store: Store, phrase: str) -> set[str]:
-    """The same of all runs, in one pass, which is twice as quick as asking for each."""
-    pieces = _pieces([phrase])
-    with store.read() as connection:
-        rows = connection.execute(sa.select(bodies).execution_options(yield_per=200))
-        return {run_id for run_id, body in rows if _holds(unpacked(body), pieces)}
 
 
 def _pieces(phrases: Sequence[str]) -> list[bytes]:
     """The parts of the phrases that a body spells as they are, the longest first."""
     pieces = {piece for phrase in phrases for piece in _SPELLED_OTHERWISE.split(phrase)}
     return sorted((piece.lower().encode() for piece in pieces), key=len, reverse=True)
-
-
-def _holds(text: bytes, pieces: Sequence[bytes]) -> bool:
-    return all(map(text.lower().__contains__, pieces))
 
 
 def other_attempts(store: Store, run: Trajectory, limit: int) -> list[str]:

@@ -15,13 +15,12 @@ from rl_reward_pipeline.core.trajectory import Step, Trajectory
 from rl_reward_pipeline.reports.queries import Query
 from rl_reward_pipeline.reports.step_text import passages_of
 from rl_reward_pipeline.store.database import Store
-from rl_reward_pipeline.store.report_runs import ids_that_may_hold, runs_that_may_hold
+from rl_reward_pipeline.store.report_runs import runs_that_may_hold
 from rl_reward_pipeline.store.staleness import Days
 from rl_reward_pipeline.viewer.latest import Gathered
 
 _STEPS_AT_A_TIME = 10_000
 _SEARCH_SECONDS = 1.5  # then the page is given what there is, and asks for more
-_RARE = 0.01  # of the runs read so far
 _LONGEST_QUERY = 500
 _HIT_LEAD, _HIT_WIDTH = 30, 140
 
@@ -58,7 +57,6 @@ class Listing:
         self.found = [] if self.query.phrases else self._runs
         self._read = len(self.found)
         self._lock = Lock()
-        self._may_narrow = len(self._runs) > len(gathered.runs()) / 2
 
     @property
     def searched(self) -> float:
@@ -69,20 +67,11 @@ class Listing:
         deadline = time.monotonic() + _SEARCH_SECONDS
         with self._lock:
             while self.searched < 1 and len(self.found) <= count:
-                if self._may_narrow and len(self.found) < self._read * _RARE:
-                    self._narrow(store)
                 runs = self._next_runs()
                 self.found += _holding(store, runs, self.query.phrases)
                 self._read += len(runs)
                 if time.monotonic() > deadline:
                     break
-
-    def _narrow(self, store: Store) -> None:
-        """The words have turned out rare, so most runs can be ruled out at once."""
-        longest = [max(self.query.phrases, key=len)]
-        maybe, rest = ids_that_may_hold(store, longest[0]), self._runs[self._read :]
-        kept = [run for run in rest if run.id in maybe or not _not_in_names(run, longest)]
-        self._runs, self._may_narrow = self._runs[: self._read] + kept, False
 
     def _next_runs(self) -> list[RunHeader]:
         end, steps = self._read, 0
