@@ -110,6 +110,7 @@ class RewardEngine:
             return list(tasks)
         return [tuple(with_shaping(run, shape(run, shaping)) for run in task) for task in tasks]
 
+    @remembering_facts()
     def fit(
         self,
         runs: Iterable[Trajectory],

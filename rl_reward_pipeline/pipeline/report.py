@@ -40,6 +40,7 @@ from rl_reward_pipeline.store.sums import by_day, keep_sums, overall
 from rl_reward_pipeline.store.totals import STORED_RUNS, totals
 
 _DOCUMENT = "score_report"
+WORTH_SPREADING = 15_000  # steps to draw
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,8 +144,10 @@ def _write(project: Project, folder: Path, facts: str, trust: str) -> WrittenRep
     versions, last = _versions(project, shown), load_document(store, _DOCUMENT, WrittenReport)
     same = {run for run, version in versions.items() if last and last.versions.get(run) == version}
     earlier = EarlierRuns(folder, last.sizes if last else (), same)
+    is_much = sum(run.steps for run in shown if run.id not in same) > WORTH_SPREADING
+    load, do = partial(load_scored_runs, store), partial(project.workers.map, spread=is_much)
     try:
-        rows = write_openable(folder, shown, partial(load_scored_runs, store), earlier, settings)
+        rows = write_openable(folder, shown, load, earlier, settings, do)
         names = write_score_report(folder, report, shown, rows, trust)
     except OSError as error:
         raise RewardPipelineError(

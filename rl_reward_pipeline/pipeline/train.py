@@ -6,6 +6,7 @@ from functools import cache
 from math import sqrt
 from statistics import fmean, stdev
 
+from rl_reward_pipeline.core.facts.steps import remembering_facts
 from rl_reward_pipeline.core.labels import Labels
 from rl_reward_pipeline.core.trajectory import Task, group_tasks
 from rl_reward_pipeline.model.lessons.part import LabelLearner
@@ -46,7 +47,7 @@ def train(
         runs = sample_runs(store, project.config.scorers.training_steps)
         return project.prior.shaped(group_tasks(runs))
 
-    with store.lock("training"):
+    with store.lock("training"), remembering_facts():
         runs = totals(store).trajectories
         wanted = [
             name if name in PARTS else project.prior.catalog.checked(name)

@@ -1,4 +1,4 @@
-"""Processes on this machine that read and score for a stage. Only the stage touches the store.
+"""Processes on this machine that do a stage's work. Only the stage writes what comes of it.
 
 The pools of the standard library do not fit: a fork would copy Dagster's threads and the store's
 locks, a spawn runs the user's script again, and either can hang when a worker dies in mid-reply.

@@ -1,6 +1,6 @@
 """The files that hold the steps of the runs that a static page can open."""
 
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -13,7 +13,9 @@ from rl_reward_pipeline.reports.run_cards import Card, list_row, run_details
 from rl_reward_pipeline.reports.selection import in_batches
 from rl_reward_pipeline.reports.settings import ReportSettings
 
-_Drawn = tuple[Card, Card | msgspec.Raw]  # a run's row, and its steps
+_Drawn = tuple[Card, msgspec.Raw]  # a run's row, and its steps as JSON
+_Batch = dict[str, _Drawn | None]  # by run; None where it is yet to be drawn
+_Job = tuple[_Batch, Callable[[], list[_Drawn]]]
 
 
 class EarlierRuns:
@@ -37,13 +39,21 @@ def write_openable(
     load: Callable[[Iterable[str]], list[ScoredRun]],
     earlier: EarlierRuns,
     settings: ReportSettings,
+    do: Callable[[Iterable[_Job]], Iterable[tuple[_Batch, list[_Drawn]]]],
 ) -> dict[str, Card]:
-    """Returns their rows, by id. A run that is gone by now is left out."""
+    """Returns their rows, by id. A run that is gone by now is left out.
+
+    `do` does the jobs that draw them, perhaps in other processes.
+    """
+
+    def jobs() -> Iterator[_Job]:
+        for batch in in_batches(sorted(runs, key=lambda run: (run.task_id, run.id))):
+            kept = {run.id: earlier.get(run.id) for run in batch}
+            yield kept, partial(_draw_all, load, [one for one in kept if not kept[one]], settings)
+
     rows: dict[str, Card] = {}
-    for batch in in_batches(sorted(runs, key=lambda run: (run.task_id, run.id))):
-        drawn = {run.id: earlier.get(run.id) for run in batch}
-        for run in load(run_id for run_id, kept in drawn.items() if not kept):
-            drawn[run.trajectory.id] = _draw(run, settings)
+    for kept, fresh in do(jobs()):
+        drawn = kept | {row["id"]: (row, steps) for row, steps in fresh}
         rows |= {row["id"]: row for row in _write(folder, list(filter(None, drawn.values())))}
     return rows
 
@@ -53,8 +63,15 @@ def write_runs(folder: Path, runs: list[ScoredRun], settings: ReportSettings) ->
     return _write(folder, [_draw(run, settings) for run in runs])
 
 
+def _draw_all(
+    load: Callable[[Iterable[str]], list[ScoredRun]], run_ids: list[str], settings: ReportSettings
+) -> list[_Drawn]:
+    return [_draw(run, settings) for run in load(run_ids)]
+
+
 def _draw(run: ScoredRun, settings: ReportSettings) -> _Drawn:
-    return list_row(run), run_details(run, settings.max_characters)
+    steps = msgspec.json.encode(run_details(run, settings.max_characters))
+    return list_row(run), msgspec.Raw(steps)
 
 
 def _write(folder: Path, runs: Sequence[_Drawn]) -> list[Card]:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cache, cached_property
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,13 +27,17 @@ class Store:
     """Readers see one snapshot and never wait. The schema is brought up to date on opening."""
 
     def __init__(self, url: sa.URL, progress: Progress | None = None) -> None:
-        self._progress = progress or Progress()
+        self._url, self._progress = url, progress or Progress()
         self.on_sqlite = url.get_backend_name() == "sqlite"
         self.name = str(url.database) if self.on_sqlite else str(url.set(query={}))
         self._engine = _sqlite_engine(url) if self.on_sqlite else _postgres_engine(url)
         self._copy: TemporaryDirectory[str] | None = None
         if self._revision() != schema.REVISION:
             self._migrate()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process opens the store for itself, once."""
+        return _opened, (self._url,)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -189,6 +193,11 @@ class Store:
             connection.exec_driver_sql("VACUUM INTO ?", (str(path),))
         Store(sqlite_url(path), self._progress).close()
         self._engine = _read_only_engine(path)
+
+
+@cache
+def _opened(url: sa.URL) -> Store:
+    return Store(url)
 
 
 def sqlite_url(path: Path) -> sa.URL:

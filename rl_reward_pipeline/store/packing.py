@@ -1,6 +1,8 @@
 """Compressing the bulky columns: runs' bodies, scorers' scores and diagnoses. All are JSON."""
 
 import sys
+import threading
+from contextlib import suppress
 
 from rl_reward_pipeline.core.errors import StoreError
 
@@ -36,15 +38,25 @@ _DICTIONARY = zstd.ZstdDict(_SKELETON, is_raw=True).as_digested_dict
 _OPTIONS: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
 
 
+class _Compressors(threading.local):
+    """One for each thread. Setting one up takes as long as a short run's frame."""
+
+    def __init__(self) -> None:
+        self.own = zstd.ZstdCompressor(options=_OPTIONS, zstd_dict=_DICTIONARY)
+
+
+_compressors = _Compressors()
+
+
 def packed(text: bytes) -> bytes:
     """One Zstandard frame."""
-    return zstd.compress(text, options=_OPTIONS, zstd_dict=_DICTIONARY)
+    return _compressors.own.compress(text, zstd.ZstdCompressor.FLUSH_FRAME)
 
 
 def unpacked(frame: bytes) -> bytes:
-    try:
-        return zstd.decompress(frame, _DICTIONARY)
-    except zstd.ZstdError as error:
-        raise StoreError(
-            f"The store is damaged ({error}). Restore it from a backup, or delete it and run again."
-        ) from None
+    decompressor = zstd.ZstdDecompressor(_DICTIONARY)
+    with suppress(zstd.ZstdError):
+        text = decompressor.decompress(frame)
+        if decompressor.eof:
+            return text
+    raise StoreError("The store is damaged. Restore it from a backup, or delete it and run again.")

@@ -53,15 +53,15 @@ def test_backfills_train_their_scorers_keep_each_others_scores_and_resume(tmp_pa
 def test_a_backfill_keeps_what_another_added_while_it_was_scoring(tmp_path, monkeypatch):
     write_project(tmp_path, "[scorers]\nenabled = []")
     run_stages(tmp_path)
-    scored = score._scored
+    job = score._job
 
     def overtaken(project, *arguments):
-        save = scored(project, *arguments)
+        read = job(project, *arguments)
         monkeypatch.undo()
         score.score_stale(project, extra_scorers=["process"])
-        return save
+        return read
 
-    monkeypatch.setattr(score, "_scored", overtaken)
+    monkeypatch.setattr(score, "_job", overtaken)
     with open_project(tmp_path) as project:
         score.score_stale(project, extra_scorers=["at_grpo"])
     assert set(stored_rows(tmp_path)[0].scores) == {"at_grpo", "hindsight", "process"}

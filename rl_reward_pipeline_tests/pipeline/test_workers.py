@@ -12,7 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 from rl_reward_pipeline.core.errors import UsageError
-from rl_reward_pipeline.pipeline import scanning, score
+from rl_reward_pipeline.pipeline import report, scanning, score
 from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.pipeline.ingest import ingest
 from rl_reward_pipeline.pipeline.shape import shape_outcomes
@@ -98,6 +98,18 @@ def test_several_processes_store_what_one_does(
                 assert len(worker_processes()) == 3
                 project.workers.close()
     assert contents(tmp_path) == from_one_process
+
+
+def test_several_processes_draw_the_report_that_one_does(tmp_path, store_url, monkeypatch):
+    run_stages(make_project(tmp_path, 2, store_url))
+    with open_project(tmp_path) as project:
+        alone = report.update_report(project, tmp_path / "alone")
+        assert worker_processes() == []
+        monkeypatch.setattr(report, "WORTH_SPREADING", -1)
+        spread = report.update_report(project, tmp_path / "spread")
+        assert len(worker_processes()) == 2
+    assert any("steps-" in name for name in alone.sizes)
+    assert spread.sizes.keys() == alone.sizes.keys()  # each is named by its content
 
 
 def test_after_a_worker_has_died_the_next_run_gives_the_rows_of_an_unbroken_one(
