@@ -13,6 +13,7 @@ from rl_reward_pipeline.core.trajectory import SUCCEEDED
 from rl_reward_pipeline.model.agent_credit import AgentSums, Part, Teamwork, agent_shares
 from rl_reward_pipeline.model.settings import AgentCreditSettings
 from rl_reward_pipeline.store.database import Store, insert_tuples
+from rl_reward_pipeline.store.days import unit_of
 from rl_reward_pipeline.store.schema import agent_credits, scored_runs, trajectories
 from rl_reward_pipeline.store.sums import Measure, keep_sums, on_days, overall, streamed
 
@@ -32,7 +33,7 @@ def agent_sums(connection: sa.Connection, blend: AgentCreditSettings) -> _Agents
 
 
 def keep_agent_credits(store: Store, blend: AgentCreditSettings) -> None:
-    """The rows of `agent_credits` are replaced for the same days as the sums, and with them."""
+    """The rows of `agent_credits` are replaced with the sums, for the units of the same days."""
     keep_sums(store, _measure(blend, with_rows=True))
 
 
@@ -48,8 +49,7 @@ def _add_up(
     with_rows: bool,
 ) -> None:
     if with_rows:
-        earlier = agent_credits.c.day.is_(None)  # rows of an earlier release
-        connection.execute(agent_credits.delete().where(on_days(days, agent_credits) | earlier))
+        connection.execute(agent_credits.delete().where(agent_credits.c.unit.in_(_names(days))))
     credited = _credited(connection, days, blend)
     while rows := list(islice(credited, _ROWS_AT_A_TIME)):
         if with_rows:
@@ -58,8 +58,8 @@ def _add_up(
 
 def _credited(
     connection: sa.Connection, days: Mapping[date, _Agents], blend: AgentCreditSettings
-) -> Iterator[tuple[str, str, float, str]]:
-    """The table's rows, as either database takes them. It adds to the sums as it goes.
+) -> Iterator[tuple[str, str, float]]:
+    """The table's rows. It adds to the sums as it goes.
 
     A family's credit counts on the day of its oldest run.
     """
@@ -68,9 +68,10 @@ def _credited(
             for part in run.parts if day in days else ():
                 _own(days[day], part.agent).add(run, part)
         day = unit[0][0]
-        for share in agent_shares([run for _, run in unit], blend) if day in days else ():
-            _own(days[day], share.agent).credit += share.credit
-            yield share.unit, share.agent, share.credit, day.isoformat()
+        for share in agent_shares([run for _, run in unit], blend):
+            if day in days:
+                _own(days[day], share.agent).credit += share.credit
+            yield share.unit, share.agent, share.credit
 
 
 def _own(agents: _Agents, agent: str) -> AgentSums:
@@ -78,16 +79,20 @@ def _own(agents: _Agents, agent: str) -> AgentSums:
 
 
 def _units(connection: sa.Connection, days: Collection[date]) -> Iterator[_Unit]:
-    """Those with a run on these days."""
-    runs, others = trajectories.c, trajectories.alias()
-    logged = _RUNS.where(on_days(days), ~runs.scripted)
+    """Those with a run on these days, and their namesakes: a log's run may have a family's id."""
+    runs = trajectories.c
+    logged = _RUNS.where(runs.id.in_(_names(days)), ~runs.scripted)
     for row in streamed(connection, logged.order_by(runs.day, runs.sequence)):
         yield [_dated_teamwork(*row)]
-    families = sa.select(others.c.family_id).where(on_days(days, others), others.c.scripted)
-    queued = _RUNS.where(runs.scripted, runs.family_id.in_(families))
+    queued = _RUNS.where(runs.scripted, runs.family_id.in_(_names(days)))
     rows = streamed(connection, queued.order_by(runs.family_id, runs.sequence))
     for _, family in groupby(rows, key=lambda row: row.family_id):
         yield [_dated_teamwork(*row) for row in family]
+
+
+def _names(days: Collection[date]) -> sa.Select[Any]:
+    runs = trajectories.alias()
+    return sa.select(unit_of(runs)).where(on_days(days, runs))
 
 
 def _dated_teamwork(day: date, *row: Any) -> tuple[date, Teamwork]:

@@ -1,7 +1,8 @@
 """When each day's runs last changed, so that sums over the other days can be kept."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date
+from itertools import chain
 
 import sqlalchemy as sa
 
@@ -21,6 +22,18 @@ def days_of(connection: sa.Connection, column: sa.Column[str], keys: Iterable[st
     families = (family for _, family in found if family is not None)
     found += select_in(connection, query.where(runs.scripted), runs.family_id, families)
     return {day for day, _ in found}
+
+
+def unit_of(runs: sa.FromClause) -> sa.ColumnElement[str]:
+    """Whose outcome is split among agents: a queue row's family's, or a logged run's own."""
+    return sa.case((runs.c.scripted, runs.c.family_id), else_=runs.c.id)
+
+
+def days_of_units(connection: sa.Connection, units: Collection[str]) -> set[date]:
+    runs, query = trajectories.c, sa.select(trajectories.c.day).distinct()
+    logged = select_in(connection, query.where(~runs.scripted), runs.id, units)
+    queued = select_in(connection, query.where(runs.scripted), runs.family_id, units)
+    return {day for (day,) in chain(logged, queued)}
 
 
 def note_changed(store: Store, connection: sa.Connection, changed: Iterable[date]) -> None:

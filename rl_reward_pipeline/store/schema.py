@@ -212,7 +212,6 @@ agent_credits = sa.Table(
     sa.Column("unit", sa.Text, nullable=False),
     sa.Column("agent", sa.Text, nullable=False),
     sa.Column("credit", sa.Double, nullable=False),
-    sa.Column("day", sa.Date),  # of the unit's oldest run; a day's rows are replaced together
 )
 
 cache = sa.Table(

@@ -12,7 +12,7 @@ from rl_reward_pipeline.core.sampling import TaskHeader
 from rl_reward_pipeline.core.trajectory import Task, Trajectory, group_tasks
 from rl_reward_pipeline.store import schema
 from rl_reward_pipeline.store.database import Store, delete_in, insert_all, select_in
-from rl_reward_pipeline.store.days import days_of, note_changed
+from rl_reward_pipeline.store.days import days_of_units, note_changed, unit_of
 from rl_reward_pipeline.store.encoded_runs import EncodedRun, decode_trajectory
 from rl_reward_pipeline.store.forgotten import barred_ids
 from rl_reward_pipeline.store.log_tasks import queue_tasks, set_apart
@@ -140,8 +140,11 @@ def _row(run: EncodedRun, sequence: int, day: tuple[date, str], now: datetime) -
 
 
 def _delete_rows(connection: sa.Connection, run_ids: Collection[str]) -> set[date]:
-    """Returns the days that they leave."""
-    left = days_of(connection, trajectories.c.id, run_ids)
+    """Their units' credits go too. Returns the days whose sums that changes."""
+    found = select_in(connection, sa.select(unit_of(trajectories)), trajectories.c.id, run_ids)
+    units = {unit for (unit,) in found}
+    left = days_of_units(connection, units)
+    delete_in(connection, schema.agent_credits.c.unit, units)
     delete_in(connection, trajectories.c.id, run_ids)
     scores = (schema.scored_runs, schema.step_rows, schema.model_diagnoses)
     for table in (bodies, schema.shaped_outcomes, *scores):

@@ -68,7 +68,8 @@ def random_run(chance):
     if number % 2:
         fields |= {"task_id": str(task), "parent_family": str(chance.randrange(2))}
         fields |= {"queue_attempt": QueueAttempt("q", number, "failed")}
-    return make_run(f"run-{number}", steps, **fields)
+    run_id = {0: "0", 2: "1"}.get(number, f"run-{number}")  # two logged runs have a family's id
+    return make_run(run_id, steps, **fields)
 
 
 def change_something(project, chance):
@@ -123,7 +124,8 @@ def assert_the_report_says_what_the_runs_do(project):
     shares = list(agent_shares(map(teamwork, runs), project.config.agent_credit))
     for one in report.agents:
         assert one.credit == pytest.approx(sum(s.credit for s in shares if s.agent == one.agent))
-    return sorted((share.unit, share.agent, pytest.approx(share.credit)) for share in shares)
+    rows = sorted((share.unit, share.agent, share.credit) for share in shares)
+    return [(unit, agent, pytest.approx(credit)) for unit, agent, credit in rows]
 
 
 def test_sums_brought_up_to_date_equal_sums_made_from_nothing(folder, store_url):
@@ -138,8 +140,9 @@ def test_sums_brought_up_to_date_equal_sums_made_from_nothing(folder, store_url)
             updated = all_that_is_kept(project)
             with project.store.write() as connection:
                 connection.execute(schema.day_sums.delete())
+                connection.execute(schema.agent_credits.delete())
             assert all_that_is_kept(project) == updated
-            assert [row[:3] for row in updated[1]] == shares != []
+            assert updated[1] == shares != []
 
 
 def test_a_task_counts_once_for_each_kind_though_its_attempts_are_on_several_days(tmp_path):

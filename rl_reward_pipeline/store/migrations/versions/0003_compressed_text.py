@@ -88,7 +88,6 @@ def _sums() -> None:
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("body", sa.LargeBinary(), nullable=False),
     )
-    op.add_column("agent_credits", sa.Column("day", sa.Date()))
     queued = sa.column("scripted") == sa.true()
     op.create_index(
         "ix_families", "trajectories", ["family_id"], sqlite_where=queued, postgresql_where=queued
