@@ -143,7 +143,9 @@ def _release_key() -> str:
         inner[:] = sorted(name for name in inner if name != "__pycache__")
         for name in sorted(names):
             own.update(Path(folder, name).read_bytes())
-    installed = {found.name for entry in sys.path for found in Path(entry).glob("*.dist-info")}
+    # Importing setuptools, as torch does, puts its own copies of other libraries on the path.
+    places = [place for place in map(Path, sys.path) if place.name != "_vendor"]
+    installed = {found.name for place in places for found in place.glob("*.dist-info")}
     return digest(own.hexdigest(), sorted(installed))
 
 

@@ -163,9 +163,12 @@ def test_a_search_finds_text_however_it_is_stored(tmp_path, store_url):
 def test_a_long_search_goes_on_where_it_stopped(client, monkeypatch):
     monkeypatch.setattr(listing, "_STEPS_AT_A_TIME", 40)
     monkeypatch.setattr(listing, "_SEARCH_SECONDS", -1)
-    answers = [client.get("api/runs?q=shelfmark-0").json() for _ in range(2)]
-    assert [(one["searched"] == 1, one["found"]) for one in answers] == [(False, 0), (True, 2)]
-    assert [found(client, q="task-1 ls") for _ in range(2)] == [[], ["bad-1", "good-1"]]
+    answers = [client.get("api/runs?q=shelfmark-0").json() for _ in range(10)]
+    shares = [one["searched"] for one in answers]
+    assert 0 < shares[0] < shares[1] <= shares[-1] == 1
+    assert (answers[0]["found"], answers[-1]["found"]) == (0, 2)
+    runs = [found(client, q="task-1 ls") for _ in range(10)]
+    assert (runs[0], runs[-1]) == ([], ["bad-1", "good-1"])
 
 
 @given(st.text() | st.text('"“ failed', max_size=20))
