@@ -56,12 +56,17 @@ def test_a_shared_beginning_is_read_once():
         ("llama", {}, True),
         ("qwen3", {"head_dim": 8}, True),
         ("mistral", {"sliding_window": 6}, True),
+        ("mixtral", {"num_local_experts": 2}, True),
         ("gpt2", {}, True),
         ("bloom", {}, False),
         ("lfm2", {"layer_types": ["conv", "full_attention", "conv"]}, False),
     ],
 )
-def test_batches_give_what_the_models_own_forward_pass_gives(tmp_path, kind, options, packs):
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=["fp32", "bf16"])
+def test_batches_give_what_the_models_own_forward_pass_gives(
+    tmp_path, monkeypatch, kind, options, packs, dtype
+):
+    monkeypatch.setattr(loading, "best_dtype", lambda device: dtype)
     folder = save_tiny_model(tmp_path, kind, **options)
     reader, (plain, _) = Reader(folder), loading.load(folder)
     made = list(reader.batches(WINDOWS, 1000))

@@ -79,7 +79,7 @@ class Reader:
         for attention in (*choices, own_attention):
             self.network.set_attn_implementation(attention)
             self._packs = attention == TREE_ATTENTION
-            if self._agrees(expected):
+            if self._agrees(expected) and (not self._packs or self._keeps_windows_apart()):
                 return
         raise UsageError(
             f"{source} changes its logits after the output head, which is not supported: "
@@ -102,3 +102,14 @@ class Reader:
         except TypeError:  # the architecture does not pass the branches on to its attention
             return False
         return bool(torch.cat(gaps).abs().mean() < tolerance)
+
+    def _keeps_windows_apart(self) -> bool:
+        """A convolution mixes neighbouring rows. bf16's rounding can hide that, but not a NaN."""
+        spoiled, sound = Window((0, 0, 0), (2,)), Window((1, 1, 1), (1, 2))
+        (batch,) = self.batches([spoiled, sound], max_rows=1024)
+
+        def spoil(layer: torch.nn.Module, inputs: tuple[Tensor], embedded: Tensor) -> Tensor:
+            return embedded.masked_fill(inputs[0][..., None] == 0, torch.nan)
+
+        with self.network.get_input_embeddings().register_forward_hook(spoil):
+            return bool(self.log_probs(batch)[sound].isfinite().all())
