@@ -65,6 +65,9 @@ def _open(loaded: Config) -> tuple[Project, bool]:
 def _failed(context: dg.RunStatusSensorContext, project: Project, cause: str) -> None:
     """A sensor's run that fails as the job's run before it did is not posted again."""
     instance, run = context.instance, context.dagster_run
+    # Dagster and `lost_runs_sensor` may both fail a run, and one tick holds its tags as they were.
+    if instance.get_runs_count(dg.RunsFilter(run_ids=[run.run_id], tags={_FAULT_TAG: cause})):
+        return
     if COMMAND_TAG not in run.tags:  # a command notes its own ending
         with suppress(StoreError):  # the store may be the very thing that failed
             note_run(project, run.job_name, "failed", lasting_fault(instance, run) or cause)

@@ -79,11 +79,12 @@ class Daemon:
         return done
 
     def alert(self):
-        """Tells `run_failure_sensor` of the latest run."""
+        """Tells `run_failure_sensor` of each time that the latest run was failed."""
         (run,), name = self.instance.get_runs(limit=1), "run_failure_sensor"
-        (ending,) = self.instance.all_logs(run.run_id, dg.DagsterEventType.RUN_FAILURE)
-        context = dg.build_run_status_sensor_context(name, ending.dagster_event, self.instance, run)
-        self.definitions.resolve_sensor_def(name)(context)
+        for ending in self.instance.all_logs(run.run_id, dg.DagsterEventType.RUN_FAILURE):
+            event = ending.dagster_event
+            context = dg.build_run_status_sensor_context(name, event, self.instance, run)
+            self.definitions.resolve_sensor_def(name)(context)
 
     def restart(self):
         save_ui(self.config, UiRecord(os.getpid(), time.time()))

@@ -93,6 +93,15 @@ def test_a_lasting_fault_is_shown_and_posted_once(tmp_path, start, later, posts)
     assert len(daemon.tick(READING)) == 1
 
 
+def test_a_run_that_is_failed_twice_is_posted_once(tmp_path, start, posts):
+    daemon = start(write_project(tmp_path, 'webhook = "http://127.0.0.1:1/"', tasks=1))
+    with failing("history.ingest", StoreError("The disk is full.")):
+        daemon.turn(READING)
+    daemon.instance.report_run_failed(*daemon.instance.get_runs(limit=1))
+    daemon.alert()
+    assert posts == ["trajectories failed"]
+
+
 def test_a_broken_configuration_gives_one_failed_run_until_it_is_mended(tmp_path, start, posts):
     file = write_project(tmp_path, 'webhook = "http://127.0.0.1:1/"', tasks=1)
     daemon, sound = start(file), file.read_text()
