@@ -12,6 +12,7 @@ from rl_reward_pipeline.core.plain_text import counted
 from rl_reward_pipeline.defs import jobs
 from rl_reward_pipeline.defs.connections import keeping_connections
 from rl_reward_pipeline.defs.event_log import erase_mentions
+from rl_reward_pipeline.defs.faults import opened_instance
 from rl_reward_pipeline.defs.graph import build_definitions
 from rl_reward_pipeline.defs.history import sources_are_fresh
 from rl_reward_pipeline.defs.instance import dagster_environment
@@ -106,7 +107,7 @@ def local_run(project: Project) -> Iterator[LocalRun]:
     """The caller holds `RUN_LOCK`."""
     definitions = build_definitions(project.config)
     os.environ.update(dagster_environment(project.config))
-    with dg.DagsterInstance.from_config(os.environ["DAGSTER_HOME"]) as instance:
+    with opened_instance(os.environ["DAGSTER_HOME"]) as instance:
         end_lost_runs(instance, by_command=True)
         with keeping_connections(instance):
             yield LocalRun(project, definitions, instance)

@@ -144,12 +144,7 @@ class Store:
             with self._engine.connect() as connection:
                 yield connection
         except sa.exc.DBAPIError as error:
-            # SQLAlchemy's own message would quote the statement's values.
-            cause = " ".join(str(error.orig).strip().splitlines()[:1])
-            raise StoreError(
-                f"The store at {self.name} cannot be used: {cause}. "
-                "What was stored before is kept; mend the cause and run again."
-            ) from None
+            raise unusable(f"The store at {self.name}", error) from None
 
     def _revision(self) -> str | None:
         with self.read() as connection:
@@ -198,6 +193,18 @@ class Store:
 @cache
 def _opened(url: sa.URL) -> Store:
     return Store(url)
+
+
+def unusable(what: str, error: Exception) -> StoreError:
+    """In the driver's words: SQLAlchemy's would quote the statement's values."""
+    original = getattr(error, "orig", error)
+    cause = " ".join(str(original).strip().splitlines()[:1])
+    if getattr(original, "sqlite_errorname", "").startswith("SQLITE_IOERR"):
+        cause += " (the disk may be full)"  # as it is called when a log's index cannot grow
+    return StoreError(
+        f"{what} cannot be used: {cause}. "
+        "What was stored before is kept; mend the cause and run again."
+    )
 
 
 def sqlite_url(path: Path) -> sa.URL:
