@@ -21,6 +21,7 @@ from multiprocessing.connection import Connection, Pipe, wait
 from typing import Any, Generic, TypeVar
 
 from rl_reward_pipeline.core.errors import RewardPipelineError
+from rl_reward_pipeline.core.plugins import warn_of_plugin
 
 Tag = TypeVar("Tag")
 Result = TypeVar("Result")
@@ -29,6 +30,7 @@ _MOST_BY_DEFAULT = 4  # more would wait for the one process that writes
 _JOBS_AHEAD = 3  # for each worker; it bounds the results in memory
 _COLLECT_EVERY = 100_000
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_log = logging.getLogger("rl_reward_pipeline")
 
 
 class WorkerError(RewardPipelineError, RuntimeError):
@@ -48,6 +50,7 @@ class Workers:
         self._wanted = processes
         self._started: dict[Connection, subprocess.Popen[bytes]] = {}
         self._busy: dict[Connection, _Job[Any]] = {}
+        self._warned: set[str] = set()
 
     @cached_property
     def count(self) -> int:
@@ -99,7 +102,7 @@ class Workers:
                 del self._busy[connection]
             # A worker that has answered gets its next job before the stage is given a result.
             if not ready and (reply := waiting[0].reply):
-                yield waiting.popleft().tag, _result(reply)
+                yield waiting.popleft().tag, self._result(reply)
 
     def _start(self) -> None:
         ours, theirs = Pipe()
@@ -126,29 +129,45 @@ class Workers:
                 "If memory is short, lower automation.processes."
             ) from None
 
+    def _result(self, reply: bytes) -> Any:
+        result, error, warnings = pickle.loads(reply)
+        if error is not None:
+            raise error
+        for warning in warnings:
+            if warning not in self._warned:  # each worker may give it
+                self._warned.add(warning)
+                _log.warning(warning)
+        return result
 
-def _result(reply: bytes) -> Any:
-    result, error = pickle.loads(reply)
-    if error is not None:
-        raise error
-    return result
+
+class _Warnings(logging.Handler):
+    """A worker's, for the stage to give. That has itself warned of plug-ins that do not load."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.lines: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.funcName != warn_of_plugin.__name__:
+            self.lines.append(record.getMessage())
 
 
-def _reply(job: bytes) -> bytes:
+def _reply(job: bytes, warnings: list[str]) -> bytes:
+    warnings.clear()
     try:
-        return pickle.dumps((pickle.loads(job)(), None))
+        return pickle.dumps((pickle.loads(job)(), None, warnings))
     except Exception as error:
         error.add_note(f"In a worker process:\n{traceback.format_exc()}")
-        return pickle.dumps((None, error))
+        return pickle.dumps((None, error, []))
 
 
 def _serve(connection: Connection) -> None:
     """Until the stage's process is gone, however it ended."""
-    logging.disable()  # the stage has loaded the same plug-ins, and warned of the broken ones
+    logging.root.addHandler(warnings := _Warnings())
     gc.set_threshold(_COLLECT_EVERY)
     with suppress(EOFError, OSError):
         while True:
-            connection.send_bytes(_reply(connection.recv_bytes()))
+            connection.send_bytes(_reply(connection.recv_bytes(), warnings.lines))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 import gzip
 import json
+import logging
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ import pytest
 import sqlalchemy as sa
 
 from rl_reward_pipeline.core.errors import UsageError
+from rl_reward_pipeline.core.plugins import warn_of_plugin
 from rl_reward_pipeline.pipeline import report, scanning, score
 from rl_reward_pipeline.pipeline.config import load_config
 from rl_reward_pipeline.pipeline.ingest import ingest
@@ -160,6 +162,14 @@ def test_what_a_job_raises_is_raised_here_and_leaves_no_stray_reply(workers, tmp
     assert list(workers.map([(n, partial(abs, -n)) for n in range(3)], spread=True)) == [
         (n, n) for n in range(3)
     ]
+
+
+def test_a_workers_warning_is_given_here_once(workers, caplog, capfd):
+    warn = partial(logging.getLogger("rl_reward_pipeline").warning, "The format %s raised", "100%")
+    known_here = partial(warn_of_plugin, "broken", "ImportError")
+    list(workers.map(enumerate([warn, warn, known_here, warn]), spread=True))
+    assert caplog.messages == ["The format 100% raised"]
+    assert capfd.readouterr().err == ""
 
 
 def test_a_worker_that_exits_is_an_error(workers):
