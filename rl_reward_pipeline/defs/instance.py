@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+import sqlalchemy as sa
+
+from rl_reward_pipeline.core.errors import UsageError
 from rl_reward_pipeline.core.files import write_text
 from rl_reward_pipeline.pipeline.config import CONFIG_VARIABLE, Config
 from rl_reward_pipeline.store.database import store_url
@@ -31,6 +34,11 @@ def dagster_environment(config: Config) -> dict[str, str]:
         url = store_url(config.store.url, config.root, config.state_dir)
         only_driver = url.set(drivername="postgresql+psycopg2")  # that dagster-postgres works with
         environment[_DATABASE_VARIABLE] = only_driver.render_as_string(hide_password=False)
+    elif sa.make_url(f"sqlite:///{home}").database != str(home):  # as Dagster names its files
+        raise UsageError(
+            f"Dagster cannot keep its history under {config.root}: it would misread the ? or % "
+            "in that path. Rename the folder."
+        )
     if not (home / _INSTANCE_FILE.name).exists():
         write_text(home / _INSTANCE_FILE.name, settings)
     return {**environment, "DAGSTER_HOME": str(home)}

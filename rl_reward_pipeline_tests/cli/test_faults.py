@@ -117,3 +117,10 @@ def test_a_damaged_file_of_dagsters_is_one_line(cli, tmp_path):
     file.write_text("not a database" * 100)
     (line,) = cli("run", cwd=tmp_path, expect=1).stderr.splitlines()
     assert line.startswith("Error: Dagster's history") and "not a database" in line
+
+
+def test_a_folder_that_dagster_would_misread_is_refused(cli, tmp_path):
+    folder = make_project(tmp_path / "why?")
+    (line,) = cli("run", cwd=folder, expect=2).stderr.splitlines()
+    assert "Rename the folder" in line
+    assert list(tmp_path.iterdir()) == [folder]
