@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
@@ -18,6 +19,7 @@ from rl_reward_pipeline.core.progress import Progress
 from rl_reward_pipeline.store import schema
 
 _WAIT_SECONDS = 1800  # a writer waits for its turn rather than fail with "database is locked"
+_LOCK_POLL_SECONDS = 0.05
 _MOST_FREE = 0.25  # of a file's pages
 _MANY_ROWS = 100
 _KEYS_PER_QUERY = 5000  # well below either database's limit on parameters
@@ -91,9 +93,12 @@ class Store:
             finally:
                 lock.release()
         else:
-            take = sa.func.pg_advisory_xact_lock if wait else sa.func.pg_try_advisory_xact_lock
+            take = sa.select(sa.func.pg_try_advisory_xact_lock(_lock_number(name)))
             with self._connect() as connection:
-                yield connection.scalar(sa.select(take(_lock_number(name)))) is not False
+                # If the server did the waiting, the driver would not return on Ctrl-C.
+                while not (had := bool(connection.scalar(take))) and wait:
+                    time.sleep(_LOCK_POLL_SECONDS)
+                yield had
 
     def compact(self) -> None:
         """Give back the space of deleted rows. On SQLite, their text leaves the file with it."""

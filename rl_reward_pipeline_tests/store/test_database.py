@@ -1,4 +1,7 @@
+import signal
 import sqlite3
+import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -75,6 +78,30 @@ def test_a_lock_is_held_by_one_at_a_time(folder):
             assert (had, also_had) == (True, False)
         with second.store.lock("run", wait=False) as had_later:
             assert had_later
+
+
+def test_ctrl_c_is_heard_while_waiting_for_a_lock_on_postgresql(tmp_path, postgres_url):
+    write_config(tmp_path, store_url=postgres_url)
+    held, done = threading.Event(), threading.Event()
+    with open_project(tmp_path) as project, ThreadPoolExecutor(1) as pool:
+        store, waiter = project.store, threading.get_ident()
+
+        def hold_and_interrupt():
+            with store.lock("run"):
+                held.set()
+                time.sleep(0.3)
+                signal.pthread_kill(waiter, signal.SIGUSR1)
+                return done.wait(60)
+
+        before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+        with pytest.raises(KeyboardInterrupt):
+            holding = pool.submit(hold_and_interrupt)
+            held.wait()
+            with store.lock("run"):
+                pass
+        done.set()
+        signal.signal(signal.SIGUSR1, before)
+        assert holding.result(), "it was heard only once the lock was free"
 
 
 def test_a_full_disk_is_a_clear_error_and_loses_nothing(tmp_path):
