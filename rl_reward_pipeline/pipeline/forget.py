@@ -1,15 +1,17 @@
-"""Forgetting runs: in the store, and in the training checkpoints beside it."""
+"""Forgetting runs: in the store, and in the checkpoints and unfinished files beside it."""
 
 import shutil
 from contextlib import closing, suppress
 
-from rl_reward_pipeline.core.errors import DataError, SourceError, UsageError
+from rl_reward_pipeline.core.errors import DataError, SourceError, StoreError, UsageError
 from rl_reward_pipeline.pipeline.ingest import INGEST_DOCUMENT
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.queue import live_attempt
 from rl_reward_pipeline.pipeline.reply_cache import ReplyCache
 from rl_reward_pipeline.store.forget import Forgotten, Selection, forget_runs, select_runs
 from rl_reward_pipeline.store.log_tasks import LOG_PREFIX, logged_tasks, meaning_of, queue_tasks
+
+_PARTIAL = f".*.{'[0-9a-f]' * 8}.partial"  # as `atomic_path` names them
 
 
 def would_forget(project: Project, selection: Selection) -> list[str]:
@@ -41,7 +43,21 @@ def forget(project: Project, selection: Selection) -> Forgotten:
         removed = forget_runs(store, selection, kept_documents=[INGEST_DOCUMENT])
         if removed.run_ids:
             shutil.rmtree(project.checkpoint_dir, ignore_errors=True)
+    if removed.run_ids:
+        _remove_partial_files(project)
+        # Making all anew may be interrupted. It ends by compacting again, which reports a fault.
+        with suppress(StoreError):
+            store.compact()
     return removed
+
+
+def _remove_partial_files(project: Project) -> None:
+    """A killed writer leaves them. One that is alive holds the lock."""
+    config = project.config
+    for lock, folder in (("report", config.reports_dir), ("exports", config.exports.directory)):
+        with project.store.lock(lock):
+            for file in list(folder.rglob(_PARTIAL)):
+                file.unlink(missing_ok=True)
 
 
 def _is_queue_row(project: Project, task_id: str) -> bool:

@@ -1,3 +1,5 @@
+import random
+import sqlite3
 from contextlib import closing
 from datetime import date
 
@@ -82,3 +84,33 @@ def test_answers_that_were_cached_under_another_task_leave_no_trace(folder):
     files = [file for file in (folder / ".rl_reward").rglob("*") if file.is_file()]
     assert "replies.db" in {file.name for file in files}
     assert not any(b"about-the-run" in file.read_bytes() for file in files)
+
+
+def test_the_text_leaves_the_file_before_anything_is_made_anew(tmp_path):
+    """That may take long, and be interrupted."""
+    write_config(tmp_path)
+    words = " ".join(map(str, random.Random(0).choices(range(1000), k=20_000)))
+    write_log(tmp_path, [*history(), record("long", [("cat words", words)])])
+    run_stages(tmp_path)
+    file = tmp_path / ".rl_reward" / "store.db"
+    with closing(sqlite3.connect(file)) as database:
+        query = "SELECT body FROM trajectory_bodies WHERE trajectory_id = 'long'"
+        ((body,),) = database.execute(query)
+    parts = [body[start : start + 50] for start in range(1000, len(body) - 50, 1000)]
+    assert any(part in file.read_bytes() for part in parts)
+    with open_project(tmp_path) as project:
+        forget(project, Selection(run_ids=frozenset({"long"})))
+    assert not any(part in file.read_bytes() for part in parts)
+
+
+def test_what_a_killed_writer_left_goes_too(tmp_path):
+    write_config(tmp_path, '[exports]\nformats = ["jsonl"]')
+    write_log(tmp_path, history())
+    run_stages(tmp_path)
+    names = ["exports/.steps.jsonl.0123abcd.partial", "reports/.index.html.0123abcd.partial"]
+    for name in [*names, "exports/.mine.partial"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("t0-1")
+    with open_project(tmp_path) as project:
+        forget(project, Selection(run_ids=frozenset({"t0-1"})))
+    assert [file.name for file in tmp_path.rglob("*.partial")] == [".mine.partial"]
