@@ -1,5 +1,6 @@
 """Writing files so that a reader never sees half of one."""
 
+import errno
 import glob
 import os
 import time
@@ -22,6 +23,10 @@ def atomic_path(destination: Path) -> Iterator[Path]:
         with partial.open("rb") as written:
             os.fsync(written.fileno())
         partial.replace(destination)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):  # the system does not say where
+            error.filename = str(destination)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 

@@ -1,3 +1,4 @@
+import errno
 import os
 
 import pytest
@@ -21,6 +22,14 @@ def test_a_failed_write_leaves_only_the_old_file(tmp_path):
         partial.write_text("half")
         raise OSError("the disk is full")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_full_disk_names_the_file(tmp_path):
+    with (
+        pytest.raises(OSError, match=r"No space.*report\.md'"),
+        atomic_path(tmp_path / "report.md"),
+    ):
+        raise OSError(errno.ENOSPC, "No space left on device")
 
 
 def test_what_a_killed_writer_left_is_swept_but_a_live_ones_file_is_not(tmp_path):
