@@ -64,6 +64,7 @@ def diagnose(
         if batch_out:
             check_output(batch_out, project.config, also=paths or [])
         diagnoser, rejected = _diagnoser(project, paths, model, labels or [])
+        left_out = 0 if paths else _warn_of_undiagnosed(project)
         with diagnoser:
             if dry_run:
                 _print_plan(diagnoser.plan(batch=bool(batch_out)), [], as_json)
@@ -72,7 +73,8 @@ def diagnose(
                 _print_plan(plan, files, as_json)
             else:
                 diagnoser.read_batch(batch_in) if batch_in else diagnoser.ask()
-                _print(list(diagnoser.diagnoses.values()), causes, as_json)
+                if diagnoser.diagnoses or not left_out:
+                    _print(list(diagnoser.diagnoses.values()), causes, as_json)
     if strict and (rejected or diagnoser.problems):
         unused = counted(len(diagnoser.problems), "answer")
         raise DataError(f"--strict: rejected {counted(rejected, 'record')}; {unused} not used.")
@@ -86,7 +88,6 @@ def _diagnoser(
     from rl_reward_pipeline.pipeline.diagnoser import Diagnoser
     from rl_reward_pipeline.pipeline.given_files import read_given
     from rl_reward_pipeline.pipeline.given_labels import fit_given, labels_on, rows_in
-    from rl_reward_pipeline.store.day_totals import count_undiagnosed
 
     if paths:
         rows, given = rows_in(label_files), read_given(paths, project.config, project.progress)
@@ -96,10 +97,17 @@ def _diagnoser(
         return Diagnoser(project, scored, model), len(given.rejected) + len(
             labels.unused if labels else ()
         )
-    if waiting := count_undiagnosed(project.require_store()):
+    project.require_store()
+    return Diagnoser(project, model=model), 0
+
+
+def _warn_of_undiagnosed(project: "Project") -> int:
+    from rl_reward_pipeline.store.day_totals import count_undiagnosed
+
+    if waiting := count_undiagnosed(project.store):
         left_out = counted(waiting, "failed run")
         project.progress.warn(f"Left out {left_out} with no diagnosis yet. Run `rl-reward run`.")
-    return Diagnoser(project, model=model), 0
+    return waiting
 
 
 def _print(diagnoses: Sequence["Diagnosis"], causes: bool, as_json: bool) -> None:

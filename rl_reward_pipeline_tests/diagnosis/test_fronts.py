@@ -6,7 +6,14 @@ import msgspec
 import pytest
 
 from rl_reward_pipeline.api import RewardModel
-from rl_reward_pipeline_tests.projects import record, run_stages, write_config, write_log
+from rl_reward_pipeline.pipeline.ingest import ingest
+from rl_reward_pipeline_tests.projects import (
+    open_project,
+    record,
+    run_stages,
+    write_config,
+    write_log,
+)
 
 SECRET = "s3cr3t-hunter2"
 EDIT = (f"PGPASSWORD={SECRET} sed -i s/a/b/ main.py", "")
@@ -64,3 +71,12 @@ def test_evaluate_measures_the_blame_against_cause_labels(cli, folder, tmp_path)
     assert found["causes"]["rules"]["the first step"] == 0
     assert found["labels"]["cause"] == 3
     assert any("causes of 1 run that did not fail" in note for note in found["notes"])
+
+
+def test_failed_runs_that_wait_for_scoring_are_not_denied(cli, tmp_path):
+    write_config(tmp_path)
+    write_log(tmp_path, RECORDS)
+    with open_project(tmp_path) as project:
+        ingest(project)
+    (line,) = cli("diagnose", cwd=tmp_path).stderr.splitlines()
+    assert "Left out 2 failed runs" in line
