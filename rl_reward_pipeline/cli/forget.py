@@ -31,7 +31,7 @@ def forget(
     from rl_reward_pipeline.pipeline.config import load_config
     from rl_reward_pipeline.pipeline.forget import would_forget
     from rl_reward_pipeline.pipeline.project import Project
-    from rl_reward_pipeline.pipeline.status import RUN_LOCK
+    from rl_reward_pipeline.pipeline.status import commands_turn
     from rl_reward_pipeline.store.forget import Selection
 
     if not (runs or tasks or before):
@@ -42,7 +42,7 @@ def forget(
         if not dry_run:
             from rl_reward_pipeline.defs.local_run import local_run
 
-            with project.store.lock(RUN_LOCK), local_run(project) as graph:
+            with commands_turn(project), local_run(project) as graph:
                 removed = graph.forget(selection)
     if as_json:
         print_json({"forgotten": removed, "dry_run": dry_run})

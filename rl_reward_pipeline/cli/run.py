@@ -42,7 +42,7 @@ def run(
         from rl_reward_pipeline.pipeline.ingest import check_log_paths
         from rl_reward_pipeline.pipeline.night import Night
         from rl_reward_pipeline.pipeline.project import Project
-        from rl_reward_pipeline.pipeline.status import RUN_LOCK, note_run, noting_failure
+        from rl_reward_pipeline.pipeline.status import commands_turn, note_run, noting_failure
 
     started = time.monotonic()
     with Project(load_config(config), TerminalProgress()) as project:
@@ -53,7 +53,7 @@ def run(
         for name in engine.active.names:
             engine.scorer(name)
         # A second `rl-reward run` waits for the first, and then finds little left to do.
-        with project.store.lock(RUN_LOCK):
+        with commands_turn(project):
             night = Night(project, check_log_paths(project))
             summary = None if retrain else _quiet(project, night)
             if summary is None:

@@ -61,6 +61,18 @@ def last_run(project: Project) -> LastRun | None:
 
 
 @contextmanager
+def commands_turn(project: Project) -> Iterator[None]:
+    """Hold `RUN_LOCK`. The wait for it can be long, so it is announced."""
+    with project.store.lock(RUN_LOCK, wait=False) as is_free:
+        if is_free:
+            yield
+            return
+    project.progress.say("Waiting for another command on this project to finish.")
+    with project.store.lock(RUN_LOCK):
+        yield
+
+
+@contextmanager
 def noting_failure(project: Project, job: str) -> Iterator[None]:
     note_run(project, job, "unfinished")
     try:
