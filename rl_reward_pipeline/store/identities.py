@@ -103,12 +103,19 @@ def drop_runs(store: Store, run_ids: Collection[str]) -> None:
 
 def log_tallies(connection: sa.Connection, source: str) -> list[Tally]:
     """The runs that a source's files hold, each once."""
-    files = sa.select(source_files.c.name).where(source_files.c.source == source)
-    held = sa.select(sightings.c.key).where(sightings.c.file.in_(files))
+    own = source_files.c.source == source
+    keys = sa.select(sightings.c.key).join(source_files, source_files.c.name == sightings.c.file)
+    counts = sa.select(sa.func.count().filter(own), sa.func.count()).select_from(source_files)
+    own_files, all_files = connection.execute(counts).one()
+    held: sa.ColumnElement[bool]
+    if 2 * own_files > all_files:  # going through all runs in order beats looking most of them up
+        held = keys.where(own, sightings.c.key == identities.c.key).exists()
+    else:
+        held = identities.c.key.in_(keys.where(own))
     query = _tallies(identities.c.outcome_field, identities.c.clash).select_from(
         identities.outerjoin(trajectories, trajectories.c.id == identities.c.id)
     )
-    return [_tally(*row) for row in connection.execute(query.where(identities.c.key.in_(held)))]
+    return [_tally(*row) for row in connection.execute(query.where(held))]
 
 
 def queue_tallies(connection: sa.Connection, source: str) -> list[Tally]:

@@ -105,6 +105,17 @@ def test_status_gives_an_account_of_each_source(project, tmp_path):
     assert (queue.source, queue.runs, sum(queue.outcomes.values())) == ("sqlite:///queue.db", 1, 1)
 
 
+def test_a_large_and_a_small_source_each_count_their_own_runs_once(tmp_path, store_url):
+    shared, *own = (record(name, STEPS) for name in "abcd")
+    for number, runs in enumerate([[shared, own[0]], [shared], [own[1]]]):
+        write_log(tmp_path, runs, f"{number}.jsonl")
+    write_log(tmp_path / "more", [shared, own[2]])
+    file = write_config(tmp_path, '[[sources]]\npath = "more"', store_url)
+    with Project(load_config(file)) as project:
+        ingest(project)
+        assert {one.source: one.runs for one in status(project).sources} == {"logs": 3, "more": 2}
+
+
 def test_a_logs_task_gives_way_to_the_queue_row_of_its_id(project, tmp_path):
     ingest(project)
     assert tasks_in(project) == {"a": "log:3", "b": "4", "queue-3-1": "3"}
