@@ -50,7 +50,7 @@ def describe_days(project: Project, partitions: Days) -> Iterator[tuple[date, di
     versions = shown_versions(project, partitions)  # first, so that it is never newer than the rest
     store, days = project.store, stored_days(project, partitions)
     for measure in (SCORED_RUNS, COVERAGE):
-        keep_sums(store, measure, days)
+        keep_sums(store, measure, days, project.workers)
     with store.read() as connection:
         runs = _by_partition(project.config, connection, SCORED_RUNS, days)
         coverage = _by_partition(project.config, connection, COVERAGE, days)

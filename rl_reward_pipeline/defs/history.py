@@ -33,7 +33,7 @@ def trajectories(project: ProjectResource) -> dg.MaterializeResult[None]:
     and stops nothing else.
     """
     result = ingest(project)
-    keep_sums(project.store, STORED_RUNS)
+    keep_sums(project.store, STORED_RUNS, helpers=project.workers)
     counts = totals(project.store, project.config.automation.first_day)
     return dg.MaterializeResult(
         metadata={

@@ -14,7 +14,7 @@ _ADVICE = "Do not train on these scores. Restore the store from a backup, or del
 @dg.asset_check(asset="score_report")
 def rewards_are_in_range(project: ProjectResource) -> dg.AssetCheckResult:
     """Every reward is null or between 0 and 1."""
-    wrong = wrong_rows(project.store).rewards_out_of_range
+    wrong = wrong_rows(project.store, project.workers).rewards_out_of_range
     return dg.AssetCheckResult(
         passed=not wrong,
         description=f"{wrong:,} rewards lie outside 0 to 1. {_ADVICE}" if wrong else None,
@@ -25,7 +25,7 @@ def rewards_are_in_range(project: ProjectResource) -> dg.AssetCheckResult:
 @dg.asset_check(asset="score_report")
 def credits_sum_to_outcomes(project: ProjectResource) -> dg.AssetCheckResult:
     """Each run's credits add up to its final outcome."""
-    wrong = wrong_rows(project.store).runs_whose_credits_miss
+    wrong = wrong_rows(project.store, project.workers).runs_whose_credits_miss
     return dg.AssetCheckResult(
         passed=not wrong,
         description=f"The credits of {wrong:,} runs miss their outcome. {_ADVICE}"

@@ -1,6 +1,7 @@
 """Measuring how far the rewards can be trusted, on the store or on given runs."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from rl_reward_pipeline.core.hashing import digest
@@ -88,24 +89,25 @@ def evaluate_store(
     candidates = {name: _candidate(project, engine, name) for name in only or engine.active.names}
     key = _memo_key(engine, candidates)
     memo = Memo(load_document(store, _MEMO, Entries, key) or {}) if remember else Memo()
-    evaluation = compare(
-        engine.shaped(sample),
-        candidates,
-        only[0] if only else engine.active.reward,
-        config.evaluation,
-        None if labels.is_empty else labels,
-        config.advantage if only or config.advantage.method == "gae" else None,
-        total_tasks=total,
-        chooser=engine.model(Chooser.name),
-        refitted=None
-        if only
-        else refitted_rewards(engine, sample, labels, config.evaluation, memo),
-        memo=memo,
-    )
-    if not only:
-        to_label = stored_worth_labelling(store, labels)
+    with ThreadPoolExecutor(1) as pool:  # the database ranks every failure, which needs no Python
+        to_label = None if only else pool.submit(stored_worth_labelling, store, labels)
+        evaluation = compare(
+            engine.shaped(sample),
+            candidates,
+            only[0] if only else engine.active.reward,
+            config.evaluation,
+            None if labels.is_empty else labels,
+            config.advantage if only or config.advantage.method == "gae" else None,
+            total_tasks=total,
+            chooser=engine.model(Chooser.name),
+            refitted=None
+            if only
+            else refitted_rewards(engine, sample, labels, config.evaluation, memo),
+            memo=memo,
+        )
+    if to_label:
         evaluation = with_labels(
-            evaluation, engine, _with_causes(store, labels), labels, to_label, memo
+            evaluation, engine, _with_causes(store, labels), labels, to_label.result(), memo
         )
     if remember:
         save_document(store, _MEMO, memo.used, key)

@@ -14,15 +14,15 @@ from rl_reward_pipeline.reports.step_text import error_line
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.report_runs import failed_weak_steps
 from rl_reward_pipeline.store.run_headers import ListedRun, newest_runs
-from rl_reward_pipeline.store.sums import Measure, by_day, keep_sums
+from rl_reward_pipeline.store.sums import Helpers, Measure, by_day, keep_sums
 
 _EXAMINED_BATCHES = 100
 
 
-def keep_errors(store: Store) -> None:
+def keep_errors(store: Store, helpers: Helpers) -> None:
     with store.read() as connection:
         runs, _ = _examined(newest_runs(connection))
-    keep_sums(store, _ERRORS, {run.day for run in runs})
+    keep_sums(store, _ERRORS, {run.day for run in runs}, helpers)
 
 
 def latest_errors(connection: sa.Connection) -> Errors:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
@@ -91,9 +92,9 @@ def stored_kinds(project: Project) -> list[RankedKind]:
 def keep_report_sums(project: Project) -> None:
     config, store = project.config, project.store
     for measure in (STORED_RUNS, SCORED_RUNS, shaping_measure(config.shaping)):
-        keep_sums(store, measure)
+        keep_sums(store, measure, helpers=project.workers)
     keep_agent_credits(store, config.agent_credit)
-    keep_errors(store)
+    keep_errors(store, project.workers)
 
 
 def gather(project: Project) -> Report:
@@ -138,14 +139,17 @@ def _previous(project: Project) -> Snapshot | None:
 
 def _write(project: Project, folder: Path, facts: str, trust: str) -> WrittenReport:
     store, settings = project.store, project.config.report
-    keep_report_sums(project)
-    report = gather(project)
-    shown = _shown(store, report, settings.max_runs)
+    with ThreadPoolExecutor(1) as pool:  # the database ranks every run, which needs no Python
+        ranking = pool.submit(_most_telling, store, settings.max_runs)
+        keep_report_sums(project)
+        report = gather(project)
+    shown = _shown(store, report, ranking.result(), settings.max_runs)
     versions, last = _versions(project, shown), load_document(store, _DOCUMENT, WrittenReport)
     same = {run for run, version in versions.items() if last and last.versions.get(run) == version}
     earlier = EarlierRuns(folder, last.sizes if last else (), same)
     is_much = sum(run.steps for run in shown if run.id not in same) > WORTH_SPREADING
-    load, do = partial(load_scored_runs, store), partial(project.workers.map, spread=is_much)
+    load = partial(load_scored_runs, store)
+    do = partial(project.workers.map, spread=is_much or project.workers.started > 0)
     try:
         rows = write_openable(folder, shown, load, earlier, settings, do)
         names = write_score_report(folder, report, shown, rows, trust)
@@ -157,12 +161,16 @@ def _write(project: Project, folder: Path, facts: str, trust: str) -> WrittenRep
     return WrittenReport(facts, report.snapshot, report.previous, len(shown), sizes, versions)
 
 
-def _shown(store: Store, report: Report, cap: int) -> list[RunHeader]:
+def _most_telling(store: Store, cap: int) -> list[str]:
+    with store.read() as connection:
+        return in_turn(headers.most_telling(connection, cap))
+
+
+def _shown(store: Store, report: Report, telling: Sequence[str], cap: int) -> list[RunHeader]:
     """The runs that a static report can open: those that it cites, then the most telling."""
     with store.read() as connection:
         if report.tally.runs <= cap:
             return headers.run_headers(connection)
-        telling = in_turn(headers.most_telling(connection, cap))
         wanted = list(dict.fromkeys([*report.cited, *telling]))[:cap]
         chosen = choose_runs(wanted, headers.latest_successes(connection, wanted), cap)
         return headers.run_headers(connection, chosen)

@@ -62,6 +62,10 @@ class Workers:
 
         return min(int(cpu_count()), _MOST_BY_DEFAULT)
 
+    @property
+    def started(self) -> int:
+        return len(self._started)
+
     def map(
         self, jobs: Iterable[tuple[Tag, Callable[[], Result]]], *, spread: bool
     ) -> Iterator[tuple[Tag, Result]]:

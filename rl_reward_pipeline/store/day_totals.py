@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from itertools import islice
 
 import msgspec
@@ -96,18 +97,22 @@ def day_versions(store: Store, days: Days, first_day: date) -> dict[date, str]:
 
 
 def shaping_measure(settings: ShapingSettings) -> Measure[ShapingSums]:
-    def add_up(connection: sa.Connection, days: Mapping[date, ShapingSums]) -> None:
-        alike = _runs.day, _runs.agent, shaped_outcomes.c.shaping
-        query = (
-            sa.select(*alike, sa.func.count())
-            .join_from(trajectories, shaped_outcomes, shaped_outcomes.c.trajectory_id == _runs.id)
-            .where(on_days(days), shaped_outcomes.c.raw.is_not(None))
-            .group_by(*alike)
-        )
-        for day, agent, shaping, runs in streamed(connection, query):
-            days[day].add(agent, _decode_shaping(shaping), settings, runs)
-
+    add_up = partial(_add_up_shaping, settings=settings)
     return Measure("shaping", ShapingSums, add_up, settings.fingerprint())
+
+
+def _add_up_shaping(
+    connection: sa.Connection, days: Mapping[date, ShapingSums], settings: ShapingSettings
+) -> None:
+    alike = _runs.day, _runs.agent, shaped_outcomes.c.shaping
+    query = (
+        sa.select(*alike, sa.func.count())
+        .join_from(trajectories, shaped_outcomes, shaped_outcomes.c.trajectory_id == _runs.id)
+        .where(on_days(days), shaped_outcomes.c.raw.is_not(None))
+        .group_by(*alike)
+    )
+    for day, agent, shaping, runs in streamed(connection, query):
+        days[day].add(agent, _decode_shaping(shaping), settings, runs)
 
 
 def _add_up_runs(connection: sa.Connection, days: Mapping[date, RunSums]) -> None:

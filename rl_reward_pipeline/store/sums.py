@@ -3,10 +3,11 @@
 Reading them never writes, and is always true: days whose kept sums are behind are added up anew.
 """
 
-from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, Generic
+from functools import partial
+from typing import Any, Generic, Protocol
 
 import msgspec
 import sqlalchemy as sa
@@ -19,6 +20,7 @@ from rl_reward_pipeline.store.schema import day_sums, trajectories
 from rl_reward_pipeline.store.staleness import Days
 
 SUMS_VERSION = 1
+WORTH_SPREADING = 8  # days
 _ROWS_AT_A_TIME = 2000
 _EVERY_DAY = Days()
 
@@ -37,6 +39,17 @@ class Measure(Generic[Sums]):
         return digest(SUMS_VERSION, self.settings)
 
 
+class Helpers(Protocol):
+    """Other processes. Sums are not worth starting any, so only those that are there help."""
+
+    @property
+    def started(self) -> int: ...
+
+    def map(
+        self, jobs: Iterable[tuple[Any, Callable[[], Any]]], *, spread: bool
+    ) -> Iterator[tuple[Any, Any]]: ...
+
+
 def by_day(
     connection: sa.Connection, measure: Measure[Sums], days: Container[date] = _EVERY_DAY
 ) -> dict[date, Sums]:
@@ -53,19 +66,28 @@ def overall(connection: sa.Connection, measure: Measure[Sums]) -> Sums:
     return merged(measure.shape, by_day(connection, measure).values())
 
 
-def keep_sums(store: Store, measure: Measure[Any], days: Container[date] = _EVERY_DAY) -> None:
-    """Bring the kept sums up to date. No run can change or be forgotten meanwhile."""
+def keep_sums(
+    store: Store,
+    measure: Measure[Any],
+    days: Container[date] = _EVERY_DAY,
+    helpers: Helpers | None = None,
+) -> None:
+    """Bring the kept sums up to date. No run can change or be forgotten meanwhile.
+
+    `helpers` are for a measure that only reads.
+    """
     with store.read() as connection:
         _, behind = _states(connection, measure, days)
     if not behind or store.read_only:
         return
     with store.write() as connection:
         _, behind = _states(connection, measure, days)
+        if helpers and helpers.started and len(behind) >= WORTH_SPREADING:
+            found = _spread(store, measure, sorted(behind), helpers)
+        else:
+            found = _encoded(connection, measure, behind)
         names = {"name": measure.name, "key": measure.key}
-        rows = [
-            names | {"day": day, "changes": behind[day], "body": msgspec.msgpack.encode(sums)}
-            for day, sums in _added_up(connection, measure, behind).items()
-        ]
+        rows = [names | {"day": day, "changes": behind[day], "body": found[day]} for day in behind]
         store.upsert(connection, day_sums, rows)
 
 
@@ -99,6 +121,28 @@ def _states(
     query = sa.select(counted.day, counted.changes, kept.name).outerjoin(day_sums, same)
     rows = [row for row in connection.execute(query) if row.day in days]
     return [row.day for row in rows if row.name], {r.day: r.changes for r in rows if not r.name}
+
+
+def _spread(
+    store: Store, measure: Measure[Any], days: list[date], helpers: Helpers
+) -> dict[date, bytes]:
+    """Neighbouring days go together, since they share tasks and pages."""
+    size = -(-len(days) // helpers.started)
+    shares = (days[start : start + size] for start in range(0, len(days), size))
+    jobs = ((None, partial(_read_encoded, store, measure, share)) for share in shares)
+    return {day: body for _, found in helpers.map(jobs, spread=True) for day, body in found.items()}
+
+
+def _read_encoded(store: Store, measure: Measure[Any], days: list[date]) -> dict[date, bytes]:
+    with store.read() as connection:
+        return _encoded(connection, measure, days)
+
+
+def _encoded(
+    connection: sa.Connection, measure: Measure[Any], days: Collection[date]
+) -> dict[date, bytes]:
+    found = _added_up(connection, measure, days)
+    return {day: msgspec.msgpack.encode(sums) for day, sums in found.items()}
 
 
 def _added_up(

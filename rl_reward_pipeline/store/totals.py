@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from rl_reward_pipeline.core.sums import count_in, merged
 from rl_reward_pipeline.store.database import Store
 from rl_reward_pipeline.store.schema import rejections, scored_runs, step_rows, tasks, trajectories
-from rl_reward_pipeline.store.sums import Measure, by_day, keep_sums, on_days, overall
+from rl_reward_pipeline.store.sums import Helpers, Measure, by_day, keep_sums, on_days, overall
 
 _TOLERANCE = 1e-6
 
@@ -73,9 +73,9 @@ def totals(store: Store, first_day: date = date.min) -> Totals:
     )
 
 
-def wrong_rows(store: Store) -> WrongRows:
+def wrong_rows(store: Store, helpers: Helpers | None = None) -> WrongRows:
     """A day's step rows are read once after each change to it."""
-    keep_sums(store, _WRONG_ROWS)
+    keep_sums(store, _WRONG_ROWS, helpers=helpers)
     with store.read() as connection:
         return overall(connection, _WRONG_ROWS)
 

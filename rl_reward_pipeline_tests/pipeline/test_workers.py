@@ -21,7 +21,9 @@ from rl_reward_pipeline.pipeline.shape import shape_outcomes
 from rl_reward_pipeline.pipeline.train import train
 from rl_reward_pipeline.pipeline.workers import WorkerError, Workers
 from rl_reward_pipeline.sources import pieces
-from rl_reward_pipeline.store import schema, scores
+from rl_reward_pipeline.store import schema, scores, sums
+from rl_reward_pipeline.store.day_totals import COVERAGE
+from rl_reward_pipeline.store.totals import wrong_rows
 from rl_reward_pipeline_tests.projects import (
     history,
     open_project,
@@ -112,6 +114,34 @@ def test_several_processes_draw_the_report_that_one_does(tmp_path, store_url, mo
         assert len(worker_processes()) == 2
     assert any("steps-" in name for name in alone.sizes)
     assert spread.sizes.keys() == alone.sizes.keys()  # each is named by its content
+
+
+def test_several_processes_keep_the_sums_that_one_does(tmp_path, store_url, monkeypatch):
+    monkeypatch.setattr(sums, "WORTH_SPREADING", 2)
+    run_stages(make_project(tmp_path, 2, store_url))
+
+    def kept_anew(project):
+        with project.store.write() as connection:
+            connection.execute(schema.day_sums.delete())
+        report.keep_report_sums(project)
+        sums.keep_sums(project.store, COVERAGE, helpers=project.workers)
+        wrong_rows(project.store, project.workers)
+        with project.store.read() as connection:
+            return set(map(tuple, connection.execute(sa.select(schema.day_sums))))
+
+    with open_project(tmp_path) as project:
+        alone = kept_anew(project)
+        assert worker_processes() == []
+        list(project.workers.map([(0, list)], spread=True))
+        added_here, encoded = set(), sums._encoded
+
+        def noting(connection, measure, days):
+            added_here.add(measure.name)
+            return encoded(connection, measure, days)
+
+        monkeypatch.setattr(sums, "_encoded", noting)
+        assert kept_anew(project) == alone
+    assert added_here == {"agents"}  # it writes rows as it goes
 
 
 def test_after_a_worker_has_died_the_next_run_gives_the_rows_of_an_unbroken_one(
