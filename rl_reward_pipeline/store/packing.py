@@ -1,15 +1,11 @@
 """Compressing the bulky columns: runs' bodies, scorers' scores and diagnoses. All are JSON."""
 
-import sys
 import threading
 from contextlib import suppress
 
-from rl_reward_pipeline.core.errors import StoreError
+import zstandard
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from rl_reward_pipeline.core.errors import StoreError
 
 # The keys that every value has, as a dictionary: they would be a third of a short run's frame.
 # It is part of the store's format, so it never changes. A trained one could keep a forgotten
@@ -33,30 +29,30 @@ _SKELETON = (
     b'null,"finished_at":null,"format":"native","tools":[],"findings":[],"rollout":null,'
     b'"queue_attempt":null}'
 )
-_DICTIONARY = zstd.ZstdDict(_SKELETON, is_raw=True).as_digested_dict
-# With no checksum, damage could be read as other text.
-_OPTIONS: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
 
 
-class _Compressors(threading.local):
-    """One for each thread. Setting one up takes as long as a short run's frame."""
+class _Codec(threading.local):
+    """One for each thread. Setting one up takes longer than a short run's frame, and the standard
+    library's decompressor cannot be used twice."""
 
     def __init__(self) -> None:
-        self.own = zstd.ZstdCompressor(options=_OPTIONS, zstd_dict=_DICTIONARY)
+        keys = zstandard.ZstdCompressionDict(_SKELETON, zstandard.DICT_TYPE_RAWCONTENT)
+        # With no checksum, damage could be read as other text.
+        self.compressor = zstandard.ZstdCompressor(dict_data=keys, write_checksum=True)
+        self.decompressor = zstandard.ZstdDecompressor(dict_data=keys)
 
 
-_compressors = _Compressors()
+_codec = _Codec()
 
 
 def packed(text: bytes) -> bytes:
     """One Zstandard frame."""
-    return _compressors.own.compress(text, zstd.ZstdCompressor.FLUSH_FRAME)
+    return _codec.compressor.compress(text)
 
 
 def unpacked(frame: bytes) -> bytes:
-    decompressor = zstd.ZstdDecompressor(_DICTIONARY)
-    with suppress(zstd.ZstdError):
-        text = decompressor.decompress(frame)
-        if decompressor.eof:
+    """A damaged header may state any size. One of zero is not checked, but no JSON is empty."""
+    with suppress(zstandard.ZstdError, MemoryError, OverflowError):
+        if text := _codec.decompressor.decompress(frame):
             return text
     raise StoreError("The store is damaged. Restore it from a backup, or delete it and run again.")

@@ -131,7 +131,7 @@ def test_an_upgraded_file_shrinks(tmp_path):
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
-@given(st.binary(max_size=2000), st.integers(0, 10_000))
+@given(st.binary(min_size=1, max_size=2000), st.integers(0, 10_000))
 def test_what_is_packed_comes_back_whole_or_not_at_all(text, place):
     frame = packed(text)
     assert unpacked(frame) == text
@@ -139,3 +139,11 @@ def test_what_is_packed_comes_back_whole_or_not_at_all(text, place):
         unpacked(frame[: 1 + place % (len(frame) - 1)])
     with pytest.raises(StoreError, match="damaged"):
         unpacked(frame[:-1] + bytes([frame[-1] ^ 1]))
+
+
+@pytest.mark.parametrize("size", [0, 1, 3, 2**60, 2**64 - 3])
+def test_a_frame_that_states_another_size_is_damaged(size):
+    magic, _, content = packed(b"{}").partition(b"\x24\x02")  # the size in one byte, then in eight
+    assert unpacked(magic + b"\xe4" + (2).to_bytes(8, "little") + content) == b"{}"
+    with pytest.raises(StoreError, match="damaged"):
+        unpacked(magic + b"\xe4" + size.to_bytes(8, "little") + content)
