@@ -20,7 +20,7 @@ class AutomationSettings(Settings):
         100_000, ge=1, description="A range of days is split into shards of about this size."
     )
     processes: int | None = Field(
-        None, ge=1, le=64, description="How many do the work; else one a core, up to four."
+        None, ge=1, le=64, description="How many do the work; else one a core, up to three."
     )
     max_rejected_share: float = Field(
         0.05, ge=0, le=1, description="A larger share of rejected records fails the check."

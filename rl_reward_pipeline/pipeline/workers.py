@@ -26,7 +26,7 @@ from rl_reward_pipeline.core.plugins import warn_of_plugin
 Tag = TypeVar("Tag")
 Result = TypeVar("Result")
 
-_MOST_BY_DEFAULT = 4  # more would wait for the one process that writes
+_MOST_BY_DEFAULT = 3  # each takes about 300 MB, and more would wait for the one that writes
 _JOBS_AHEAD = 3  # for each worker; it bounds the results in memory
 _COLLECT_EVERY = 100_000
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
