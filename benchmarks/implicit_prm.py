@@ -64,7 +64,7 @@ def _plain(source: str, adapters: bytes, runs: list[WindowedRun]) -> Timing:
     from rl_reward_pipeline.llm.local.loading import load
     from rl_reward_pipeline_tests.scorers.implicit_prm import plain_recipe
 
-    reference = load(source)[0].float()
+    reference = load(source, allow_bf16=False)[0]
     policy = plain_recipe.merged_model(reference, adapters, _FOLD)
     return _timed(
         lambda: [
@@ -89,8 +89,9 @@ def main() -> None:
     parser.add_argument("--set", choices=DATA_SETS, default="retail")
     parser.add_argument("--runs", type=int, default=6, help="how many runs of one fold to score")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--bf16", action="store_true", help="where the hardware has it")
     options = parser.parse_args()
-    settings = ImplicitPrmSettings(model=options.model, runs_per_update=2)
+    settings = ImplicitPrmSettings(model=options.model, runs_per_update=2, allow_bf16=options.bf16)
     tasks = sorted(DATA_SETS[options.set](options.data).tasks(), key=lambda t: digest(t[0].task_id))
     everything = [run for task in tasks for run in task if run.steps]
     runs = [run for run in everything if fold_of(run.family_id) == _FOLD][: options.runs]

@@ -15,10 +15,11 @@ from rl_reward_pipeline.llm.local.hardware import best_device, best_dtype
 _SAMPLES_PER_WEIGHT = 1024
 
 
-def load(source: str) -> tuple[Any, Any]:
+def load(source: str, *, allow_bf16: bool = True) -> tuple[Any, Any]:
     """A frozen causal language model on the best device, and its tokenizer."""
     device = best_device()
-    network, tokenizer = pretrained(AutoModelForCausalLM, source, best_dtype(device), "the model")
+    dtype = best_dtype(device) if allow_bf16 else torch.float32
+    network, tokenizer = pretrained(AutoModelForCausalLM, source, dtype, "the model")
     return network.to(device), tokenizer
 
 

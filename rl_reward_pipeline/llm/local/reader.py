@@ -16,8 +16,8 @@ _PROBES = ("Run the tests and then report.", "Run the linter before the tests.",
 
 
 class Reader:
-    def __init__(self, source: str) -> None:
-        self.network, self.tokenizer = load(source)
+    def __init__(self, source: str, *, allow_bf16: bool = True) -> None:
+        self.network, self.tokenizer = load(source, allow_bf16=allow_bf16)
         self.fingerprint = weights_fingerprint(self.network)
         lay_out_for_speed(self.network)
         self.context_limit = context_limit(self.network)

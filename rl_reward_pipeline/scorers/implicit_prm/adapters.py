@@ -28,7 +28,7 @@ class Reading:
 
 class AdaptedModel:
     def __init__(self, settings: ImplicitPrmSettings) -> None:
-        self.reader = Reader(settings.model)
+        self.reader = Reader(settings.model, allow_bf16=settings.allow_bf16)
         name, layers = _decoder_layers(self.reader.network)
         self.shared_layers = max(0, len(layers) - settings.adapted_layers)
         self._lower, self._lowest_adapted = layers[: self.shared_layers], layers[self.shared_layers]

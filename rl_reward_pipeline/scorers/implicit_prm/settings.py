@@ -9,7 +9,7 @@ from rl_reward_pipeline.llm.local.model_source import ModelSource
 
 
 class ImplicitPrmSettings(Settings):
-    operational = frozenset({"batch_tokens", "checkpoint_seconds", "state_cache_mb"})
+    operational = frozenset({"allow_bf16", "batch_tokens", "checkpoint_seconds", "state_cache_mb"})
 
     model: ModelSource = "HuggingFaceTB/SmolLM2-360M-Instruct"
     window_tokens: int = Field(default=2048, ge=32)  # a longer run is read in overlapping windows
@@ -25,6 +25,7 @@ class ImplicitPrmSettings(Settings):
     batch_tokens: int = Field(default=4096, ge=1)
     checkpoint_seconds: float = Field(default=60, ge=0)
     state_cache_mb: int = Field(default=512, ge=0)  # for the unadapted layers' output
+    allow_bf16: bool = False  # a log-ratio is a small difference, which its rounding can swamp
 
     @model_validator(mode="after")
     def _rates_are_ordered(self) -> Self:

@@ -32,9 +32,9 @@ RUNS = [run for task in TASKS for run in task]
 
 
 @pytest.fixture(scope="module", autouse=True)
-def _float32_on_any_hardware():
+def _hardware_with_bf16():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loading, "best_dtype", lambda device: torch.float32)
+        patch.setattr(loading, "best_dtype", lambda device: torch.bfloat16)
         yield
 
 
@@ -58,7 +58,7 @@ def values(scores):
 
 
 def test_a_steps_value_is_the_log_ratio_of_two_whole_forward_passes(settings, trained):
-    run, reference = RUNS[0], loading.load(settings.model)[0].cpu()
+    run, reference = RUNS[0], loading.load(settings.model, allow_bf16=False)[0].cpu()
     policy = merged_model(reference, trained.data, fold_of(run.family_id))
     expected = step_log_ratios(
         policy, reference, ImplicitPrm(settings, ScorerServices()).windowed(run)
@@ -203,11 +203,11 @@ def test_other_architectures_train_and_score(settings, tmp_path, kind):
     assert found and all(found)
 
 
-def test_bf16_ranks_steps_as_float32_does(settings, trained, monkeypatch):
+def test_bf16_is_used_only_if_allowed_and_shows_what_is_clearly_learned(settings, trained):
     exact = values(build(settings).score(TASKS, trained))
-    monkeypatch.setattr(loading, "best_dtype", lambda device: torch.bfloat16)
-    scorer = build(settings)
+    scorer = build(settings, allow_bf16=True)
     rough = values(scorer.score(TASKS, trained))
+    assert rough != pytest.approx(exact, abs=1e-4)
     assert torch.tensor([exact, rough]).corrcoef()[0, 1] > 0.98
     assert scorer.train(FEW).data
 
