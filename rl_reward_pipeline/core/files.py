@@ -40,6 +40,12 @@ def manifest_of(export: Path) -> Path:
     return export.with_name(f"{export.name}.manifest.json")
 
 
+def remove_partial_files(folder: Path) -> None:
+    """All that `atomic_path` has left under it. No writer may be at work there."""
+    for partial in list(folder.rglob(f".*.{'[0-9a-f]' * 8}.partial")):
+        partial.unlink(missing_ok=True)
+
+
 def _remove_abandoned(destination: Path) -> None:
     """A killed writer leaves its partial file behind."""
     for partial in destination.parent.glob(f".{glob.escape(destination.name)}.*.partial"):

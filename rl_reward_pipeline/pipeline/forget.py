@@ -4,14 +4,13 @@ import shutil
 from contextlib import closing, suppress
 
 from rl_reward_pipeline.core.errors import DataError, SourceError, StoreError, UsageError
+from rl_reward_pipeline.core.files import remove_partial_files
 from rl_reward_pipeline.pipeline.ingest import INGEST_DOCUMENT
 from rl_reward_pipeline.pipeline.project import Project
 from rl_reward_pipeline.pipeline.queue import live_attempt
 from rl_reward_pipeline.pipeline.reply_cache import ReplyCache
 from rl_reward_pipeline.store.forget import Forgotten, Selection, forget_runs, select_runs
 from rl_reward_pipeline.store.log_tasks import LOG_PREFIX, logged_tasks, meaning_of, queue_tasks
-
-_PARTIAL = f".*.{'[0-9a-f]' * 8}.partial"  # as `atomic_path` names them
 
 
 def would_forget(project: Project, selection: Selection) -> list[str]:
@@ -56,8 +55,7 @@ def _remove_partial_files(project: Project) -> None:
     config = project.config
     for lock, folder in (("report", config.reports_dir), ("exports", config.exports.directory)):
         with project.store.lock(lock):
-            for file in list(folder.rglob(_PARTIAL)):
-                file.unlink(missing_ok=True)
+            remove_partial_files(folder)
 
 
 def _is_queue_row(project: Project, task_id: str) -> bool:
