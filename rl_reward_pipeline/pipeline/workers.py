@@ -22,15 +22,15 @@ from typing import Any, Generic, TypeVar
 
 from rl_reward_pipeline.core.errors import RewardPipelineError
 from rl_reward_pipeline.core.plugins import warn_of_plugin
+from rl_reward_pipeline.core.progress import Progress
 
 Tag = TypeVar("Tag")
 Result = TypeVar("Result")
 
-_MOST_BY_DEFAULT = 3  # each takes about 300 MB, and more would wait for the one that writes
+_MOST_BY_DEFAULT = 3  # each takes about 250 MB, and more would wait for the one that writes
 _JOBS_AHEAD = 3  # for each worker; it bounds the results in memory
 _COLLECT_EVERY = 100_000
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-_log = logging.getLogger("rl_reward_pipeline")
 
 
 class WorkerError(RewardPipelineError, RuntimeError):
@@ -140,7 +140,7 @@ class Workers:
         for warning in warnings:
             if warning not in self._warned:  # each worker may give it
                 self._warned.add(warning)
-                _log.warning(warning)
+                Progress().warn(warning)
         return result
 
 
