@@ -63,8 +63,8 @@ def diagnose(
     with Project(load_config(config, required=not paths), TerminalProgress()) as project:
         if batch_out:
             check_output(batch_out, project.config, also=paths or [])
-        diagnoser, rejected = _diagnoser(project, paths, model, labels or [])
         left_out = 0 if paths else _warn_of_undiagnosed(project)
+        diagnoser, rejected = _diagnoser(project, paths, model, labels or [])
         with diagnoser:
             if dry_run:
                 _print_plan(diagnoser.plan(batch=bool(batch_out)), [], as_json)
@@ -97,14 +97,13 @@ def _diagnoser(
         return Diagnoser(project, scored, model), len(given.rejected) + len(
             labels.unused if labels else ()
         )
-    project.require_store()
     return Diagnoser(project, model=model), 0
 
 
 def _warn_of_undiagnosed(project: "Project") -> int:
     from rl_reward_pipeline.store.day_totals import count_undiagnosed
 
-    if waiting := count_undiagnosed(project.store):
+    if waiting := count_undiagnosed(project.require_store()):
         left_out = counted(waiting, "failed run")
         project.progress.warn(f"Left out {left_out} with no diagnosis yet. Run `rl-reward run`.")
     return waiting
