@@ -78,10 +78,12 @@ class Daemon:
             assert len(done) < 12, done
         return done
 
-    def alert(self):
+    def alert(self, times=1):
         """Tells `run_failure_sensor` of each time that the latest run was failed."""
         (run,), name = self.instance.get_runs(limit=1), "run_failure_sensor"
-        for ending in self.instance.all_logs(run.run_id, dg.DagsterEventType.RUN_FAILURE):
+        endings = self.instance.all_logs(run.run_id, dg.DagsterEventType.RUN_FAILURE)
+        assert len(endings) == times
+        for ending in endings:
             event = ending.dagster_event
             context = dg.build_run_status_sensor_context(name, event, self.instance, run)
             self.definitions.resolve_sensor_def(name)(context)

@@ -98,7 +98,7 @@ def test_a_run_that_is_failed_twice_is_posted_once(tmp_path, start, posts):
     with failing("history.ingest", StoreError("The disk is full.")):
         daemon.turn(READING)
     daemon.instance.report_run_failed(*daemon.instance.get_runs(limit=1))
-    daemon.alert()
+    daemon.alert(times=2)
     assert posts == ["trajectories failed"]
 
 
